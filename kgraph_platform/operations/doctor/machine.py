@@ -84,7 +84,7 @@ def _needs_of_up(settings: Settings) -> Iterator[Finding]:
     else:
         detail = "There is no mvn on the PATH. It fetches the jars that are not in the cache yet."
         yield Finding("maven", "warning", detail, "Install it (on Debian: apt install maven).")
-    if runs_flink and not _has_shared_python():
+    if runs_flink and not has_shared_python():
         fix = (
             "Install it (on Debian: apt install libpython3-dev), or use a Python built with --enable-shared."
         )
@@ -94,7 +94,7 @@ def _needs_of_up(settings: Settings) -> Iterator[Finding]:
         yield Finding("memory", "warning", detail, "Lower flink.memory_mb, and use `kgraph up --no-gremlin`.")
 
 
-def _has_shared_python() -> bool:
+def has_shared_python() -> bool:
     name = f"libpython{sysconfig.get_python_version()}*"
     folders = (Path(sysconfig.get_config_var(each) or "") for each in ("LIBDIR", "LIBPL"))
     return any(file.suffix != ".a" for folder in folders for file in folder.glob(name))
