@@ -10,6 +10,7 @@ from kgraph_platform.registry.generate.collector import PERIOD_SECONDS, collecto
 from kgraph_platform.services.kafka_settings import Topics
 from tests.support.collector import CONFIG, ROUTER_CONFIG, Collector, collector_binary, series_of
 from tests.support.kafka import PASSWORD, USERNAME
+from tests.support.needs import needs
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "collector.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", MANUAL, re.DOTALL))
@@ -47,6 +48,7 @@ def test_the_collector_finds_the_config_valid(config, example):
 
 
 @pytest.mark.slow
+@needs(collector_binary)
 def test_a_router_finds_its_backends_by_dns_as_the_manual_says(tmp_path, kafka):
     with Collector(tmp_path, kafka) as backend:
         example = re.sub(r"hostname: [^,]+", "hostname: 127.0.0.1", EXAMPLES["by-dns.yaml"])
@@ -56,6 +58,7 @@ def test_a_router_finds_its_backends_by_dns_as_the_manual_says(tmp_path, kafka):
 
 
 @pytest.mark.slow
+@needs(collector_binary)
 def test_it_signs_in_to_kafka_as_the_manual_says(tmp_path, broker, kafka):
     broker.add_scram_user()
     login = {

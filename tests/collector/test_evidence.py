@@ -9,6 +9,7 @@ from kgraph_platform.registry.generate.collector import MAX_MESSAGE_BYTES
 from tests.support.collector import (
     END_MARKER,
     Collector,
+    collector_binary,
     end_marker,
     evidence_in,
     graph_of,
@@ -18,8 +19,9 @@ from tests.support.collector import (
     wait_for_marker,
 )
 from tests.support.command import wait_for
+from tests.support.needs import needs
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs(collector_binary)]
 
 
 def named(service, *spans):

@@ -8,11 +8,18 @@ from kgraph_platform.model.elements import Edge
 from kgraph_platform.profile import open_store
 from kgraph_platform.services.kafka_admin import KafkaAdmin
 from kgraph_platform.settings import Settings
-from tests.support.collector import END_MARKER, ROUTER_CONFIG, Collector, graph_of, series_of
+from tests.support.collector import (
+    END_MARKER,
+    ROUTER_CONFIG,
+    Collector,
+    collector_binary,
+    graph_of,
+    series_of,
+)
 from tests.support.command import Kgraph
-from tests.support.needs import need_data
+from tests.support.needs import need_data, needs
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs(need_data, "traces"), needs(collector_binary)]
 
 CHECKOUT = "otel-demo-2.0-checkout"
 

@@ -100,7 +100,7 @@ def test_a_project_is_put_together_with_the_place_of_each_variable(declared):
 
 @pytest.mark.slow
 def test_compose_itself_agrees(tmp_path, registry):
-    program, root = need_program("docker-compose", "docker-compose"), write_files(tmp_path / "shop", PROJECT)
+    program, root = need_program("docker-compose", "Docker Compose"), write_files(tmp_path / "shop", PROJECT)
     variables = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
     theirs = json.loads(
         subprocess.check_output([program, "config", "--format", "json"], cwd=root, env=variables)

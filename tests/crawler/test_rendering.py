@@ -90,7 +90,7 @@ def test_without_the_programs_the_ledger_says_so(monkeypatch):
 
 @pytest.mark.slow
 def test_helm_fetches_neither_a_dependency_nor_a_schema():
-    need_program("helm", "helm")
+    need_program("helm", "Helm")
     requests = []
 
     class Recorder(BaseHTTPRequestHandler):
@@ -114,7 +114,7 @@ def test_helm_fetches_neither_a_dependency_nor_a_schema():
 
 @pytest.mark.slow
 def test_charts_and_overlays_are_rendered_and_kept_when_they_break(kgraph, tmp_path):
-    need_program("helm", "helm")
+    need_program("helm", "Helm")
     need_program("kustomize", "kustomize")
     root = write_files(tmp_path / "shop", CHART | OVERLAY)
     kgraph("crawl", root, "--check")

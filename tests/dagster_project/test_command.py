@@ -18,6 +18,7 @@ from tests.support.dagster import serving, stopping
 from tests.support.databases import Postgres
 from tests.support.doctor import well_checks
 from tests.support.needs import need_module
+from tests.support.processes import Child
 
 need_module("dagster_webserver", "dagster")
 
@@ -80,9 +81,7 @@ def test_stock_dagster_dev_loads_the_workspace(tmp_path):
 
     def start(port, **pipes):
         command = [sys.executable, "-m", "dagster", "dev", "--port", str(port)]
-        return subprocess.Popen(
-            command, cwd=ROOT, env=os.environ | variables, preexec_fn=heed_ctrl_c, **pipes
-        )
+        return Child(command, cwd=ROOT, env=os.environ | variables, preexec_fn=heed_ctrl_c, **pipes)
 
     with serving(start, tmp_path / "log") as dagster:
         assert {"registry", "store_schema"} <= dagster.assets()

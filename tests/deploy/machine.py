@@ -15,12 +15,12 @@ from contextlib import suppress
 from itertools import count
 
 import httpx
-import psutil
 from platformdirs import user_cache_path
 
 from tests.deploy.manifests import DEPLOY
 from tests.support.collector import collector_binary
 from tests.support.command import wait_for
+from tests.support.processes import Child
 
 _KGRAPH = [sys.executable, "-P", "-m", "kgraph_platform"]
 _PATH = re.compile(r"(?:(?<=file://)|(?<![\w/]))/(?:var|etc|run)/[\w./-]+")
@@ -95,7 +95,7 @@ class Machine:
             )
         ]
         program = {"kgraph": _KGRAPH, "otelcol": None}.get(argv[0], argv[:1]) or [collector_binary()]
-        return subprocess.Popen(
+        return Child(
             [*program, *argv[1:]], env=variables, cwd=variables["HOME"], stderr=subprocess.STDOUT, **options
         )
 
@@ -135,11 +135,4 @@ class Machine:
 
     def kill(self, name):
         """With all that it started, as when a container ends."""
-        process = self._processes.pop(name)
-        if process.poll() is None:
-            parent = psutil.Process(process.pid)
-            parent.suspend()
-            for each in [*parent.children(recursive=True), parent]:
-                with suppress(psutil.NoSuchProcess):
-                    each.kill()
-            process.wait()
+        self._processes.pop(name).kill_tree()

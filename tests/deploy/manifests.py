@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.support.servers import find_program
+from tests.support.servers import find_program, need_openssl
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -43,9 +43,12 @@ def output_of(*command, **options):
     return done.stdout
 
 
+def need_helm():
+    return find_program("helm", "Helm")
+
+
 def helm(*arguments, values=None):
-    program = find_program("helm", "Helm")
-    return output_of(program, *arguments, CHART, "--values=-", input=json.dumps(values or {}))
+    return output_of(need_helm(), *arguments, CHART, "--values=-", input=json.dumps(values or {}))
 
 
 def render(values=None, namespace="default"):
@@ -55,6 +58,7 @@ def render(values=None, namespace="default"):
 
 def copy_compose(folder):
     """A copy with secrets of its own. Returns the folder of its compose.yaml."""
+    need_openssl()
     for name in ("arangodb", "compose"):
         shutil.copytree(DEPLOY / name, folder / name, ignore=shutil.ignore_patterns(".env", "secrets"))
     output_of(folder / "compose" / "make-env.sh")

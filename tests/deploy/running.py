@@ -12,8 +12,10 @@ from tests.deploy.machine import Machine
 from tests.support import databases, kafka
 from tests.support.arango_double import ADMINISTRATE, READ, WRITE, ArangoDouble
 from tests.support.arango_model import Database
+from tests.support.collector import collector_binary
 from tests.support.dagster import Dagster
-from tests.support.kubernetes import shared_cluster
+from tests.support.gremlin import need_gremlin
+from tests.support.kubernetes import need_cluster, shared_cluster
 from tests.support.needs import need_module, need_program
 from tests.support.stack import need_streaming
 
@@ -51,12 +53,25 @@ class Running(NamedTuple):
         smoke.await_in_gremlin(pair, gremlin, self.secret("gremlin", "PASSWORD"))
 
 
+def _need_parts():
+    need_streaming()
+    need_gremlin()
+    kafka.need_broker()
+    databases.need_postgres()
+    need_module("dagster_postgres", "dagster-postgres")
+    need_program("curl", "curl")
+    collector_binary()
+
+
+def need_chart_parts():
+    _need_parts()
+    manifests.need_helm()
+    need_cluster()
+
+
 @contextmanager
 def _stand_ins(password_of, postgres_password, broker_port):
     """As deploy/arangodb/accounts.js and an administrator would leave them."""
-    need_streaming()
-    need_module("dagster_postgres", "dagster-postgres")
-    need_program("curl", "curl")
     postgres = databases.shared(databases.Postgres)
     postgres.run("DROP DATABASE IF EXISTS dagster WITH (FORCE); DROP USER IF EXISTS dagster")
     postgres.run(f"CREATE USER dagster PASSWORD '{postgres_password}'; CREATE DATABASE dagster OWNER dagster")
@@ -84,6 +99,7 @@ def _start(machine, names):
 
 @contextmanager
 def compose_stack(folder, **variables):
+    _need_parts()
     config = manifests.compose_config(manifests.copy_compose(folder))
     deployment, broker = manifests.of_compose(config, folder), kafka.shared_broker()
     given = {name: deployment.containers.pop(name).variables for name in ("arangodb", "kafka", "postgres")}
@@ -103,6 +119,7 @@ def compose_stack(folder, **variables):
 @contextmanager
 def chart_release(folder, values, more_stand_ins=None, **variables):
     """With all that can be secured: TLS and SASL to Kafka, and TLS at each listener. RBAC binds Flink."""
+    need_chart_parts()
     broker, cluster = kafka.shared_broker(), shared_cluster()
     namespace, certificate = cluster.namespace(), broker.certificate.read_text()
     secrets = {

@@ -5,10 +5,11 @@ from importlib.metadata import version
 import pytest
 import yaml
 
-from tests.deploy.manifests import CHART, DEPLOY, ROOT, helm, output_of, render
+from tests.deploy.manifests import CHART, DEPLOY, ROOT, helm, need_helm, output_of, render
 from tests.support.collector import collector_binary
 from tests.support.kubernetes import shared_cluster
-from tests.support.servers import find_program, write_certificate
+from tests.support.needs import needs
+from tests.support.servers import write_certificate
 
 pytestmark = pytest.mark.slow
 
@@ -70,6 +71,7 @@ def test_it_passes_lint_and_a_real_api_server_takes_its_pods_as_restricted(value
         cluster.apply(body, namespace, dry_run=True)
 
 
+@needs(need_helm)
 def test_helm_installs_and_upgrades_it_and_the_state_outlives_it():
     cluster = shared_cluster()
     namespace = cluster.namespace()
@@ -81,7 +83,7 @@ def test_helm_installs_and_upgrades_it_and_the_state_outlives_it():
     assert cluster.client.get(f"{deployments}/graph-kgraph-taskmanager").json()["spec"]["replicas"] == 3
     assert "deployment/graph-kgraph-dagster 3000" in notes
 
-    output_of(find_program("helm", "Helm"), "uninstall", "graph", *place)
+    output_of(need_helm(), "uninstall", "graph", *place)
     claims = cluster.client.get(f"/api/v1/namespaces/{namespace}/persistentvolumeclaims").json()["items"]
     kept = {each["metadata"]["name"] for each in claims if "deletionTimestamp" not in each["metadata"]}
     assert kept == {"graph-kgraph-backups", "graph-kgraph-dagster", "graph-kgraph-flink-state"}

@@ -10,7 +10,7 @@ import pytest
 from kgraph_platform.services.kafka_broker import POM
 from tests.deploy.manifests import DEPLOY, ROOT, compose_config, copy_compose, output_of
 from tests.support.command import free_port
-from tests.support.servers import Server, find_program
+from tests.support.servers import Server, find_program, need_openssl
 
 pytestmark = pytest.mark.slow
 
@@ -92,9 +92,10 @@ class Login(Server):
     """nginx with login.conf, in front of a server that answers with the Authorization that it got."""
 
     def __init__(self):
+        nginx, openssl = find_program("nginx", "nginx"), need_openssl()
         super().__init__()
         behind, self.dagster, self.flink = free_port(), self.port, free_port()
-        (self.folder / "htpasswd").write_text(f"ada:{output_of('openssl', 'passwd', '-apr1', 'secret')}")
+        (self.folder / "htpasswd").write_text(f"ada:{output_of(openssl, 'passwd', '-apr1', 'secret')}")
         login = re.sub(
             r"\$\{\w+_URL}", f"http://127.0.0.1:{behind}", (DEPLOY / "compose/login.conf").read_text()
         )
@@ -112,7 +113,7 @@ class Login(Server):
             f"daemon off; pid nginx.pid; events {{}} http {{ access_log off; {folders} {login} {server} }}"
         )
         (self.folder / "nginx.conf").write_text(("user root; " if os.geteuid() == 0 else "") + config)
-        self.command = [find_program("nginx", "nginx"), "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"]
+        self.command = [nginx, "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"]
 
     def is_up(self):
         return (self.folder / "nginx.pid").exists()

@@ -6,7 +6,7 @@ import time
 import httpx
 import pytest
 
-from tests.deploy.running import UNSCHEDULED, chart_release, compose_stack
+from tests.deploy.running import UNSCHEDULED, chart_release, compose_stack, need_chart_parts
 from tests.support.command import free_port, wait_for
 from tests.support.servers import Server, find_program
 
@@ -93,6 +93,7 @@ class ObjectStore(Server):
 
 
 def test_the_state_can_be_in_s3(tmp_path, request):
+    need_chart_parts()
     store = ObjectStore().start()
     request.addfinalizer(store.close)
     keys = {

@@ -33,7 +33,7 @@ def assert_monitored(both):
 
     urls["crawl-worker"] = f"http://127.0.0.1:{port}"
     own_port = Kgraph(stack.home, **stack.variables, KGRAPH_MONITORING_PORT=str(port))
-    with own_port.spawn("crawl-worker", cwd=stack.folder) as worker, closing(Prometheus(urls)) as prometheus:
+    with closing(Prometheus(urls)) as prometheus, own_port.spawn("crawl-worker", cwd=stack.folder) as worker:
 
         def has_every_metric():
             missing.difference_update([each for each in missing if prometheus.query(each)])

@@ -10,9 +10,10 @@ from tests.compatibility.savepoint import assert_the_job_carries_on
 from tests.e2e.profiles import Profiles, calls
 from tests.support.command import wait_for
 from tests.support.kafka import PASSWORD, USERNAME, shared_broker
-from tests.support.stack import Stack
+from tests.support.needs import needs
+from tests.support.stack import Stack, need_streaming
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, needs(need_streaming)]
 
 
 @pytest.fixture(scope="module")

@@ -24,7 +24,8 @@ from tests.e2e.profiles import Profiles, calls, evidence_of
 from tests.support.command import free_port, wait_for
 from tests.support.doctor import well_checks
 from tests.support.kafka import read_topic
-from tests.support.needs import need_data
+from tests.support.monitoring import need_prometheus
+from tests.support.needs import need_data, needs
 from tests.support.stack import Stack
 
 pytestmark = pytest.mark.slow
@@ -166,6 +167,7 @@ def test_ingest_and_forget_are_seen_as_soon_as_they_return(stack, both, shop):
     assert (json.loads(delete)["operation"], tombstone) == ("delete", None)
 
 
+@needs(need_data, "traces")
 @pytest.mark.parametrize("name", RECORDINGS)
 @pytest.mark.parametrize("parallelism", ["1", "2"])
 def test_a_recording_gives_the_same_export_in_both_profiles(stack, both, parallelism, name):
@@ -182,6 +184,7 @@ def test_a_recording_gives_the_same_export_in_both_profiles(stack, both, paralle
     assert both.assert_same_export() == live
 
 
+@needs(need_prometheus)
 def test_prometheus_finds_every_metric_that_the_alerts_and_the_manual_name(both):
     assert_monitored(both)
 

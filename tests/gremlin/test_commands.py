@@ -176,7 +176,7 @@ def has_ended(process):
 @slow
 def test_password_and_tls(shop_home, tmp_path):
     openssl, certificate, key = (
-        need_program("openssl", "openssl"),
+        need_program("openssl", "OpenSSL"),
         tmp_path / "cert.pem",
         tmp_path / "key.pem",
     )

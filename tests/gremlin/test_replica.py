@@ -19,7 +19,7 @@ from kgraph_platform.traces.receiver.aggregator import Aggregator
 from kgraph_platform.traces.receiver.settings import ReceiverSettings
 from tests.support.command import Kgraph, wait_for
 from tests.support.gremlin import await_equal, calls, need_gremlin, served_elements, service, write
-from tests.support.needs import need_data
+from tests.support.needs import need_data, needs
 
 need_gremlin()
 
@@ -39,6 +39,7 @@ RECORDINGS = [
 HOUR_NS = 3600 * 10**9
 
 
+@needs(need_data, "traces")
 def test_it_equals_the_export_after_each_recording(live):
     kgraph = Kgraph(live.home)
     sizes = [0]
@@ -53,6 +54,7 @@ def test_it_equals_the_export_after_each_recording(live):
     wait_for(lambda: served_elements(live.graph) == [])
 
 
+@needs(need_data, "traces")
 def test_it_equals_the_export_after_expiry(live, registry):
     now_ns = time.time_ns()
     lifecycle = LifecycleSettings(expiry="plain")

@@ -15,6 +15,7 @@ from kgraph_platform.settings import Settings
 from tests.support.command import Kgraph, free_port, wait_for
 from tests.support.monitoring import scrape, status_of
 from tests.support.needs import need_module, need_program
+from tests.support.processes import Child
 from tests.support.spans import call, ingest, request
 from tests.support.stack import need_streaming
 
@@ -60,8 +61,15 @@ def test_the_receiver_counts_spans_and_shows_the_embedded_graph(kgraph):
         }
         wait_for(lambda: scrape(url).items() >= expected.items(), 120)
         assert "kgraph_receiver_last_span_timestamp_seconds" in scrape(url)
-        promtool = [need_program("promtool", "Prometheus"), "check", "metrics"]
-        subprocess.run(promtool, input=httpx.get(f"{url}/metrics").content, check=True)
+
+
+def test_promtool_accepts_the_metrics_of_the_receiver(kgraph):
+    promtool, port = need_program("promtool", "Prometheus"), free_port()
+    with running(kgraph, "serve", "--no-ui", "--grpc-port", 0, "--http-port", port) as url:
+        body, headers = request(*call("web", "api")), {"Content-Type": "application/x-protobuf"}
+        httpx.post(f"http://127.0.0.1:{port}/v1/traces", content=body, headers=headers)
+        wait_for(lambda: scrape(url).get("kgraph_graph_edges{calls}"), 120)
+        subprocess.run([promtool, "check", "metrics"], input=httpx.get(f"{url}/metrics").content, check=True)
 
 
 def test_the_explorer_is_ready_once_there_is_a_graph(kgraph):
@@ -104,7 +112,7 @@ def test_flink_logs_json_and_reports_only_if_monitoring_is_open_to_all(tmp_path)
         part, log = cluster_parts(Settings(tmp_path, tables=tables))[0], tmp_path / "log"
         with (
             log.open("w") as output,
-            subprocess.Popen(part.argv, env=os.environ | part.env, stdout=output) as process,
+            Child(part.argv, env=os.environ | part.env, stdout=output) as process,
         ):
             try:
                 url = f"http://127.0.0.1:{part.ports[port_key('jobmanager')]}"

@@ -18,6 +18,7 @@ from kgraph_platform.settings import Settings
 from tests.support.command import free_port, wait_for
 from tests.support.kafka import read_topic, variables_of
 from tests.support.needs import need
+from tests.support.processes import Child
 
 DEPLOY = Path(__file__).parents[2] / "deploy" / "collector"
 CONFIG, ROUTER_CONFIG = DEPLOY / "collector.yaml", DEPLOY / "collector-router.yaml"
@@ -56,7 +57,7 @@ class Collector:
 
     def __enter__(self):
         with self.log.open("wb") as log:
-            self.process = subprocess.Popen(self._command, env=self._environment, stdout=log, stderr=log)
+            self.process = Child(self._command, env=self._environment, stdout=log, stderr=log)
         self._client = httpx.Client(trust_env=False, timeout=60)
         try:
             wait_for(self._is_healthy)

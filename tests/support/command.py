@@ -4,7 +4,6 @@ import json
 import os
 import random
 import socket
-import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -12,6 +11,7 @@ from contextlib import suppress
 from click.testing import CliRunner
 
 from kgraph_platform.cli.main import main
+from tests.support.processes import Child
 
 # Each is given out once, by one worker. All are below those of monitoring, and of outgoing connections.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
@@ -42,7 +42,7 @@ class Kgraph:
 
     def spawn(self, *arguments, **options):
         command = [sys.executable, "-m", "kgraph_platform", *map(str, arguments)]
-        return subprocess.Popen(command, env=os.environ | self.variables, **options)
+        return Child(command, env=os.environ | self.variables, **options)
 
 
 def free_port():

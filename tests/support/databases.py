@@ -8,14 +8,33 @@ from functools import cache
 from pathlib import Path
 
 from tests.support.needs import need_module
-from tests.support.servers import Server, find_program, write_certificate
+from tests.support.servers import Server, find_program, need_openssl, write_certificate
 
 PASSWORD = "s3cret p@ss/wörd%41"
 
 
+def _need_client(driver):
+    need_module("sqlalchemy", "databases")
+    need_module(driver, "databases")
+    need_openssl()
+
+
+def need_postgres():
+    """Gives the folder of its programs."""
+    _need_client("pg8000")
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    return Path(find_program("initdb", "PostgreSQL", *debian)).resolve().parent
+
+
+def need_mariadb():
+    """Gives the server, its installer and its client."""
+    _need_client("pymysql")
+    names = ("mariadbd", "mariadb-install-db", "mariadb")
+    return [find_program(name, "mariadb-server-core and mariadb-client-core") for name in names]
+
+
 class DatabaseServer(Server):
     def __init__(self):
-        need_module("sqlalchemy", "databases")
         super().__init__()
         self.certificate, self.key = write_certificate(self.folder)
 
@@ -45,9 +64,7 @@ class Postgres(DatabaseServer):
     scheme = "postgresql"
 
     def __init__(self):
-        need_module("pg8000", "databases")
-        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-        self._programs = Path(find_program("initdb", "PostgreSQL", *debian)).resolve().parent
+        self._programs = need_postgres()
         super().__init__()
         # PostgreSQL refuses to run as root.
         if os.geteuid() == 0:
@@ -83,11 +100,7 @@ class MariaDb(DatabaseServer):
     scheme = "mariadb"
 
     def __init__(self):
-        need_module("pymysql", "databases")
-        server, install, self._program = (
-            find_program(name, "mariadb-server-core and mariadb-client-core")
-            for name in ("mariadbd", "mariadb-install-db", "mariadb")
-        )
+        server, install, self._program = need_mariadb()
         super().__init__()
         options = [
             *("--no-defaults", f"--datadir={self.folder / 'data'}", "--innodb-log-file-size=8M"),

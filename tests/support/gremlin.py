@@ -13,7 +13,7 @@ from kgraph_platform.profile import open_store
 from kgraph_platform.settings import Settings
 from tests.support import stores
 from tests.support.command import free_port, wait_for
-from tests.support.needs import need_module, need_program
+from tests.support.needs import need_maven, need_module
 from tests.support.stores import service
 
 MANUAL = Path(__file__).parents[2] / "docs" / "gremlin.md"
@@ -22,8 +22,7 @@ QUICK_START = ("-XX:TieredStopAtLevel=1",)
 
 def need_gremlin():
     need_module("gremlin_python", "gremlin")
-    need_program("javac", "a JDK 17")
-    need_program("mvn", "Maven")
+    need_maven()
 
 
 @contextmanager

@@ -1,37 +1,40 @@
 """A real Kafka broker for tests. Import `broker` and `kafka` into a test module or conftest."""
 
-import atexit
-import shutil
 import subprocess
-import tempfile
 import uuid
 from functools import cache
-from pathlib import Path
 
 import pytest
 
 from kgraph_platform.services.kafka_broker import POM, prepare_broker
 from kgraph_platform.services.kafka_settings import KafkaSettings
 from tests.support.command import free_port, wait_for
-from tests.support.needs import need_module, need_program
+from tests.support.needs import need_maven, need_module
+from tests.support.processes import Child, temporary_folder
+from tests.support.servers import need_openssl, write_certificate
 
 USERNAME = "kgraph"
 PASSWORD = 'a "quoted" \\ pässword'
+
+
+def need_broker():
+    need_module("confluent_kafka", "streaming")
+    need_maven()
+    need_openssl()
 
 
 class Broker:
     """Plain on `port`; SASL on `sasl_port`; SASL over TLS on `tls_port`, with `certificate` as its CA."""
 
     def __init__(self, folder):
-        need_module("confluent_kafka", "streaming")
-        need_program("java", "a JDK 17")
-        need_program("mvn", "Maven")
+        need_broker()
         from kgraph_platform.services.jvm import find_java, resolve_jars
 
         self.folder = folder
         self.port, self.sasl_port, self.tls_port, controller_port = (free_port() for _ in range(4))
         self.servers = f"127.0.0.1:{self.port}"
-        self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
+        folder.mkdir(parents=True, exist_ok=True)
+        self.certificate, self.key = write_certificate(folder)
         self.java, self.jars = find_java(), resolve_jars(POM)
         local = KafkaSettings(port=self.port, controller_port=controller_port)
         self._command = prepare_broker(local, folder, self.java, self.jars, self._secured(controller_port))
@@ -39,22 +42,6 @@ class Broker:
         self._process = None
 
     def _secured(self, controller_port):
-        self.folder.mkdir(parents=True, exist_ok=True)
-        request = (
-            "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-        )
-        subprocess.run(
-            [
-                need_program("openssl", "OpenSSL"),
-                *request.split(),
-                "-keyout",
-                self.key,
-                "-out",
-                self.certificate,
-            ],
-            check=True,
-            capture_output=True,
-        )
         ports = {
             "PLAINTEXT": self.port,
             "SASL_PLAINTEXT": self.sasl_port,
@@ -90,15 +77,18 @@ class Broker:
 
         log = self.folder / "broker.log"
         with log.open("ab") as output:
-            self._process = subprocess.Popen(self._command, stdout=output, stderr=subprocess.STDOUT)
+            self._process = Child(self._command, is_shared=True, stdout=output, stderr=subprocess.STDOUT)
         admin = KafkaAdmin(self.settings())
-        wait_for(lambda: self._process.poll() is not None or admin.is_up(), 180)
+        try:
+            wait_for(lambda: self._process.poll() is not None or admin.is_up(), 180)
+        except BaseException:
+            self.kill()
+            raise
         assert self._process.poll() is None, log.read_text()[-3000:]
 
     def kill(self):
         if self._process:
-            self._process.kill()
-            self._process.wait()
+            self._process.kill_tree()
 
     def settings(self, **own):
         """With topic names that nothing else uses."""
@@ -119,10 +109,7 @@ class Broker:
 @cache
 def shared_broker():
     """One for the whole process, however many modules import the fixture."""
-    folder = Path(tempfile.mkdtemp(prefix="kgraph-kafka-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    started = Broker(folder)
-    atexit.register(started.kill)
+    started = Broker(temporary_folder("kgraph-kafka-"))
     started.start()
     return started
 

@@ -12,7 +12,7 @@ import httpx
 import yaml
 
 from tests.support.command import free_port
-from tests.support.servers import Server, find_program, write_certificate
+from tests.support.servers import Server, find_program, need_openssl, write_certificate
 
 # `admin` may do anything, and `reader` nothing until it is given a role.
 TOKENS = {"admin": "token-of-the-admin", "reader": "token-of-the-reader"}
@@ -25,9 +25,15 @@ def _answers(url, client=httpx):
         return False
 
 
+def need_cluster():
+    """Gives the programs etcd and kube-apiserver."""
+    need_openssl()
+    package = "kubernetes-server and etcd from conda-forge"
+    return find_program("etcd", package), find_program("kube-apiserver", package)
+
+
 class Etcd(Server):
-    def __init__(self):
-        program = find_program("etcd", "etcd")
+    def __init__(self, program):
         super().__init__()
         self.url, peers = f"http://127.0.0.1:{self.port}", f"http://127.0.0.1:{free_port()}"
         self.command = [
@@ -42,8 +48,8 @@ class Etcd(Server):
 
 class Cluster(Server):
     def __init__(self):
-        program = find_program("kube-apiserver", "kubernetes-server from conda-forge")
-        self._etcd = Etcd().start()
+        etcd, program = need_cluster()
+        self._etcd = Etcd(etcd).start()
         super().__init__()
         self.url = f"https://127.0.0.1:{self.port}"
         certificate, key = write_certificate(self.folder)

@@ -37,8 +37,13 @@ def status_of(url):
         return httpx.get(url).status_code
 
 
+def need_prometheus():
+    return need_program("prometheus", "Prometheus")
+
+
 class Prometheus(Server):
     def __init__(self, urls):
+        program = need_prometheus()
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}"
         jobs = [
@@ -49,7 +54,7 @@ class Prometheus(Server):
         config = {"global": every, "rule_files": [str(ALERTS)], "scrape_configs": jobs}
         (self.folder / "prometheus.yml").write_text(yaml.safe_dump(config))
         self.command = [
-            need_program("prometheus", "Prometheus"),
+            program,
             "--config.file=prometheus.yml",
             "--storage.tsdb.path=data",
             f"--web.listen-address=127.0.0.1:{self.port}",

@@ -7,6 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from kgraph_platform.errors import KgraphError
+from kgraph_platform.services.jvm import find_java
+
+
+def needs(ask, *arguments):
+    """Marks a test, so that `ask(*arguments)` is called before any of its fixtures starts a server."""
+    return pytest.mark.needs.with_args(ask, *arguments)
+
 
 def need(present, remedy):
     if not present:
@@ -18,6 +26,19 @@ def need(present, remedy):
 def need_program(name, package):
     need(path := shutil.which(name), f"install {package}")
     return path
+
+
+def need_java():
+    """The JDK that kgraph itself would use."""
+    try:
+        return find_java()
+    except KgraphError:
+        need(False, "install a JDK 17 and Maven")
+
+
+def need_maven():
+    need_java()
+    need_program("mvn", "a JDK 17 and Maven")
 
 
 def need_module(name, extra):

@@ -5,15 +5,19 @@ from urllib.parse import quote
 
 import httpx
 
-from tests.support.needs import need, need_program
+from tests.support.needs import need, need_java
 from tests.support.servers import TOOLS, Server
+
+
+def need_apicurio():
+    java, jar = need_java(), next(TOOLS.glob("apicurio/*-runner.jar"), None)
+    need(jar, "install Apicurio, as .ci/install/sources.sh does")
+    return java, jar
 
 
 class Apicurio(Server):
     def __init__(self):
-        jar = next(TOOLS.glob("apicurio/*-runner.jar"), None)
-        need(jar, "install Apicurio, as .ci/install/sources.sh does")
-        java = need_program("java", "a JDK 17")
+        java, jar = need_apicurio()
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}/apis/ccompat/v6"
         listen = ("-Dquarkus.http.host=127.0.0.1", f"-Dquarkus.http.port={self.port}")

@@ -1,17 +1,13 @@
 """What the real servers of the tests share: a folder, a process, and a certificate."""
 
-import atexit
 import os
 import shutil
 import subprocess
-import tempfile
-from contextlib import suppress
 from pathlib import Path
-
-import psutil
 
 from tests.support.command import free_port, wait_for
 from tests.support.needs import need, need_program
+from tests.support.processes import Child, temporary_folder
 
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kgraph/tools")
 
@@ -23,11 +19,15 @@ def find_program(name, package, *folders):
     return path
 
 
+def need_openssl():
+    return need_program("openssl", "OpenSSL")
+
+
 def write_certificate(folder):
     """Self-signed, for 127.0.0.1. Gives its file and its key's."""
     certificate, key = folder / "certificate.pem", folder / "key.pem"
     request = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    command = [need_program("openssl", "OpenSSL"), *request.split(), "-keyout", key, "-out", certificate]
+    command = [need_openssl(), *request.split(), "-keyout", key, "-out", certificate]
     subprocess.run(command, check=True, capture_output=True)
     return certificate, key
 
@@ -36,12 +36,11 @@ class Server:
     """Listens on loopback, and ends with the test process at the latest."""
 
     def __init__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="kgraph-server-"))
+        self.folder = temporary_folder("kgraph-server-")
         self.port = free_port()
         self.command = []
         self.process_options = {}
         self._process = None
-        atexit.register(self.close)
 
     def is_up(self):
         raise NotImplementedError
@@ -49,36 +48,26 @@ class Server:
     def start(self):
         log = self.folder / "server.log"
         with log.open("ab") as output:
-            self._process = subprocess.Popen(
+            self._process = Child(
                 list(map(str, self.command)),
+                is_shared=True,
                 cwd=self.folder,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 **self.process_options,
             )
-        wait_for(lambda: self._process.poll() is not None or self.is_up(), 240)
+        try:
+            wait_for(lambda: self._process.poll() is not None or self.is_up(), 240)
+        except BaseException:
+            self.kill()
+            raise
         assert self._process.poll() is None, log.read_text()[-3000:]
         return self
 
     def kill(self):
-        if self._process and self._process.poll() is None:
-            parent = psutil.Process(self._process.pid)
-            # Or it would replace its children.
-            parent.suspend()
-            children = parent.children(recursive=True)
-            for each in [*children, parent]:
-                with suppress(psutil.NoSuchProcess):
-                    each.kill()
-            self._process.wait()
-            wait_for(lambda: all(map(_has_ended, children)))
+        if self._process:
+            self._process.kill_tree()
 
     def close(self):
         self.kill()
         shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def _has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True

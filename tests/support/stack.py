@@ -7,6 +7,7 @@ import subprocess
 from contextlib import contextmanager
 from unittest.mock import patch
 
+from kgraph_platform.operations.doctor.machine import has_shared_python
 from kgraph_platform.profile import open_store
 from kgraph_platform.services.flink.spec import SOURCE_ROOT
 from kgraph_platform.services.kafka_settings import KafkaSettings
@@ -14,7 +15,7 @@ from kgraph_platform.services.processes import supervised
 from kgraph_platform.services.supervisor import stop_all
 from kgraph_platform.settings import Settings
 from tests.support.command import Kgraph, free_port, wait_for
-from tests.support.needs import need_module, need_program
+from tests.support.needs import need, need_maven, need_module
 
 PORTS = (
     "KAFKA_PORT",
@@ -31,8 +32,8 @@ PORTS = (
 def need_streaming():
     need_module("pyflink", "streaming")
     need_module("confluent_kafka", "streaming")
-    need_program("javac", "a JDK 17")
-    need_program("mvn", "Maven")
+    need_maven()
+    need(has_shared_python(), "install a shared libpython (on Debian: libpython3-dev)")
 
 
 class Stack:

@@ -20,7 +20,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 from tests.support.command import Kgraph, free_port, wait_for
-from tests.support.needs import need_program
+from tests.support.servers import need_openssl
 from tests.support.spans import Span, call, ingest, request
 
 pytestmark = pytest.mark.slow
@@ -189,7 +189,7 @@ def test_senders_are_told_to_retry_while_evidence_backs_up(tmp_path):
 def test_a_token_and_tls_guard_both_protocols(tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     options = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
-    command = [need_program("openssl", "openssl"), *options.split(), "-keyout", key, "-out", certificate]
+    command = [need_openssl(), *options.split(), "-keyout", key, "-out", certificate]
     subprocess.run(command, check=True, capture_output=True)
     body, bearer = request(*call("a", "b")), ("authorization", "Bearer open-sesame")
     trusting = grpc.ssl_channel_credentials(certificate.read_bytes())

@@ -15,7 +15,8 @@ from tests.support.command import wait_for
 from tests.support.crawling import write_files
 from tests.support.kafka import PASSWORD, USERNAME, broker  # noqa: F401
 from tests.support.live_sources import CREDENTIAL, VARIABLE, catalog, configure, hurt, links, nodes, serving
-from tests.support.schema_registry import Apicurio
+from tests.support.needs import needs
+from tests.support.schema_registry import Apicurio, need_apicurio
 from tests.support.spans import Span, ingest
 
 pytestmark = pytest.mark.slow
@@ -127,6 +128,7 @@ def subjects(kgraph):
     }
 
 
+@needs(need_apicurio)
 def test_subjects_describe_topics_and_outlast_their_registry(kgraph, estate):
     record = {"type": "record", "name": "Order", "fields": []}
     with closing(Apicurio().start()) as registry:

@@ -13,7 +13,7 @@ from tests.support.command import Kgraph
 from tests.support.crawling import write_files
 from tests.support.kubernetes import TOKENS, shared_cluster
 from tests.support.live_sources import CREDENTIAL, VARIABLE, configure, nodes
-from tests.support.needs import need_data, need_module
+from tests.support.needs import need_data, need_module, needs
 from tests.support.spans import Span, ingest
 
 need_module("kubernetes", "kubernetes")
@@ -62,10 +62,14 @@ def test_a_cluster_gives_what_its_manifest_gives_over_many_pages(kgraph, cluster
     assert kgraph.deps() == DEPENDENCIES - {"report -> store"}
 
 
-def test_the_demo_gives_what_its_manifest_gives(kgraph, cluster):
+def demo_manifest():
     file = next(need_data(".").rglob("opentelemetry-demo.yaml"), None)
-    if file is None:
-        pytest.skip("put the OpenTelemetry demo's opentelemetry-demo.yaml in KGRAPH_TEST_DATA")
+    return file or pytest.skip("put the OpenTelemetry demo's opentelemetry-demo.yaml in KGRAPH_TEST_DATA")
+
+
+@needs(demo_manifest)
+def test_the_demo_gives_what_its_manifest_gives(kgraph, cluster):
+    file = demo_manifest()
     cluster.apply(file.read_text(), cluster.namespace("otel-demo"))
     assert_equals_the_file(kgraph, cluster, file.read_text(), "otel-demo")
     assert "checkout -> cart" in kgraph.deps()

@@ -12,11 +12,11 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from kgraph_platform.crawler.credentials import CredentialError, Secrets
-from tests.support.databases import PASSWORD, MariaDb, Postgres, shared
+from tests.support.databases import PASSWORD, MariaDb, Postgres, need_mariadb, need_postgres, shared
 from tests.support.kafka import PASSWORD as KAFKA_PASSWORD
-from tests.support.kafka import USERNAME, broker, read_topic, variables_of  # noqa: F401
+from tests.support.kafka import USERNAME, broker, need_broker, read_topic, variables_of  # noqa: F401
 from tests.support.live_sources import configure, nodes
-from tests.support.needs import need_program
+from tests.support.needs import need_program, needs
 
 WRONG = "wr0ng-but-still-secret"
 ENTRIES = {"db/reader": PASSWORD, "db/stale": WRONG, "brokers/main": KAFKA_PASSWORD}
@@ -30,10 +30,14 @@ def run(*command, input=None):
     subprocess.run(command, input=input, check=True, capture_output=True, encoding="utf-8")
 
 
+def need_pass():
+    for program in ("pass", "gpg"):
+        need_program(program, "pass and GnuPG")
+
+
 @pytest.fixture(scope="module")
 def password_store():
-    need_program("pass", "pass")
-    need_program("gpg", "GnuPG")
+    need_pass()
     # The path of gpg-agent's socket must be short.
     with tempfile.TemporaryDirectory(prefix="gpg-") as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("GNUPGHOME", folder)
@@ -96,6 +100,10 @@ def spellings(secret):
 
 
 @pytest.mark.slow
+@needs(need_pass)
+@needs(need_broker)
+@needs(need_postgres)
+@needs(need_mariadb)
 def test_no_secret_is_in_any_log_package_dead_letter_topic_or_store(
     kgraph,
     password_store,

@@ -11,7 +11,7 @@ import pytest
 from tests.support.crawling import write_files
 from tests.support.databases import PASSWORD, MariaDb, Postgres, shared
 from tests.support.live_sources import CREDENTIAL, VARIABLE, catalog, configure, hurt, links, nodes
-from tests.support.needs import need_data, need_module
+from tests.support.needs import need_data, need_module, needs
 from tests.support.spans import Span, ingest
 
 need_module("sqlalchemy", "databases")
@@ -120,11 +120,17 @@ def test_tables_equal_the_servers_catalog_and_the_schema_file(kgraph, server):
     assert (again["parsed"], again["changed"], again["retracted"]) == (0, 0, 0)
 
 
-def test_sakila_equals_the_servers_catalog_and_the_schema_file(kgraph, server):
-    dialect = "postgres" if isinstance(server, Postgres) else "mysql"
-    file = Path(need_data("."), f"sakila/{dialect}-sakila-schema.sql")
-    if not file.exists():
+def sakila_files():
+    dialects = {Postgres: "postgres", MariaDb: "mysql"}
+    files = {kind: need_data(".") / f"sakila/{name}-sakila-schema.sql" for kind, name in dialects.items()}
+    if not all(map(Path.exists, files.values())):
         pytest.skip("put jOOQ's Sakila schemas in the folder sakila of KGRAPH_TEST_DATA")
+    return files
+
+
+@needs(sakila_files)
+def test_sakila_equals_the_servers_catalog_and_the_schema_file(kgraph, server):
+    file = sakila_files()[type(server)]
     server.create(file.read_text(), "sakila")
     show_views(server, "sakila", "*")
     assert_all_agree(kgraph, server, "sakila", file)
