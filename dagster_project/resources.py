@@ -9,6 +9,7 @@ import dagster as dg
 from pydantic import Field
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.operations.clearing import clear_once
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.lease import LeaseHeldError
 
@@ -30,7 +31,8 @@ class KgraphResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     def acting(self) -> Iterator[Settings]:
         """A step waits for its turn behind another deploy, and fails in kgraph's own words."""
         try:
-            yield self.settings()
+            clear_once(settings := self.settings())
+            yield settings
         except LeaseHeldError as error:
             dg.get_dagster_logger().info(f"Waiting for its turn. {error}")
             raise dg.RetryRequested(_LEASE_RETRIES, _LEASE_WAIT_SECONDS) from error

@@ -50,6 +50,8 @@ def _recorded_profile(settings: Settings) -> str | None:
 def _record_profile(settings: Settings, profile: str) -> None:
     if _recorded_profile(settings) != profile:
         settings.home.mkdir(parents=True, exist_ok=True)
+        if not (_recorded_profile(settings) or sqlite_path(settings).exists()):
+            cleared_marker(settings).touch()
         (settings.home / "profile").write_text(f"{profile}\n", encoding="utf-8")
         # These often lie in a repository, whose commits and crawls must leave them out.
         if settings.home.name in (".kgraph", ".kgraph-demo"):
@@ -79,6 +81,11 @@ def _holds_embedded_graph(settings: Settings) -> bool:
 
 def sqlite_path(settings: Settings) -> Path:
     return settings.home / "graph.db"
+
+
+def cleared_marker(settings: Settings) -> Path:
+    """Present once `operations.clearing` has nothing to do in the data folder, as in a new one."""
+    return settings.home / "secrets-cleared"
 
 
 def uses_arango(settings: Settings) -> bool:

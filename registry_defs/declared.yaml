@@ -9,6 +9,7 @@ attributes:
   catalog.namespace:
   catalog.name:
   catalog.type: {type: enum}
+  catalog.lifecycle: {type: enum}
   team.name:
   code.repository: {brief: "The repository's remote as host and path or, when it has none, its source's name."}
   code.folder.path: {brief: "From the repository's root, which is `.`."}
@@ -47,7 +48,7 @@ entities:
     brief: A database, queue or other resource in a Backstage catalog.
     identifying: [catalog.namespace, catalog.name]
     optional: [catalog.namespace]
-    descriptive: [catalog.type]
+    descriptive: [catalog.type, catalog.lifecycle]
     sources: *declared
   team:
     brief: A team or person that owns something.

@@ -36,7 +36,7 @@ attributes:
     type: enum
   span.name:
     type: operation
-    brief: Cut before any URL, path or SQL text.
+    brief: Only the words that name an operation, without arguments.
   deployment.environment.name:
     synonyms: [deployment.environment]
     brief: Part of provenance, never of an identity.

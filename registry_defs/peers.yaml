@@ -3,6 +3,7 @@
 attributes:
   # A server span's own idea of its address is never used: proxies pass the caller's Host header on.
   server.address:
+    type: name
     synonyms: [net.peer.name, peer.hostname]
     span_kinds: &outgoing [client, producer, consumer]
   server.port: {type: int, synonyms: [net.peer.port, peer.port], span_kinds: *outgoing}
@@ -10,13 +11,14 @@ attributes:
   http.host: {span_kinds: *outgoing, brief: Read only for its host and port.}
   network.peer.address: {synonyms: [net.sock.peer.addr, net.peer.ip], span_kinds: *outgoing}
   network.peer.port: {type: int, synonyms: [net.sock.peer.port, net.peer.port], span_kinds: *outgoing}
-  service.peer.name: {synonyms: [peer.service], span_kinds: *outgoing}
-  rpc.service: {span_kinds: [client, server]}
+  service.peer.name: {type: name, synonyms: [peer.service], span_kinds: *outgoing}
+  rpc.service: {type: name, span_kinds: [client, server]}
   db.system.name: {type: enum, synonyms: [db.system, db.type], span_kinds: [client]}
-  db.namespace: {synonyms: [db.name, db.instance], span_kinds: [client]}
+  db.namespace: {type: name, synonyms: [db.name, db.instance], span_kinds: [client]}
   messaging.system: {type: enum, span_kinds: *outgoing}
   messaging.operation.type: {type: enum, synonyms: [messaging.operation], span_kinds: *outgoing}
   messaging.destination.name:
+    type: name
     synonyms: [messaging.destination, messaging.source.name, message_bus.destination, kafka.topic]
     span_kinds: *outgoing
   messaging.destination.temporary:
@@ -35,6 +37,7 @@ attributes:
       - when: {server.address: *short, compose.project: .+}
         value: compose/{compose.project}
   db.server.name:
+    type: name
     brief: The server's host or, when a span names none, the database system.
     derive:
       - {when: {db.system.name: .+, server.address: .+}, value: "{server.address}"}

@@ -1,6 +1,8 @@
 # What repositories add to the things that traces show.
 
 entities:
+  service:
+    descriptive: [catalog.type, catalog.lifecycle]
   address:
     descriptive: [server.telemetry]
   rpc.service:

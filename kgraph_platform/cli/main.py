@@ -1,8 +1,11 @@
 """The entry point: finds the commands, and turns failures into messages and exit codes."""
 
 import errno
+import functools
 import logging
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -11,11 +14,31 @@ from typing import Any
 import click
 
 from kgraph_platform.cli import commands
-from kgraph_platform.cli.output import printable
+from kgraph_platform.cli.output import note, printable
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.garbage import collect_garbage_rarely
 
 _HEADINGS = ("Fill the graph", "Ask", "Run and operate")
+
+
+def _after_clearing(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """A command is not held up by a folder that cannot be cleared now, as on a full disk."""
+
+    @functools.wraps(callback)
+    def run(*arguments: Any, **options: Any) -> Any:
+        from kgraph_platform.operations.clearing import clear_once
+        from kgraph_platform.settings import Settings
+
+        # The command itself reports settings that cannot be read.
+        with suppress(KgraphError):
+            settings = Settings.load()
+            try:
+                clear_once(settings)
+            except (KgraphError, OSError) as error:
+                note(f"{settings.home} may hold secrets that could not be cleared yet: {error}")
+        return callback(*arguments, **options)
+
+    return run
 
 
 class _Kgraph(click.Group):
@@ -25,7 +48,9 @@ class _Kgraph(click.Group):
         for module in iter_modules(commands.__path__):
             for heading, listed in import_module(f"{commands.__name__}.{module.name}").COMMANDS.items():
                 self._by_heading[heading] += listed
-                self.commands.update({command.name: command for command in listed})
+                for command in listed:
+                    command.callback = _after_clearing(command.callback)
+                    self.add_command(command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, listed in self._by_heading.items():

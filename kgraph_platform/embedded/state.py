@@ -1,9 +1,9 @@
 """Lifecycle state in the store's SQLite file, so that one transaction covers both."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from kgraph_platform.lifecycle.state import Deadlines
+from kgraph_platform.lifecycle.state import Contributor, Deadlines, Head
 from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.store.database import Database
 
@@ -107,6 +107,21 @@ class SqliteState:
 
     def live_ids(self) -> Iterator[str]:
         return (element_id for (element_id,) in self._database.rows("SELECT element_id FROM timers"))
+
+    def contributions(self) -> Iterator[tuple[Head, str, Contributor]]:
+        query = (
+            "SELECT heads.frame, contributor_id, contributors.frame "
+            "FROM heads JOIN contributors USING (element_id)"
+        )
+        for head, contributor_id, contributor in self._database.rows(query):
+            yield Head.from_frame(head), contributor_id, Contributor.from_frame(contributor)
+
+    def erase(self, element_ids: Collection[str]) -> None:
+        """Use it inside a transaction."""
+        ids = canonical_json(list(element_ids)).decode()
+        for table in ("heads", "contributors", "timers", "published"):
+            query = f"DELETE FROM {table} WHERE element_id IN (SELECT value FROM json_each(?))"
+            self._database.execute(query, (ids,))
 
     def published(self, source: str) -> dict[str, str]:
         return dict(self._database.rows("SELECT element_id, digest FROM published WHERE source = ?", source))

@@ -3,13 +3,17 @@
 import math
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
+from kgraph_platform.registry.cuts import CUTS, IN_URLS, WITHOUT_LOGIN, Cut
+
 MAX_LENGTH = 1024
+_CACHED_VALUES = 20_000
 
 _DEFAULT_PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
 _ADDRESS = re.compile(
-    r"(?:dns:///|passthrough:///|(?P<scheme>[a-z][\w+.:-]*)://|//)?+(?:[^/?#]*@)?"
+    r"(?:dns:///|passthrough:///|(?P<scheme>[a-z][\w+.:-]*)://|//)?+"
     r"(?:\[(?P<bracketed>[0-9a-f:.]+)(?:%[^\]]*)?\]"
     r"|(?P<bare>(?:[0-9a-f]*:){2,7}[0-9a-f.]*)|(?P<name>[\w. -]+))"
     r"(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\].*)?",
@@ -18,15 +22,31 @@ _ADDRESS = re.compile(
 _REPOSITORY = re.compile(
     r"(?:[\w+.-]+://)?(?:[^/]*@)?(?P<host>[^/:@]*)(?::\d+(?=/))?[:/](?P<path>[^?#@]+)(?:[?#].*)?"
 )
-_URL_OR_PATH = re.compile(r"(?:^|\s)(?:\S*://|/).*|\?.*", re.DOTALL)
-_STATEMENT = re.compile(
-    r"(select)\s.*\sfrom\s.*|(insert)\s+into\s.*|(update)\s.*\sset\s.*|(delete)\s+from\s.*", re.I | re.DOTALL
-)
+
+
+@lru_cache
+def _compiled(cuts: tuple[Cut, ...]) -> list[tuple[re.Pattern[str], str]]:
+    patterns = [re.compile(cut.pattern, re.DOTALL | re.ASCII) for cut in cuts]
+    return [
+        (pattern, "".join(rf"\g<{group + 1}>" for group in range(pattern.groups)) + cut.filler)
+        for pattern, cut in zip(patterns, cuts, strict=True)
+    ]
+
+
+def _cut(text: str, cuts: tuple[Cut, ...]) -> str:
+    for pattern, replacement in _compiled(cuts):
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _without_url_secrets(text: str) -> str:
+    return _cut(text, IN_URLS) if "://" in text else text
 
 
 def split_address(text: str) -> tuple[str, int | None] | None:
     """The host and port of a URL, `host:port` or host, or of the first in a list. Nothing else is kept."""
-    match = _ADDRESS.fullmatch(text.strip().lower())
+    text = text.strip().lower()
+    match = _ADDRESS.fullmatch(_cut(text, WITHOUT_LOGIN) if "@" in text else text)
     if match is None:
         return None
     host = (match["bracketed"] or match["bare"] or match["name"]).rstrip(". ")
@@ -38,21 +58,10 @@ def split_address(text: str) -> tuple[str, int | None] | None:
 
 def repository_name(url: str) -> str:
     """`host/path` for the HTTPS, SSH and scp forms alike."""
-    match = _REPOSITORY.fullmatch(url)
+    match = _REPOSITORY.fullmatch(_without_url_secrets(url))
     if match is None:
         raise ValueError("not a repository URL")
     return f"{match['host'].lower()}/{match['path'].strip('/').removesuffix('.git')}"
-
-
-def _route(text: str) -> str:
-    # A `?` that ends a segment marks an optional parameter; one that starts a query has a `=` after it.
-    return re.sub(r"^\w+://[^/]*|\?[^/<(){}]*=.*", "", text, flags=re.DOTALL)
-
-
-def _operation(text: str) -> str:
-    if statement := _STATEMENT.fullmatch(text):
-        return str(statement[statement.lastindex or 0])
-    return _URL_OR_PATH.sub("", text).strip()
 
 
 def _integer(text: str) -> int:
@@ -71,18 +80,6 @@ def _boolean(text: str) -> bool:
     return bool(("false", "true").index(text.lower()))
 
 
-def _without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/?#\s]*@", "", text) if "@" in text else text
-
-
-# What a producer applies before a value leaves it. Applying one twice changes nothing.
-_CLEANERS: dict[str, Callable[[str], str]] = {
-    "route": _route,
-    "operation": _operation,
-    "repository": repository_name,
-    "boolean": str.lower,
-}
-
 CONVERTERS: dict[str, Callable[[str], Any]] = {
     "int": _integer,
     "double": _double,
@@ -91,7 +88,19 @@ CONVERTERS: dict[str, Callable[[str], Any]] = {
 }
 
 
+@lru_cache(_CACHED_VALUES)
 def clean(text: str, attribute_type: str) -> str:
+    """What a producer keeps of a value. Cleaning it again changes nothing."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"longer than {MAX_LENGTH} characters")
-    return _CLEANERS.get(attribute_type, _without_credentials)(text.strip())
+    text = text.strip()
+    if attribute_type == "repository":
+        return repository_name(text)
+    if attribute_type == "boolean":
+        return text.lower()
+    if attribute_type not in CUTS:
+        return _without_url_secrets(text)
+    kept = _cut(text, CUTS[attribute_type])
+    if attribute_type == "name" and text and not kept:
+        raise ValueError("it does not begin with a name")
+    return kept

@@ -11,13 +11,13 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import FormatTooNewError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 EvidenceSource = Literal["service_graph", "discovery", "peer", "declared"]
 SpanKind = Literal["internal", "server", "client", "producer", "consumer"]
 Side = Literal["client", "server"]
 AttributeType = Literal[
-    "string", "enum", "int", "double", "boolean", "string[]", "route", "operation", "repository"
+    "string", "enum", "int", "double", "boolean", "string[]", "name", "route", "operation", "repository"
 ]
 
 TRACE_SOURCES: tuple[EvidenceSource, ...] = ("service_graph", "discovery", "peer")

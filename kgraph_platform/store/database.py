@@ -96,6 +96,13 @@ class Database:
             values = ", ".join([f"({', '.join('?' * len(part[0]))})"] * len(part))
             self.execute(f"INSERT OR REPLACE INTO {table} VALUES {values}", list(chain.from_iterable(part)))
 
+    def compact(self) -> None:
+        """Write the file anew and empty its log, so that neither holds what was deleted. Not in a transaction."""
+        with self._explained():
+            self.execute("VACUUM")
+            if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                raise StoreUnavailableError(f"{self.path}: another process is still reading its old pages")
+
     def writing(self) -> AbstractContextManager[None]:
         return self._transaction("BEGIN IMMEDIATE")
 

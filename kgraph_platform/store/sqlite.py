@@ -253,6 +253,41 @@ class SqliteStore(GraphStore):
             rows = ((sequence, *_logged(each)) for sequence, each in enumerate(changes, head + 1))
             database.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
+    def erase(self, element_ids: Collection[str]) -> set[str]:
+        """Remove elements, their edges, and all history of either. Returns the ids of both."""
+        database, erased = self.database, set(element_ids)
+        if not erased:
+            return erased
+        at_either_end = f"source_id {_ANY_OF} OR target_id {_ANY_OF}"
+        with database.writing():
+            for column, table in (("id", "edges"), ("element_id", "changes")):
+                query = f"SELECT {column} FROM {table} WHERE {at_either_end}"
+                erased.update(edge for (edge,) in database.rows(query, *[_json(list(element_ids))] * 2))
+            for column, table in (("id", "nodes"), ("id", "edges"), ("element_id", "changes")):
+                database.execute(f"DELETE FROM {table} WHERE {column} {_ANY_OF}", (_json(list(erased)),))
+            self.renew_epoch()
+        return erased
+
+    def erase_earlier_versions(self, element_ids: Collection[str]) -> set[str]:
+        """The log then shows them come and go only as they are now. Returns those that are absent."""
+        database, stored = self.database, self._stored_rows(element_ids)
+        query = f"SELECT sequence, element_id, before, after FROM changes WHERE element_id {_ANY_OF}"
+        with database.writing():
+            for sequence, element_id, *states in list(database.rows(query, _json(list(stored)))):
+                if all(states):
+                    database.execute("DELETE FROM changes WHERE sequence = ?", (sequence,))
+                else:
+                    current = [state and stored[element_id][0] for state in states]
+                    update = "UPDATE changes SET before = ?, after = ? WHERE sequence = ?"
+                    database.execute(update, (*current, sequence))
+            if stored:
+                self.renew_epoch()
+        return set(element_ids) - stored.keys()
+
+    def erase_changes_after(self, sequence: int) -> None:
+        with self.database.writing():
+            self.database.execute("DELETE FROM changes WHERE sequence > ?", (sequence,))
+
     def renew_epoch(self) -> None:
         with self.database.writing():
             self.database.execute("UPDATE log SET epoch = lower(hex(randomblob(16)))")

@@ -18,8 +18,8 @@ _REQUEST_KINDS = (2, 3)
 _KEY_LENGTH = 24
 _NO_PARENT = (b"", bytes(8))
 _MAX_CACHED = 100_000
-# A string value's tag and length, then its text up to a URL's path.
-_UP_TO_PATH = re.compile(rb"\n[\x80-\xff]*[\x00-\x7f]((?:[^/?#]*//)?[^/?#]*)")
+# A string value's tag and length, then its text up to a URL's path. With an `@`, that may be in a password.
+_UP_TO_PATH = re.compile(rb"\n[\x80-\xff]*[\x00-\x7f]([^@]*+@.*|(?:[^/?#]*//)?[^/?#]*)", re.DOTALL)
 
 
 class SpanBatch(NamedTuple):

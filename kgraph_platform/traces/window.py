@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.json import Decoder
 
-from kgraph_platform.lifecycle.frames import DamagedStateError
+from kgraph_platform.extraction.stored import StoredValueCleaner
+from kgraph_platform.lifecycle.frames import DamagedStateError, decode_frame, encode_frame
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.registry.definitions import SPAN_KIND
 from kgraph_platform.traces.sides import Side, SideMaker
@@ -82,6 +84,20 @@ class PairingWindow:
             for child in children
         ]
         return [[dict(side.labels) for side in numbers], spans, references]
+
+
+def clean_saved_window(file: Path, cleaner: StoredValueCleaner) -> None:
+    """Apply today's rules for values to the spans that a stopped receiver left waiting."""
+    try:
+        labels, spans, references = decode_frame(file.read_bytes(), SNAPSHOT)
+    except FileNotFoundError:
+        return
+    except DamagedStateError:
+        file.unlink()
+        return
+    draft = file.with_suffix(".tmp")
+    draft.write_bytes(encode_frame([list(map(cleaner.clean_values, labels)), spans, references]))
+    draft.replace(file)
 
 
 def restored_batches(snapshot: list[Any], maker: SideMaker) -> Iterator[SpanBatch]:

@@ -14,7 +14,8 @@ from kgraph_platform.operations.backup import archive, crawls, embedded
 from kgraph_platform.operations.backup.archive import DamagedBackupError, Manifest
 from kgraph_platform.operations.backup.contents import Contents, Progress
 from kgraph_platform.operations.backup.settings import BackupSettings
-from kgraph_platform.profile import EMBEDDED, STREAMING, open_store, profile_of
+from kgraph_platform.operations.clearing import clear_once
+from kgraph_platform.profile import EMBEDDED, STREAMING, cleared_marker, open_store, profile_of
 from kgraph_platform.registry.compare import compare
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.registry.resolve import load_registry
@@ -42,6 +43,7 @@ def back_up(settings: Settings, file: Path) -> Manifest:
         from kgraph_platform.operations.backup.streaming import save
     # Without a graph, this fails before any folder is made.
     open_store(settings).close()
+    clear_once(settings)
     with archive.scratch_beside(file) as scratch:
         with crawls.paused(settings):
             contents = save(settings, scratch)
@@ -99,7 +101,11 @@ def restore(
                 "To put the backup in its place, add --replace."
             )
         with crawled.restoring(settings):
+            # The backup may be from a release that kept secrets.
+            cleared_marker(settings).unlink(missing_ok=True)
             graph.restore(settings, registry, progress)
+            cleared_marker(settings).unlink(missing_ok=True)
+    clear_once(settings)
     return manifest
 
 

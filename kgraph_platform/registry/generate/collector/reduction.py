@@ -5,9 +5,11 @@ counted, kept in memory or written to Kafka.
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
+from kgraph_platform.registry.cuts import CUTS, IN_URLS, WITHOUT_LOGIN, Cut
 from kgraph_platform.registry.definitions import (
     SPAN_KIND,
     SPAN_NAME,
@@ -22,7 +24,7 @@ Group = dict[str, Any]
 
 # The patterns of `extraction.values`, in the syntax of Go's `regexp`.
 _ADDRESS = (
-    r"(?s)^\s*(?:(?P<scheme>[a-z][\w+.:-]*)://|//)?(?:[^/?#]*@)?"
+    r"(?s)^\s*(?:(?P<scheme>[a-z][\w+.:-]*)://|//)?"
     r"(?P<host>\[[0-9a-f:.]+(?:%[^\]]*)?\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*|[\pL\pN_. -]+)"
     r"(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\]|\s*$)"
 )
@@ -32,10 +34,7 @@ _REPOSITORY = (
     r"^\s*(?:[\w+.-]+://)?(?:[^/]*@)?(?P<host>[^/:@]*)(?::\d+/|[:/])"
     r"/*(?P<path>[^?#@]+?)(?:\.git)?/*(?:[?#].*|\s*)$"
 )
-_AROUND_ROUTE = r"(?s)^\s*\w+://[^/]*|\?[^/<(){}]*=.*"
-_STATEMENT = r"(?is)^\s*(?:(select)\s.*\sfrom\s|(insert)\s+into\s|(update)\s.*\sset\s|(delete)\s+from\s).*"
-_URL_OR_PATH = r"(?s)(?:^|\s)(?:\S*://|/).*|\?.*"
-_CREDENTIALS = r"://[^/?#\s]*@"
+_AROUND_TEXT = r"^\s+|\s+$"
 
 # Whatever its characters, a value cut to this many bytes is still too long, so extraction refuses it.
 _MAX_VALUE_BYTES = 4 * 1026
@@ -98,7 +97,7 @@ def reduce_spans(registry: Registry) -> list[Group]:
 
 def reduce_span_name() -> list[str]:
     return [
-        *_clean_operation("span.name"),
+        *_cut("span.name", CUTS["operation"]),
         f"set({attribute(SPAN_NAME)}, span.name)",
         f"truncate_all(span.attributes, {_MAX_VALUE_BYTES})",
         f"set(span.name, {attribute(SPAN_NAME)})",
@@ -125,8 +124,11 @@ def _keep_by_kind(registry: Registry, names: list[str]) -> Iterator[str]:
 
 def _read_address(candidate: AddressCandidate) -> Group:
     host, port, scheme = (f'span.cache["{part}"]' for part in ("host", "port", "scheme"))
+    address = 'span.cache["address"]'
     statements = [
-        f"set(span.cache, ExtractPatterns(ToLowerCase({attribute(candidate.host)}), {literal(_ADDRESS)}))",
+        f"set({address}, ToLowerCase({attribute(candidate.host)}))",
+        *_cut(address, WITHOUT_LOGIN, f'IsMatch({address}, "@")'),
+        f"set(span.cache, ExtractPatterns({address}, {literal(_ADDRESS)}))",
         _replace(host, _AROUND_HOST, "${1}"),
         f'set({attribute(_HOST)}, {host}) where {attribute(_HOST)} == nil and {host} != nil and {host} != ""',
     ]
@@ -153,6 +155,7 @@ def _replace_address(registry: Registry, carried: set[str]) -> Iterator[str]:
 def _clean_repository(name: str) -> Group:
     host, path = 'span.cache["host"]', 'span.cache["path"]'
     statements = [
+        *_cut(attribute(name), IN_URLS),
         f"set(span.cache, ExtractPatterns({attribute(name)}, {literal(_REPOSITORY)}))",
         f"delete_key(span.attributes, {literal(name)})",
         f'set({attribute(name)}, Concat([ToLowerCase({host}), {path}], "/")) where {path} != nil',
@@ -162,26 +165,29 @@ def _clean_repository(name: str) -> Group:
 
 def _clean_values(registry: Registry, names: list[str]) -> Iterator[str]:
     for name in names:
-        match registry.attributes[name].type:
-            case "route":
-                yield _replace(attribute(name), _AROUND_ROUTE, "")
-            case "operation":
-                yield from _clean_operation(attribute(name))
+        if cuts := CUTS.get(registry.attributes[name].type):
+            yield from _cut(attribute(name), cuts)
 
 
-def _clean_operation(path: str) -> list[str]:
-    return [_replace(path, _STATEMENT, "${1}${2}${3}${4}"), _replace(path, _URL_OR_PATH, "")]
+def _substitution(cut: Cut) -> tuple[str, str]:
+    groups = "".join(f"${{{group + 1}}}" for group in range(re.compile(cut.pattern).groups))
+    return f"(?s){cut.pattern}", groups + cut.filler
 
 
-def _replace(path: str, pattern: str, replacement: str) -> str:
-    return f"replace_pattern({path}, {literal(pattern)}, {literal(replacement)}) where {path} != nil"
+def _cut(path: str, cuts: Iterable[Cut], condition: str = "") -> list[str]:
+    substitutions = [(_AROUND_TEXT, ""), *map(_substitution, cuts)]
+    return [_replace(path, pattern, replacement, condition) for pattern, replacement in substitutions]
 
 
-def _limit_values(owner: str) -> list[str]:
-    return [
-        f'replace_all_patterns({owner}.attributes, "value", {literal(_CREDENTIALS)}, "://")',
-        f"truncate_all({owner}.attributes, {_MAX_VALUE_BYTES})",
-    ]
+def _replace(path: str, pattern: str, replacement: str, condition: str = "") -> str:
+    call = f"replace_pattern({path}, {literal(pattern)}, {literal(replacement)})"
+    return f"{call} where {condition or f'{path} != nil'}"
+
+
+def _limit_values(owner: str) -> Iterator[str]:
+    for pattern, replacement in map(_substitution, IN_URLS):
+        yield f'replace_all_patterns({owner}.attributes, "value", {literal(pattern)}, {literal(replacement)})'
+    yield f"truncate_all({owner}.attributes, {_MAX_VALUE_BYTES})"
 
 
 def _correct_kind(registry: Registry) -> Iterator[str]:

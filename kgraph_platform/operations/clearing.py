@@ -1,0 +1,42 @@
+"""The first use of a data folder clears the secrets that earlier releases kept in it."""
+
+from kgraph_platform.profile import STREAMING, cleared_marker, profile_of, sqlite_path
+from kgraph_platform.settings import Settings
+
+
+def clear_once(settings: Settings) -> None:
+    """Call it with no lock held. Each step may be killed and run again, and changes nothing that is clean."""
+    marker = cleared_marker(settings)
+    if marker.exists() or not (sqlite_path(settings).is_file() or (settings.home / "profile").is_file()):
+        return
+    from filelock import FileLock
+
+    with FileLock(marker.with_suffix(".lock")):
+        if not marker.exists():
+            _clear_spans(settings)
+            _compact_graph(settings)
+            marker.touch()
+
+
+def _clear_spans(settings: Settings) -> None:
+    from kgraph_platform.embedded.clearing import clear_span_values
+    from kgraph_platform.extraction.stored import StoredValueCleaner
+    from kgraph_platform.lifecycle.policy import LifecycleSettings
+    from kgraph_platform.registry.resolve import load_registry
+    from kgraph_platform.store.sqlite import SqliteStore
+    from kgraph_platform.traces.window import clean_saved_window
+
+    registry = load_registry(settings.registry)
+    clean_saved_window(settings.home / "waiting-spans.cbor", StoredValueCleaner(registry, registry))
+    # A streaming store follows Kafka, which would bring back whatever was removed here.
+    if sqlite_path(settings).is_file() and profile_of(settings) != STREAMING:
+        with SqliteStore(sqlite_path(settings)) as store:
+            clear_span_values(store, registry, settings.section(LifecycleSettings))
+
+
+def _compact_graph(settings: Settings) -> None:
+    from kgraph_platform.store.sqlite import SqliteStore
+
+    if sqlite_path(settings).is_file():
+        with SqliteStore(sqlite_path(settings)) as store:
+            store.database.compact()

@@ -1,0 +1,100 @@
+"""What is kept of a span's value, by its attribute's type.
+
+Each type has a few substitutions. The first ones remove logins and parameters, and the last keeps only the
+start that has the shape of a name. Extraction and the Collector both run them, so they are written in the
+syntax that Python's `re` and Go's `regexp` share, and `.` also matches a line break.
+"""
+
+from typing import NamedTuple
+
+
+class Cut(NamedTuple):
+    """Each match is replaced by those of its groups that took part, and then `filler`."""
+
+    pattern: str
+    filler: str = ""
+
+
+def _letter_or(characters: str) -> str:
+    """Everything past Latin-1's punctuation counts as a letter, since `\\w` differs between the two."""
+    return rf"(?:[{characters}]|[^\x00-\xbf])"
+
+
+_SCHEME = r"[A-Za-z][\w+.:-]*://"
+_HOST = rf"(?:\[[^\]@]*\]|{_letter_or('0-9A-Za-z_.-')}+)"
+_PORT = r":[0-9]{1,5}"
+_HOSTS_AND_PATH = rf"{_HOST}(?:{_PORT})?(?:,{_HOST}(?:{_PORT})?)*(?:/[^@?;]*)?"
+_PARAMETERS = r"[?;][\w.-]+=.*"
+
+# A password may hold any character, so a login reaches to the last `@` that is not in a parameter.
+_AFTER_ADDRESS = Cut(rf"^((?:{_SCHEME}|//)?(?:.*?@)??{_HOSTS_AND_PATH}){_PARAMETERS}")
+_LOGIN = Cut(rf"^({_SCHEME}|//)?(?:[^/].*)?@(?://)?")
+
+# Paths on the web often hold an `@`. It ends a login only if what precedes it could be a user and a password.
+_WEB_PATH = Cut(
+    r"^((?i:https?|wss?|file|unix)://)(?:"
+    r"([^:/?#]*|\[[^\]]*\]|[^/?#]*@[\w-]+\.[\w.-]+(?::[0-9]*)?)[/?#]"
+    rf"|((?:[^/?#]*@)?{_HOST}{_PORT})/(?:@|[^@]*/)"
+    r").*"
+)
+
+WITHOUT_LOGIN = (_AFTER_ADDRESS, _WEB_PATH, _LOGIN)
+"""For a value of which only the host and port will be read. They matter only if it holds an `@`."""
+
+IN_URLS = (
+    Cut(rf"(://(?:\S*?@)??{_HOSTS_AND_PATH}){_PARAMETERS}"),
+    Cut(r"(://[^\s@]*@sha256:)|(://)(?:[^\s:/?#]*:\S*|[^\s/?#]*)@"),
+    Cut(r"(://[^\s?#]*)[?#]\S+"),
+)
+"""For free text, which loses the logins and queries of the URLs in it. An image keeps its digest."""
+
+_LOWER = r"[^\x00-\x60\x7b-\xbf]"
+_LETTER = r"[^\x00-\x40\x5b-\x60\x7b-\xbf]"
+_NOT_IN_WORD = r"[\x00-\x2f\x3a-\x40\x5b-\x60\x7b-\xbf]"
+# Such as `report`, `OrderCreated`, `CSV` and `s3`. Ids, keys and most passwords look otherwise.
+_PLAIN = rf"(?:[A-Z]?{_LOWER}+(?:[A-Z]{_LOWER}+)*|[A-Z]{{1,6}}|[A-Za-z][0-9][a-z]?)"
+_PLAIN_WORDS = rf"(?: (?:- )?(?:{_PLAIN}(?:[._-]{_PLAIN})*|\([a-z]+\))){{1,3}}"
+# Such as `getCart`, `oauth2` and `Base64Encode`.
+_PART = rf"{_LETTER}+(?:[0-9]{{1,3}}[A-Z][a-z]{{2}}{_LETTER}*|[0-9]{_LETTER}*)?"
+_IDENTIFIER = rf"_*{_PART}(?:(?:[._/#$+-]+|::)(?:{_PART}|[0-9]{{1,2}})|:{_PLAIN})*_*"
+_OPERATION = rf"(?:{_IDENTIFIER}|[\[{{<(]{_IDENTIFIER}[\]}}>)])"
+
+_STATEMENT = Cut(r"(?i)^(?:(select)\s.*\sfrom\s|(insert)\s+into\s|(update)\s.*\sset\s|(delete)\s+from\s).*")
+# What follows a verb in capitals is its arguments, whatever they look like.
+_COMMAND = Cut(r"^((?:HTTP |SQL )?[A-Z][A-Z._]+)(?:\s.*|$)")
+_FROM_ADDRESS = Cut(r"(?:^|\s)\S*(?:@|://).*")
+
+# Brokers and databases allow nearly any punctuation in a name, such as `arn:aws:sns:…` or `sensors/+/#`.
+_NAME_CHARACTER = _letter_or(r"0-9A-Za-z_./:|*+<>(){}\[\]$,~%\\^!-")
+_NAME = rf"#?(?:[./]#(?:[./]|$)|{_NAME_CHARACTER})+"
+
+# Within brackets, a template may hold a pattern or a default.
+_ROUTE_PART = "|".join(
+    [
+        r"(?:\([^)]*\)|\[[^\]]*\]|[)\]*+])\??",
+        r"\{[^}]*\}|<[^>]*>|\?(?:[/$)]|$)",
+        _letter_or(r"0-9A-Za-z_./:^$|~,%!@\\}>-"),
+    ]
+)
+
+CUTS: dict[str, tuple[Cut, ...]] = {
+    "name": (
+        _AFTER_ADDRESS,
+        _LOGIN,
+        _STATEMENT,
+        Cut(rf"^(?:({_NAME}{_PLAIN_WORDS})(?:\s|$)|({_NAME}))?.*"),
+    ),
+    "operation": (
+        _STATEMENT,
+        _COMMAND,
+        _FROM_ADDRESS,
+        Cut(rf"^(?:({_OPERATION}{_PLAIN_WORDS})(?:[\s(:,]|$)|({_OPERATION})(?:{_NOT_IN_WORD}|$))?.*"),
+    ),
+    "route": (
+        *IN_URLS[:2],
+        # A `?` that ends a segment marks an optional parameter; one that starts a query has a `=` after it.
+        Cut(r"^\w+://[^/]*|\?[^/<(){}]*=.*"),
+        Cut(r"(^|/)[^/]*[0-9A-Za-z](?:@|%40)[0-9A-Za-z][^/]*", "*"),
+        Cut(rf"^((?:[A-Z]+ /)?(?:{_ROUTE_PART})*).*"),
+    ),
+}
