@@ -1,4 +1,4 @@
-"""What the receiver's and the explorer's servers share: where they listen, TLS and a token."""
+"""What kgraph's servers share: where they may listen, TLS and a token."""
 
 import hmac
 import socket
@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
-from pydantic import Field, FilePath, SecretStr, model_validator
+from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.settings import Section
@@ -27,6 +27,12 @@ class ListenSettings(Section):
     token: SecretStr | None = None
     tls_certificate: FilePath | None = None
     tls_key: FilePath | None = None
+
+    @field_validator("token")
+    @classmethod
+    def _empty_is_none(cls, token: SecretStr | None) -> SecretStr | None:
+        """An empty token would match a request that has none."""
+        return token or None
 
     @model_validator(mode="after")
     def _needs_both_tls_files(self) -> Self:
@@ -56,6 +62,35 @@ class ListenSettings(Section):
         return self.accepts(token if scheme.lower() == "bearer" else "")
 
 
+class GuardedSettings(ListenSettings):
+    """For a server that gives the graph away or changes it, and so needs a token beyond loopback."""
+
+    risk: ClassVar[str]
+
+    allow_anonymous: bool = False
+
+    def with_flags(self, *, allow_anonymous: bool = False, **flags: object) -> Self:
+        """With the flags that were given in place of their settings."""
+        given = {name: value for name, value in flags.items() if value is not None}
+        return self.model_copy(update=given | {"allow_anonymous": allow_anonymous or self.allow_anonymous})
+
+    def check_exposure(self) -> None:
+        if not (self.token or self.allow_anonymous):
+            require_loopback(self.host, self.risk, table=self.table, secret="token")
+
+
+def require_loopback(host: str, risk: str, *, table: str | None = None, secret: str | None = None) -> None:
+    """For a server that lets anyone in. `secret` is the setting in its `table` that would change that."""
+    if is_loopback(host):
+        return
+    permission = "pass --allow-anonymous" + (f" (the setting {table}.allow_anonymous)" if table else "")
+    if secret:
+        remedy = f"Set {f'kgraph_{table}_{secret}'.upper()}, or {permission}"
+    else:
+        remedy = f"It has no login. If only those whom you trust can reach it, {permission}"
+    raise KgraphError(f"Anyone who can reach {host or 'this machine'} could {risk}. {remedy}.")
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
@@ -64,6 +99,8 @@ def is_loopback(host: str) -> bool:
 
 
 def bind(listen: ListenSettings, port: int, setting: str) -> socket.socket:
+    if isinstance(listen, GuardedSettings):
+        listen.check_exposure()
     try:
         family = socket.AF_INET6 if ":" in listen.host else socket.AF_INET
         listener = socket.create_server((listen.host, port), family=family, backlog=1024)

@@ -93,9 +93,10 @@ services:
     ports: ["127.0.0.1:14317:4317", "127.0.0.1:14318:4318"]
     depends_on: *after-migration
 
+  # Flink and Dagster have no login, so their ports are not published.
   jobmanager:
     <<: *kgraph
-    command: [flink, jobmanager, --host, 0.0.0.0, --advertise, jobmanager]
+    command: [flink, jobmanager, --host, 0.0.0.0, --advertise, jobmanager, --allow-anonymous]
     environment:
       <<: [*settings, *kafka]
     healthcheck:
@@ -105,7 +106,7 @@ services:
 
   taskmanager:
     <<: *kgraph
-    command: [flink, taskmanager, --host, 0.0.0.0, --jobmanager, "jobmanager:6123"]
+    command: [flink, taskmanager, --host, 0.0.0.0, --jobmanager, "jobmanager:6123", --allow-anonymous]
     environment:
       <<: [*settings, *kafka]
     # RocksDB's working files belong on a disk.
@@ -184,7 +185,7 @@ services:
   # It finds the runs' logs in the daemon's data folder, and ends a run through a socket in /tmp.
   dagster-webserver:
     <<: *kgraph
-    command: [dagster, --only, webserver, --host, 0.0.0.0]
+    command: [dagster, --only, webserver, --host, 0.0.0.0, --allow-anonymous]
     environment:
       <<: [*settings, *kafka, *flink, *as-reader, *dagster]
     healthcheck:

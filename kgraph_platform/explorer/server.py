@@ -1,6 +1,5 @@
 """The explorer's web application, and serving it."""
 
-import logging
 import mimetypes
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -19,27 +18,26 @@ from kgraph_platform.explorer.openapi import Problem, describe
 from kgraph_platform.explorer.reader import Reader
 from kgraph_platform.explorer.settings import ExplorerSettings
 from kgraph_platform.questions.identity.names import AmbiguousNameError, UnknownNameError
-from kgraph_platform.serving import bind, is_loopback, serving_http
+from kgraph_platform.serving import bind, serving_http
 from kgraph_platform.settings import Settings
-
-logger = logging.getLogger(__name__)
 
 _PAGE = Path(__file__).with_name("page")
 
 
 @contextmanager
-def serving_explorer(settings: Settings, host: str | None = None, port: int | None = None) -> Iterator[str]:
+def serving_explorer(
+    settings: Settings, host: str | None = None, port: int | None = None, *, allow_anonymous: bool = False
+) -> Iterator[str]:
     """Serves from a thread, and gives the URL. The data folder need not hold a graph yet."""
-    given = {key: value for key, value in (("host", host), ("port", port)) if value is not None}
-    explorer = settings.section(ExplorerSettings).model_copy(update=given)
-    with closing(Reader(settings)) as reader, bind(explorer, explorer.port, "port") as listener:
-        if explorer.token is None and not is_loopback(explorer.host):
-            logger.warning(
-                "Anyone who can reach the explorer on %s can read the graph. Set KGRAPH_EXPLORER_TOKEN.",
-                explorer.host,
-            )
-        with serving_http(explorer_app(reader, explorer), explorer, listener) as url:
-            yield url
+    explorer = settings.section(ExplorerSettings).with_flags(
+        host=host, port=port, allow_anonymous=allow_anonymous
+    )
+    with (
+        bind(explorer, explorer.port, "port") as listener,
+        closing(Reader(settings)) as reader,
+        serving_http(explorer_app(reader, explorer), explorer, listener) as url,
+    ):
+        yield url
 
 
 def explorer_app(reader: Reader, explorer: ExplorerSettings) -> FastAPI:

@@ -4,11 +4,12 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from kgraph_platform.serving import ListenSettings, Port
+from kgraph_platform.serving import GuardedSettings, Port
 
 
-class ExplorerSettings(ListenSettings):
+class ExplorerSettings(GuardedSettings):
     table: ClassVar[str] = "explorer"
+    risk: ClassVar[str] = "read the graph"
 
     port: Port = 8470
     allowed_hosts: tuple[str, ...] = ()

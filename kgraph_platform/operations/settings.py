@@ -32,6 +32,7 @@ class DagsterSettings(Section):
 
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65_535)] = 3000
+    allow_anonymous: bool = False
     postgres_url: Annotated[SecretStr, _starts_with("postgresql://")] | None = None
     instance: dict[str, Any] = {}  # noqa: RUF012
     """Top-level keys of dagster.yaml, which replace kgraph's."""

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from kgraph_platform.durations import format_duration
 from kgraph_platform.errors import KgraphError, require_extra
+from kgraph_platform.explorer.settings import ExplorerSettings
 from kgraph_platform.profile import EMBEDDED, claim_streaming, migrate_store, profile_of
 from kgraph_platform.services.flink.cluster import JOBMANAGER, TASKMANAGER
 from kgraph_platform.services.flink.rest import FlinkRest
@@ -24,6 +25,7 @@ from kgraph_platform.services.supervisor import Supervisor, stop_all, supervisin
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
 from kgraph_platform.store.lease import LeaseHeldError
+from kgraph_platform.traces.receiver.settings import ReceiverSettings
 
 Progress = Callable[[str], None]
 
@@ -42,6 +44,8 @@ def up(settings: Settings, progress: Progress, *, with_job: bool = True, with_gr
     control, flink = JobControl(settings, progress), settings.section(FlinkSettings)
     # Faults in the settings or the registry show now, and not a minute into the start.
     control.spec()
+    for table in (ReceiverSettings, ExplorerSettings):
+        settings.section(table).check_exposure()
     with _alone(settings):
         if supervised(settings.home):
             raise KgraphError(
@@ -73,7 +77,8 @@ def up(settings: Settings, progress: Progress, *, with_job: bool = True, with_gr
 
 def down(settings: Settings, progress: Progress) -> list[str]:
     """Stops what `up` started, and returns the names. The data folder keeps the state."""
-    if Running.read(settings.home) is None:
+    # A job on an existing cluster outlives a reboot of this machine.
+    if Running.read(settings.home) is None and not _job_marker(settings).exists():
         return []
     with _alone(settings):
         stopped = []

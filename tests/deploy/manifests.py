@@ -43,6 +43,22 @@ def output_of(*command, **options):
     return done.stdout
 
 
+def refused_listeners(commands):
+    """Of kgraph's commands, each with the names of its variables: those that would refuse their address."""
+    secrets = {"serve": "RECEIVER_TOKEN", "ui": "EXPLORER_TOKEN", "gremlin": "GREMLIN_PASSWORD"}
+    exposed = [(words, variables) for words, variables in commands if "0.0.0.0" in " ".join(words)]
+    assert exposed
+    return [
+        words
+        for words, variables in exposed
+        if not (
+            f"KGRAPH_{secrets[words[0]]}" in variables
+            if words[0] in secrets
+            else "--allow-anonymous" in words
+        )
+    ]
+
+
 def need_helm():
     return find_program("helm", "Helm")
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 import pytest
 import yaml
 
-from tests.deploy.manifests import CHART, DEPLOY, ROOT, helm, need_helm, output_of, render
+from tests.deploy.manifests import CHART, DEPLOY, ROOT, helm, need_helm, output_of, refused_listeners, render
 from tests.support.collector import collector_binary
 from tests.support.kubernetes import shared_cluster
 from tests.support.needs import needs
@@ -125,6 +125,12 @@ def test_each_container_has_only_the_account_that_it_needs():
     assert holders("migrator") == {"migrate", "dagster-daemon"}
     assert holders("indexer") == {"indexer", "receiver", "dagster-daemon"}
     assert holders("reader") == {"explorer", "gremlin", "dagster-webserver"}
+
+
+def test_each_listener_has_its_secret_or_the_permission():
+    containers = containers_of(render(EVERYTHING)).values()
+    commands = [(part["args"], {variable["name"] for variable in part["env"]}) for part in containers]
+    assert refused_listeners(commands) == []
 
 
 def test_neither_dagster_nor_flink_is_exposed(defaults):

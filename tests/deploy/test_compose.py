@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from kgraph_platform.services.kafka_broker import POM
-from tests.deploy.manifests import DEPLOY, ROOT, compose_config, copy_compose, output_of
+from tests.deploy.manifests import DEPLOY, ROOT, compose_config, copy_compose, output_of, refused_listeners
 from tests.support.command import free_port
 from tests.support.servers import Server, find_program, need_openssl
 
@@ -36,6 +36,12 @@ def published(services):
 def test_only_loopback_is_published_and_neither_dagster_nor_flink(services):
     ports = {("collector", 4317), ("collector", 4318), ("explorer", 8470), ("gremlin", 8182)}
     assert published(services) == {(name, "127.0.0.1", port) for name, port in ports}
+
+
+def test_each_listener_has_its_secret_or_the_permission(project):
+    services = compose_config(project, "compose.tls.yaml")["services"].values()
+    ours = [service for service in services if service["image"].startswith("kgraph:")]
+    assert refused_listeners((service["command"], service["environment"]) for service in ours) == []
 
 
 def test_what_is_opened_to_other_machines_has_a_token_and_tls(project):

@@ -4,6 +4,7 @@ import logging
 
 import click
 
+from kgraph_platform.cli.listening import allow_anonymous_option
 from kgraph_platform.cli.output import counted
 from kgraph_platform.cli.progress import stop_on_signal
 from kgraph_platform.errors import require_extra
@@ -33,7 +34,8 @@ def crawl_worker() -> None:
 
 @click.command("parser-service")
 @click.option("--listen", default="127.0.0.1:50051", show_default=True, metavar="HOST:PORT")
-def parser_service(listen: str) -> None:
+@allow_anonymous_option("login")
+def parser_service(listen: str, allow_anonymous: bool) -> None:
     """Run the parsers as a gRPC service, for several crawlers."""
     stop = stop_on_signal()
     from contextlib import closing
@@ -47,7 +49,9 @@ def parser_service(listen: str) -> None:
     settings = Settings.load()
     with (
         monitored("parser-service", settings) as started,
-        closing(ParserService(listen, settings.section(CrawlSettings))) as service,
+        closing(
+            ParserService(listen, settings.section(CrawlSettings), allow_anonymous=allow_anonymous)
+        ) as service,
     ):
         address = f"{listen.rpartition(':')[0]}:{service.port}"
         started(parser_vitals(service), f"Parsing at {address}. Set crawl.parser_service to use it.")

@@ -4,6 +4,7 @@ from typing import Literal
 
 import click
 
+from kgraph_platform.cli.listening import allow_anonymous_option
 from kgraph_platform.cli.output import note
 from kgraph_platform.errors import require_extra
 
@@ -11,12 +12,17 @@ from kgraph_platform.errors import require_extra
 @click.command()
 @click.option("--host", help="The address to listen on. [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(1, 65535), metavar="PORT", help="[default: 3000]")
+@allow_anonymous_option("login")
 @click.option(
     "--only", type=click.Choice(["webserver", "daemon"]), help="Run one of the two, as in a container."
 )
 @click.option("--check", is_flag=True, help="Start nothing, and exit 1 unless the daemon is alive.")
 def dagster(
-    host: str | None, port: int | None, only: Literal["webserver", "daemon"] | None, check: bool
+    host: str | None,
+    port: int | None,
+    allow_anonymous: bool,
+    only: Literal["webserver", "daemon"] | None,
+    check: bool,
 ) -> None:
     """Deploy, upgrade and watch kgraph from Dagster's UI, until stopped."""
     require_extra("dagster", "dagster_webserver")
@@ -26,18 +32,20 @@ def dagster(
     from kgraph_platform.operations import instance
     from kgraph_platform.operations.settings import DagsterSettings
     from kgraph_platform.profile import EMBEDDED, profile_of
+    from kgraph_platform.serving import require_loopback
     from kgraph_platform.settings import Settings
 
     settings = Settings.load()
     options = settings.section(DagsterSettings)
     host, port = host or options.host, port or options.port
+    listens = not check and only != "daemon"
+    if listens and not (allow_anonymous or options.allow_anonymous):
+        require_loopback(host, "stop the job and drop the graph", table=options.table)
     variables = os.environ | instance.prepare_instance(settings)
     argv = instance.liveness_command_line() if check else instance.command_line(settings, host, port, only)
-    if not check and only != "daemon":
+    if listens:
         instance.check_port(host, port)
         note(f"Dagster will serve the {profile_of(settings) or EMBEDDED} profile of {settings.home}.")
-        if host not in ("127.0.0.1", "::1", "localhost"):
-            note("Dagster has no login. Whoever reaches this port can stop the job and drop its state.")
     # Dagster answers SIGTERM as it answers SIGINT, which a script's background job is born ignoring.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(argv[0], argv, variables)

@@ -4,6 +4,7 @@ import os
 
 import click
 
+from kgraph_platform.cli.listening import allow_anonymous_option
 from kgraph_platform.cli.output import note
 
 _host_option = click.option(
@@ -24,12 +25,13 @@ def flink() -> None:
 @flink.command()
 @_host_option
 @_advertise_option
-def jobmanager(host: str, advertise: str | None) -> None:
+@allow_anonymous_option("login")
+def jobmanager(host: str, advertise: str | None, allow_anonymous: bool) -> None:
     """Run a JobManager that can take kgraph's job, until stopped.
 
     Flink has no login. Whoever reaches its ports can run any code on the cluster.
     """
-    _become("jobmanager", host, advertise)
+    _become("jobmanager", host, allow_anonymous, advertise)
 
 
 @flink.command()
@@ -43,9 +45,10 @@ def jobmanager(host: str, advertise: str | None) -> None:
     show_default=True,
     help="The host that the JobManager advertises, and its RPC port.",
 )
-def taskmanager(host: str, advertise: str | None, leader: str) -> None:
+@allow_anonymous_option("login")
+def taskmanager(host: str, advertise: str | None, leader: str, allow_anonymous: bool) -> None:
     """Run a TaskManager, until stopped."""
-    _become("taskmanager", host, advertise, leader)
+    _become("taskmanager", host, allow_anonymous, advertise, leader)
 
 
 @flink.command()
@@ -58,10 +61,15 @@ def prepare() -> None:
     note(f"Flink is ready to start. kgraph's own jar is {own_jar()}.")
 
 
-def _become(name: str, host: str, advertise: str | None, leader: str | None = None) -> None:
+def _become(
+    name: str, host: str, allow_anonymous: bool, advertise: str | None, leader: str | None = None
+) -> None:
     from kgraph_platform.services.flink.node import node_part
+    from kgraph_platform.serving import require_loopback
     from kgraph_platform.settings import Settings
 
+    if not allow_anonymous:
+        require_loopback(host, "run any code on the cluster")
     part = node_part(Settings.load(), name, host, advertise, leader)
     os.execve(part.argv[0], list(part.argv), os.environ | dict(part.env))
 

@@ -1,11 +1,12 @@
 """`kgraph ingest`, `serve` and `send`."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from kgraph_platform.cli.listening import allow_anonymous_option
 from kgraph_platform.cli.output import counted, json_option, note, print_json, say
 from kgraph_platform.cli.progress import byte_progress, stop_on_signal
 
@@ -71,11 +72,13 @@ def ingest(paths: tuple[Path, ...], name: str | None, as_json: bool) -> None:
 @click.option("--grpc-port", type=click.IntRange(0, 65535), metavar="PORT", help="[default: 4317]")
 @click.option("--http-port", type=click.IntRange(0, 65535), metavar="PORT", help="[default: 4318]")
 @click.option("--no-ui", is_flag=True, help="Do not serve the explorer too.")
-def serve(no_ui: bool, **flags: str | int | None) -> None:
+@allow_anonymous_option("token")
+def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None:
     """Receive live traces over OTLP, and serve the explorer, until stopped."""
     stop = stop_on_signal()
     from kgraph_platform.cli.monitored import monitored
     from kgraph_platform.explorer.server import serving_explorer
+    from kgraph_platform.explorer.settings import ExplorerSettings
     from kgraph_platform.monitoring.parts import receiver_vitals
     from kgraph_platform.profile import EMBEDDED, open_engine, profile_of
     from kgraph_platform.settings import Settings
@@ -83,11 +86,17 @@ def serve(no_ui: bool, **flags: str | int | None) -> None:
     from kgraph_platform.traces.receiver.settings import ReceiverSettings
 
     settings = Settings.load()
-    given = {key: value for key, value in flags.items() if value is not None}
-    receiver_settings = settings.section(ReceiverSettings).model_copy(update=given)
-    with monitored("receiver", settings) as started, open_engine(settings) as engine:
-        receiver = Receiver(engine, receiver_settings, settings.home)
-        with receiver.listening(), nullcontext() if no_ui else serving_explorer(settings) as explorer:
+    receiver_settings = settings.section(ReceiverSettings).with_flags(
+        allow_anonymous=allow_anonymous, **flags
+    )
+    with monitored("receiver", settings) as started, ExitStack() as resources:
+        # A refusal comes before the data folder is made, and before any span is taken.
+        receiver_settings.check_exposure()
+        if not no_ui:
+            settings.section(ExplorerSettings).with_flags(allow_anonymous=allow_anonymous).check_exposure()
+        receiver = Receiver(resources.enter_context(open_engine(settings)), receiver_settings, settings.home)
+        ui = nullcontext() if no_ui else serving_explorer(settings, allow_anonymous=allow_anonymous)
+        with receiver.listening(), ui as explorer:
             started(
                 receiver_vitals(receiver, settings, with_graph=profile_of(settings) == EMBEDDED),
                 *([f"The explorer is at {explorer}"] if explorer else []),

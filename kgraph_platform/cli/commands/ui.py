@@ -2,13 +2,15 @@
 
 import click
 
+from kgraph_platform.cli.listening import allow_anonymous_option
 from kgraph_platform.cli.progress import stop_on_signal
 
 
 @click.command()
 @click.option("--host", help="The address to listen on. [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="PORT", help="[default: 8470]")
-def ui(host: str | None, port: int | None) -> None:
+@allow_anonymous_option("token")
+def ui(host: str | None, port: int | None, allow_anonymous: bool) -> None:
     """Serve the explorer, a map of the graph for the browser, until stopped."""
     stop = stop_on_signal()
     from kgraph_platform.cli.monitored import monitored
@@ -17,7 +19,10 @@ def ui(host: str | None, port: int | None) -> None:
     from kgraph_platform.settings import Settings
 
     settings = Settings.load()
-    with monitored("explorer", settings) as started, serving_explorer(settings, host, port) as url:
+    with (
+        monitored("explorer", settings) as started,
+        serving_explorer(settings, host, port, allow_anonymous=allow_anonymous) as url,
+    ):
         started(explorer_vitals(settings), f"The explorer is at {url}")
         stop.wait()
 

@@ -4,6 +4,7 @@
 small documents whole, and gives each a status of its own.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,12 +17,16 @@ from kgraph_platform.crawler.service.messages import CHUNK_SIZE, SERVICE, Parsed
 from kgraph_platform.crawler.service.pool import WorkerPool
 from kgraph_platform.crawler.settings import CrawlSettings
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.serving import require_loopback
 
 _MAX_NOTE_LENGTH = 500
 
 
 class ParserService:
-    def __init__(self, address: str, options: CrawlSettings) -> None:
+    def __init__(self, address: str, options: CrawlSettings, *, allow_anonymous: bool = False) -> None:
+        if not (allow_anonymous or address.startswith("unix:")):
+            host = re.sub(r":\d+$", "", address).strip("[]")
+            require_loopback(host, "run the parsers on any input")
         self._limit = options.max_file_size
         self._pool = WorkerPool(options)
         self._lock = Lock()

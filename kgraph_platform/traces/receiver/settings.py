@@ -5,11 +5,12 @@ from typing import ClassVar
 from pydantic import ByteSize, PositiveInt
 
 from kgraph_platform.durations import PositiveSeconds
-from kgraph_platform.serving import ListenSettings, Port
+from kgraph_platform.serving import GuardedSettings, Port
 
 
-class ReceiverSettings(ListenSettings):
+class ReceiverSettings(GuardedSettings):
     table: ClassVar[str] = "receiver"
+    risk: ClassVar[str] = "write to the graph"
 
     grpc_port: Port = 4317
     http_port: Port = 4318

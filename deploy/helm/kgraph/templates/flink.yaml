@@ -14,7 +14,7 @@
       containers:
         - {{- include "kgraph.container" $part | nindent 10 }}
           {{- if eq $name "jobmanager" }}
-          args: [flink, jobmanager, --host, 0.0.0.0, --advertise, $(POD_IP)]
+          args: [flink, jobmanager, --host, 0.0.0.0, --advertise, $(POD_IP), --allow-anonymous]
           ports:
             - {name: rpc, containerPort: 6123}
             - {name: rest, containerPort: 8081}
@@ -26,6 +26,7 @@
             - flink
             - taskmanager
             - --host=0.0.0.0
+            - --allow-anonymous
             - --advertise=$(POD_IP)
             - --jobmanager={{ include "kgraph.name" (dict "root" $ "part" "jobmanager") }}:6123
           ports:
