@@ -2,11 +2,13 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -18,6 +20,7 @@ VERSION = 1
 STOP_SECONDS = 30
 # -P keeps the current folder, which may be any repository, off the import path.
 KGRAPH = (sys.executable, "-P", "-m", "kgraph_platform")
+SUPERVISOR_MODULE = "kgraph_platform.services.supervisor"
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,12 @@ class Running(msgspec.Struct, kw_only=True):
     supervisor: Process
     ports: dict[str, int] = {}
     parts: dict[str, Process] = {}
+    origin: str | None = None
+    """The boot and the data folder that it was written for. `write` fills it in."""
 
     @classmethod
     def read(cls, home: Path) -> "Running | None":
+        """`None` also for a file from another boot, machine or data folder, whose ids are strangers' here."""
         try:
             fields = msgspec.json.decode(_file(home).read_bytes())
         except (FileNotFoundError, msgspec.DecodeError):
@@ -81,11 +87,22 @@ class Running(msgspec.Struct, kw_only=True):
             return None
         if fields["version"] > VERSION:
             raise FormatTooNewError(str(_file(home)), fields["version"], VERSION)
-        return msgspec.convert(fields, cls)
+        running = msgspec.convert(fields, cls)
+        return running if running._belongs_to(home) else None
+
+    def _belongs_to(self, home: Path) -> bool:
+        if self.origin:
+            return self.origin == _origin(home)
+        # A file without one counts only while the process that it names is this folder's supervisor.
+        try:
+            *command, folder = psutil.Process(self.supervisor.pid).cmdline()
+            return command[-2:] == ["-m", SUPERVISOR_MODULE] and home.samefile(folder)
+        except (OSError, ValueError, psutil.Error):
+            return False
 
     def write(self, home: Path) -> None:
         draft = _file(home).with_suffix(".draft")
-        draft.write_bytes(msgspec.json.encode(self))
+        draft.write_bytes(msgspec.json.encode(msgspec.structs.replace(self, origin=_origin(home))))
         draft.replace(_file(home))
 
     @staticmethod
@@ -95,6 +112,19 @@ class Running(msgspec.Struct, kw_only=True):
 
 def _file(home: Path) -> Path:
     return home / "processes.json"
+
+
+def _origin(home: Path) -> str:
+    return f"{_pid_scope()} {home.resolve().as_uri()}"
+
+
+@cache
+def _pid_scope() -> str:
+    """This boot of this machine, and on Linux this container. Setting the clock does not change it."""
+    if sys.platform == "darwin":
+        return subprocess.check_output(["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"], text=True).strip()
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
 
 
 def supervised(home: Path) -> dict[str, Process]:

@@ -18,7 +18,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from kgraph_platform.services.processes import STOP_SECONDS, Part, Process, Running, log_file
+from kgraph_platform.services.processes import (
+    STOP_SECONDS,
+    SUPERVISOR_MODULE,
+    Part,
+    Process,
+    Running,
+    log_file,
+)
 
 NAME = "supervisor"
 
@@ -51,7 +58,7 @@ def supervising(home: Path) -> Iterator[Supervisor]:
     """The parts stay up only if the block ends well. Otherwise, even after a kill, they are stopped."""
     log_file(home, NAME).parent.mkdir(parents=True, exist_ok=True)
     with log_file(home, NAME).open("ab") as log:
-        command = [sys.executable, "-P", "-m", __name__, str(home)]
+        command = [sys.executable, "-P", "-m", SUPERVISOR_MODULE, str(home)]
         process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=log, stderr=log, text=True, start_new_session=True
         )

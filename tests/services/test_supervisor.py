@@ -1,14 +1,16 @@
+import json
 import os
+import shutil
 import signal
-import subprocess
 import sys
 
 import pytest
 
-from kgraph_platform.services import logs
+from kgraph_platform.services import logs, processes
 from kgraph_platform.services.processes import Part, Process, Running, log_file, supervised
 from kgraph_platform.services.supervisor import stop_all, supervising
 from tests.support.command import wait_for
+from tests.support.processes import Child
 
 SLEEPER = [sys.executable, "-c", "import os, time; print(os.environ['WORD'], flush=True); time.sleep(600)"]
 
@@ -72,12 +74,52 @@ def test_parts_are_stopped_after_their_supervisor_was_killed(home):
 
 
 def test_a_process_that_only_has_a_recorded_id_is_left_alone(home):
-    with subprocess.Popen(["sleep", "600"]) as stranger:
-        earlier = Process(stranger.pid, Process.of(stranger.pid).started_after_boot - 60)
-        Running(supervisor=earlier, parts={"kafka": earlier}).write(home)
-        stopped, is_alive = stop_all(home), stranger.poll() is None
-        stranger.kill()
-    assert (stopped, is_alive) == ([], True)
+    stranger = Child(["sleep", "600"])
+    earlier = Process(stranger.pid, Process.of(stranger.pid).started_after_boot - 60)
+    Running(supervisor=earlier, parts={"kafka": earlier}).write(home)
+    assert (stop_all(home), stranger.poll()) == ([], None)
+
+
+def drop_origin(home):
+    fields = json.loads((home / "processes.json").read_text())
+    del fields["origin"]
+    (home / "processes.json").write_text(json.dumps(fields))
+
+
+@pytest.mark.parametrize("written", ["in another boot", "in another folder", "without its origin"])
+def test_a_stranger_with_the_same_id_and_seconds_since_boot_is_left_alone(kgraph, tmp_path, written):
+    stranger, home = Child(["sleep", "600"]), kgraph.home
+    home.mkdir(exist_ok=True)
+    same = Process.of(stranger.pid)
+    running = Running(supervisor=same, parts={"kafka": same}, ports={"kafka.port": 1})
+    if written == "in another boot":
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(processes, "_pid_scope", lambda: "the boot before")
+            running.write(home)
+    elif written == "in another folder":
+        running.write(tmp_path)
+        shutil.move(tmp_path / "processes.json", home)
+    else:
+        running.write(home)
+        drop_origin(home)
+
+    kgraph("down")
+
+    assert (supervised(home), processes.port_in_use(home, "kafka.port")) == ({}, None)
+    assert (stop_all(home), stranger.poll()) == ([], None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_origin", [True, False])
+def test_a_running_stack_is_stopped_also_through_a_link_to_its_folder(home, tmp_path_factory, has_origin):
+    link = tmp_path_factory.mktemp("links") / "home"
+    link.symlink_to(home)
+    with supervising(home) as supervisor:
+        started = start(supervisor, home, "one")
+    if not has_origin:
+        drop_origin(home)
+    assert stop_all(link) == ["one"]
+    assert not started["one"].is_alive()
 
 
 def test_logs_shows_the_end_of_one_part_or_of_all(kgraph):
