@@ -1,27 +1,56 @@
 """Run by the supervisor after it has restarted the JobManager, which comes back without its job."""
 
 import logging
+import sys
 
-from tenacity import before_sleep_log, retry, retry_if_exception_type, wait_exponential
+from tenacity import RetryCallState, Retrying, before_sleep_log, retry_if_exception, wait_exponential
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.services.flink.rest import DriverBusyError, FlinkRefusedError, FlinkUnavailableError
+from kgraph_platform.services.processes import supervised
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
+from kgraph_platform.store.base import StoreUnavailableError
+from kgraph_platform.store.lease import LeaseHeldError, LeaseLostError
 
 logger = logging.getLogger(__name__)
 
+_TRANSIENT = (FlinkUnavailableError, DriverBusyError, StoreUnavailableError, LeaseHeldError, LeaseLostError)
+# Flink refuses in the same way while it is still starting and when the job can never run.
+_MOST_FLINK_REFUSALS = 5
 
-@retry(
-    retry=retry_if_exception_type(KgraphError),
-    wait=wait_exponential(multiplier=0.5, max=15),
-    before_sleep=before_sleep_log(logger, logging.INFO),
-)
-def revive_job() -> None:
-    if JobControl(Settings.load(), logger.info).recover():
-        logger.info("The job is back.")
+
+def revive_job() -> bool:
+    """Waits out what is down or busy, for as long as the stack is up. Returns False if it gave up."""
+    refusals = 0
+
+    def may_pass(error: BaseException) -> bool:
+        nonlocal refusals
+        if isinstance(error, _TRANSIENT):
+            return True
+        refusals += 1
+        return isinstance(error, FlinkRefusedError) and refusals < _MOST_FLINK_REFUSALS
+
+    def is_stack_gone(_: RetryCallState) -> bool:
+        return not supervised(Settings.load().home)
+
+    patiently = Retrying(
+        retry=retry_if_exception(may_pass),
+        stop=is_stack_gone,
+        wait=wait_exponential(multiplier=0.5, max=15),
+        before_sleep=before_sleep_log(logger, logging.INFO),
+        reraise=True,
+    )
+    try:
+        if patiently(lambda: JobControl(Settings.load(), logger.info).recover()):
+            logger.info("The job is back.")
+    except KgraphError as error:
+        logger.error("Gave up on the job: %s\nWhen that is put right, run `kgraph job deploy`.", error)
+        return False
+    return True
 
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(message)s")
     logger.setLevel(logging.INFO)
-    revive_job()
+    sys.exit(0 if revive_job() else 1)
