@@ -1,26 +1,18 @@
 """What commands share: results on standard output, everything else on standard error."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 import click
 
+from kgraph_platform.model.text import one_line as one_line
+from kgraph_platform.model.text import printable as printable
+from kgraph_platform.model.text import printable_json
+
 CHECK_FOUND_SOMETHING = 3
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
-_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """Names come from spans and files, and must not steer the terminal."""
-    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
-
-
-def one_line(value: object) -> str:
-    return printable(str(value)).replace("\n", "\\n")
 
 
 def say(text: str = "") -> None:
@@ -32,7 +24,7 @@ def note(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, ensure_ascii=False))
+    click.echo(printable_json(json.dumps(value, indent=2, ensure_ascii=False)))
 
 
 def print_table(heads: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from kgraph_platform.model.elements import Edge, Element, canonical_json
 from kgraph_platform.model.provenance import provenance_of, without_provenance
+from kgraph_platform.model.text import printable_json
 from kgraph_platform.questions.answers import Questions
 
 _CONTEXT = {
@@ -34,7 +35,7 @@ def selected_elements(graph: Questions, name: str | None, depth: int) -> Iterato
 
 
 def jsonl(elements: Iterable[Element]) -> Iterator[str]:
-    return (canonical_json(element).decode() for element in elements)
+    return (printable_json(canonical_json(element).decode()) for element in elements)
 
 
 def _iri(element_id: str) -> str:
@@ -73,7 +74,7 @@ def _linked_data(element: Element) -> Iterator[dict[str, object]]:
 def jsonld(elements: Iterable[Element]) -> Iterator[str]:
     separator = f'{{"@context":{canonical_json(_CONTEXT).decode()},"@graph":[\n '
     for document in (each for element in elements for each in _linked_data(element)):
-        yield separator + canonical_json(document).decode()
+        yield separator + printable_json(canonical_json(document).decode())
         separator = ","
     yield "]}" if separator == "," else f"{separator}]}}"
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from kgraph_platform.model.text import one_line
 from kgraph_platform.questions.deps import Row
 from kgraph_platform.questions.service_map import MapNode, ServiceMap
 
@@ -26,7 +27,7 @@ def _label(row: Row) -> str:
 
 def mermaid_text(text: str) -> str:
     """For a quoted label, where Mermaid would read markup, Markdown and icons."""
-    return re.sub(r"[^\w ./-]|(?<!\w)_|_(?!\w)", lambda special: f"#{ord(special[0])};", text)
+    return re.sub(r"[^\w ./-]|(?<!\w)_|_(?!\w)", lambda special: f"#{ord(special[0])};", one_line(text))
 
 
 def mermaid(service_map: ServiceMap) -> Iterator[str]:
@@ -44,8 +45,8 @@ def mermaid(service_map: ServiceMap) -> Iterator[str]:
 
 def _dot_text(text: str) -> str:
     # Graphviz reads character references in plain labels too.
-    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
-    return '"' + re.sub(r"[\x00-\x1f\x7f]", " ", escaped) + '"'
+    escaped = one_line(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+    return f'"{escaped}"'
 
 
 def dot(service_map: ServiceMap) -> Iterator[str]:
@@ -88,10 +89,16 @@ def _catalog_owner(teams: list[str]) -> str:
     return f"user:{name}" if is_person and name else name or "unknown"
 
 
+def _catalog_kind(node: MapNode) -> str:
+    if node["catalog"]:
+        return node["catalog"]["kind"]
+    return "Component" if node["kind"] == "service" else "Resource"
+
+
 def backstage(service_map: ServiceMap) -> Iterator[str]:
     nodes = service_map["nodes"]
     names = _catalog_names(nodes)
-    kinds = {node["name"]: "Component" if node["kind"] == "service" else "Resource" for node in nodes}
+    kinds = {node["name"]: _catalog_kind(node) for node in nodes}
     depends_on: dict[str, list[str]] = {}
     for row in service_map["dependencies"]:
         depends_on.setdefault(row["from"], []).append(f"{kinds[row['to']].lower()}:{names[row['to']]}")
@@ -100,10 +107,17 @@ def backstage(service_map: ServiceMap) -> Iterator[str]:
         spec: dict[str, Any] = {"type": "external" if node["kind"] == "unresolved" else node["kind"]}
         if kinds[name] == "Component":
             spec["lifecycle"] = "production"
+        if stated := node["catalog"]:
+            fields = {"type": stated["type"], "lifecycle": stated["lifecycle"]}
+            spec |= {field: one_line(value) for field, value in fields.items() if value}
         spec["owner"] = _catalog_owner(node["owners"])
         if name in depends_on:
             spec["dependsOn"] = depends_on[name]
-        metadata = {"name": names[name], "title": name, "annotations": {"kgraph/element-id": node["id"]}}
+        metadata = {
+            "name": names[name],
+            "title": one_line(name),
+            "annotations": {"kgraph/element-id": node["id"]},
+        }
         entity = {
             "apiVersion": "backstage.io/v1alpha1",
             "kind": kinds[name],

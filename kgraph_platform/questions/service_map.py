@@ -1,6 +1,6 @@
 """Things and their dependencies, for drawing and for export."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from kgraph_platform.model.elements import Node
 from kgraph_platform.questions.deps import Kind, Row, kind_of, row_of, row_order
@@ -8,6 +8,15 @@ from kgraph_platform.questions.identity.dependencies import Dependency
 from kgraph_platform.questions.identity.resolver import Resolver
 from kgraph_platform.questions.identity.things import distinct
 from kgraph_platform.questions.owners import ownership
+from kgraph_platform.questions.vocabulary import RESOURCE
+
+
+class CatalogEntry(TypedDict):
+    """What a Backstage catalog states of a thing."""
+
+    kind: Literal["Component", "Resource"]
+    type: str | None
+    lifecycle: str | None
 
 
 class MapNode(TypedDict):
@@ -17,6 +26,7 @@ class MapNode(TypedDict):
     owners: list[str]
     observed: bool
     declared: bool
+    catalog: CatalogEntry | None
 
 
 class ServiceMap(TypedDict):
@@ -47,10 +57,20 @@ def service_map(resolver: Resolver, centre: Node | None, depth: int) -> ServiceM
                 "owners": ownership(resolver, thing)["owners"],
                 "observed": thing.id in seen or any(not each.is_declared for each in provenance),
                 "declared": any(each.is_declared for each in provenance),
+                "catalog": _catalog_entry(resolver.things.members(thing)),
             }
         )
     rows = sorted((row_of(resolver, each) for each in dependencies), key=row_order)
     return {"nodes": sorted(nodes, key=lambda node: node["name"]), "dependencies": rows}
+
+
+def _catalog_entry(members: list[Node]) -> CatalogEntry | None:
+    for member in members:
+        stated_type, lifecycle = map(member.attributes.get, ("catalog.type", "catalog.lifecycle"))
+        if stated_type or lifecycle:
+            kind: Literal["Component", "Resource"] = "Resource" if member.type == RESOURCE else "Component"
+            return {"kind": kind, "type": stated_type, "lifecycle": lifecycle}
+    return None
 
 
 def _around(resolver: Resolver, centre: Node, depth: int) -> list[Dependency]:

@@ -8,9 +8,11 @@ import pyoxigraph
 import pytest
 import yaml
 
+from tests.support.crawling import write_files
 from tests.support.needs import need_program
 from tests.support.spans import Span, call, ingest
 
+FORMATS = ["jsonl", "jsonld", "mermaid", "dot", "backstage"]
 HOSTILE = ['a"]; x --> y', "<img src=x> &amp; \\N", "注文 サービス", "`*b*` #35; %%"]
 
 
@@ -57,6 +59,64 @@ def test_backstage_entities_have_valid_names_and_refer_to_each_other(estate):
     assert all(re.fullmatch(r"\w+:[A-Za-z0-9]+([-_.][A-Za-z0-9]+)*", each) for each in references)
     assert (len(references), len(dependencies)) == (6, 5)
     assert {"resource:cache"} < set(dependencies) < references
+
+
+STEERING = "\x1b\x7f\x9b\u061c\u200f\u2028\u202e\u2066"
+
+
+@pytest.mark.parametrize("options", [*(["--format", name] for name in FORMATS), ["--json"]], ids=str)
+def test_no_export_holds_a_control_or_direction_character(kgraph, options):
+    ingest(kgraph, *call("web", f"pay{STEERING}roll"))
+    text = kgraph("export", *options).stdout
+    assert "roll" in text
+    assert not set(text) & set(STEERING)
+    if "mermaid" in options:
+        assert not {chr(int(code)) for code in re.findall(r"#(\d+);", text)} & set(STEERING)
+    if "backstage" in options:
+        assert all(entity["metadata"]["title"].isprintable() for entity in yaml.safe_load_all(text))
+    if "jsonl" in options:
+        assert f"pay{STEERING}roll" in {each["attributes"].get("service.name") for each in kgraph.export()}
+
+
+def crawl_catalog(kgraph, folder, *entities):
+    documents = [
+        {"apiVersion": "backstage.io/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+        for kind, name, spec in entities
+    ]
+    kgraph("crawl", write_files(folder, {"catalog-info.yaml": yaml.safe_dump_all(documents)}))
+
+
+@pytest.mark.slow
+def test_the_living_docs_hold_no_control_or_direction_character(kgraph, tmp_path):
+    crawl_catalog(kgraph, tmp_path / "repo", ("Component", f"pay{STEERING}roll", {"dependsOn": ["web"]}))
+    text = "".join(page.read_text() for page in kgraph.home.rglob("*.md"))
+    assert text.count("roll") >= 2
+    assert not (set(text) | {chr(int(code)) for code in re.findall(r"#(\d+);", text)}) & set(STEERING)
+
+
+@pytest.mark.slow
+def test_backstage_keeps_the_kind_type_and_lifecycle_that_a_catalog_states(kgraph, tmp_path):
+    crawl_catalog(
+        kgraph,
+        tmp_path / "repo",
+        ("Component", "shop", {"dependsOn": ["site", "resource:files", "resource:ledger"]}),
+        ("Component", "site", {"type": "website", "lifecycle": "experimental"}),
+        ("Resource", "files", {"type": "s3-bucket", "lifecycle": "deprecated"}),
+        ("Resource", "ledger", {"type": "rds-instance"}),
+    )
+    ingest(
+        kgraph, *call("shop", "site"), Span("shop", "client", {"db.system": "x", "server.address": "ledger"})
+    )
+    entities = yaml.safe_load_all(kgraph("export", "--format", "backstage").stdout)
+    assert {
+        each["metadata"]["name"]: (each["kind"], each["spec"]["type"], each["spec"].get("lifecycle"))
+        for each in entities
+    } == {
+        "shop": ("Component", "service", "production"),
+        "site": ("Component", "website", "experimental"),
+        "files": ("Resource", "s3-bucket", "deprecated"),
+        "ledger": ("Resource", "rds-instance", None),
+    }
 
 
 def test_jsonld_loses_no_element_in_an_rdf_parser(estate):

@@ -12,6 +12,7 @@ from kgraph_platform.crawler.packages import NODES, Packages, write_atomically
 from kgraph_platform.crawler.prose import OWN_PAGE
 from kgraph_platform.model.elements import node_id, type_of
 from kgraph_platform.model.provenance import provenance_of
+from kgraph_platform.model.text import printable
 
 FOLDER = "docs"
 
@@ -23,12 +24,16 @@ _MAX_COLUMNS = 100
 _MAX_ROWS = 1000
 
 
+def _plain(value: object) -> str:
+    return printable(" ".join(str(value).split()))
+
+
 def _text(value: object) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$!#]", r"\\\g<0>", " ".join(str(value).split()))
+    return re.sub(r"[\\`*_\[\]<>|&~$!#]", r"\\\g<0>", _plain(value))
 
 
 def _label(value: object) -> str:
-    plain = " ".join(str(value).split())[:60]
+    plain = _plain(value)[:60]
     return '"' + (re.sub(r"[^\w ./@-]", lambda each: f"#{ord(each[0])};", plain) or " ") + '"'
 
 

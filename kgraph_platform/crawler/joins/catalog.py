@@ -29,15 +29,19 @@ class _Reference(NamedTuple):
         return self.kind, self.namespace, self.name.lower()
 
 
-def _declare(crawled: Crawled, reference: _Reference, place: Place, subtype: str = "") -> str | None:
+def _declare(
+    crawled: Crawled, reference: _Reference, place: Place, entity: Entity | None = None
+) -> str | None:
     kind, name = reference.kind, reference.name
     namespace = None if reference.namespace == "default" else reference.namespace
-    node = crawled.graph.node
+    node, subtype = crawled.graph.node, entity and entity.type
+    stated = {"catalog.type": subtype, "catalog.lifecycle": entity and entity.lifecycle}
     if kind == "component":
-        return node("service", {"service.namespace": namespace, "service.name": name}, place)
+        return node("service", {"service.namespace": namespace, "service.name": name} | stated, place)
     if kind == "resource":
-        attributes = {"catalog.namespace": namespace, "catalog.name": name, "catalog.type": subtype}
-        return node("catalog.resource", attributes, place)
+        return node(
+            "catalog.resource", {"catalog.namespace": namespace, "catalog.name": name} | stated, place
+        )
     if kind == "api":
         attributes = {"api.scope": f"catalog/{reference.namespace}", "api.name": name, "api.format": subtype}
         return node("api.contract", attributes, place)
@@ -55,7 +59,7 @@ def _join(crawled: Crawled) -> None:
             _Reference(entity.kind, entity.namespace.lower(), entity.name),
             Place(key, entity.line),
         )
-        if node := _declare(crawled, reference, place, entity.type):
+        if node := _declare(crawled, reference, place, entity):
             nodes[reference.key] = node
             declared.append((node, key, entity))
             if entity.kind == "component":

@@ -31,6 +31,7 @@ class Entity(msgspec.Struct):
     """The field, the reference as written, and its line."""
     definition: str | None
     """The key of the file that defines an API."""
+    lifecycle: str = ""
 
 
 def _parse(document: Document) -> list[Entity]:
@@ -67,6 +68,7 @@ def _entity(content: dict[str, Any], key: str) -> Entity:
         as_text(at(spec, "type")),
         [(field, each, line_of(each)) for field in _RELATIONS for each in texts(at(spec, field))],
         key_from(folder_of(key), path) if path else None,
+        as_text(at(spec, "lifecycle")),
     )
 
 
@@ -75,4 +77,4 @@ def _recognises(name: str, head: str) -> bool:
     return name.startswith("catalog-info.") or any("backstage.io/" in each for each in versions)
 
 
-PARSERS = [Parser(MEDIA_TYPE, YAML_NAMES, _parse, _recognises, priority=3)]
+PARSERS = [Parser(MEDIA_TYPE, YAML_NAMES, _parse, _recognises, priority=3, version=2)]
