@@ -103,7 +103,7 @@ def open_store(settings: Settings, role: Role = "reader") -> GraphStore:
         _record_profile(settings, profile_of(settings) or EMBEDDED)
     elif not sqlite_path(settings).is_file():
         raise NoGraphError(settings.home, _recorded_profile(settings))
-    return SqliteStore(sqlite_path(settings))
+    return SqliteStore(sqlite_path(settings), is_reader=role == "reader")
 
 
 def status_record(settings: Settings, stage: str) -> Record:

@@ -1,19 +1,22 @@
 """A SQLite file that several processes share."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_random
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 
 from kgraph_platform.errors import FormatTooNewError, KgraphError
 from kgraph_platform.store.base import StoreUnavailableError
 
 _WAIT_FOR_WRITER_SECONDS = 600
 _ROWS_PER_STATEMENT = 500
+_DISK_ERRORS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
+_NEARLY_NO_BYTES = 2**20
 # Each batch touches most index pages, so rare checkpoints copy each of them far less often.
 _PRAGMAS = """
 PRAGMA synchronous = FULL;
@@ -24,16 +27,40 @@ PRAGMA journal_size_limit = 134217728;
 """
 
 
+def _is_busy(error: BaseException) -> bool:
+    return isinstance(error, sqlite3.OperationalError) and not _is_disk_error(error)
+
+
+def _is_disk_error(error: sqlite3.OperationalError) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_ERRORS
+
+
+def _why_unwritable(path: Path) -> str | None:
+    """SQLite's own words for these causes are "disk I/O error" and "unable to open database file"."""
+    with suppress(OSError):
+        disk = os.statvfs(path.parent)
+        if disk.f_flag & os.ST_RDONLY:
+            return "its disk is read-only"
+        if disk.f_bavail * disk.f_frsize < _NEARLY_NO_BYTES or (disk.f_files and not disk.f_favail):
+            return "its disk is full"
+        if not all(os.access(each, os.W_OK) for each in (path.parent, path) if each.exists()):
+            return "it is read-only for this user"
+    return None
+
+
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, is_reader: bool = False) -> None:
         self.path = path
+        self._log = path.with_name(f"{path.name}-wal")
+        self._unshared_state: list[tuple[int, int]] | None = None
         inode = self._current_inode()
         with self._explained():
-            self._connection = sqlite3.connect(
-                path, timeout=_WAIT_FOR_WRITER_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self._use_write_ahead_log()
-            self._connection.executescript(_PRAGMAS)
+            try:
+                self._connect_shared()
+            except sqlite3.OperationalError as error:
+                if not (is_reader and _is_disk_error(error)):
+                    raise
+                self._connect_unshared()
         self._inode = inode or self._current_inode()
         # Unlike `rows`, these raise SQLite's own errors, so they belong inside `writing` or `reading`.
         self.execute = self._connection.execute
@@ -41,20 +68,46 @@ class Database:
 
     # Two processes that create the file at once are refused here without SQLite's usual wait.
     @retry(
-        retry=retry_if_exception_type(sqlite3.OperationalError),
-        stop=stop_after_delay(2),
-        wait=wait_random(0, 0.05),
-        reraise=True,
+        retry=retry_if_exception(_is_busy), stop=stop_after_delay(2), wait=wait_random(0, 0.05), reraise=True
     )
-    def _use_write_ahead_log(self) -> None:
-        self._connection.execute("PRAGMA journal_mode = WAL")
+    def _connect_shared(self) -> None:
+        self._connect("", "PRAGMA journal_mode = WAL;")
+
+    def _connect_unshared(self) -> None:
+        """Even a reader writes the `-shm` file. Where it cannot, no writer can, so it reads without locks."""
+        self._unshared_state = self._file_state()
+        if self._log.exists() and self._log.stat().st_size:
+            self._connect("?mode=ro&vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE;")
+        else:
+            self._connect("?immutable=1", "")
+
+    def _connect(self, options: str, pragma: str) -> None:
+        self._connection = sqlite3.connect(
+            self.path.absolute().as_uri() + options if options else self.path,
+            timeout=_WAIT_FOR_WRITER_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=bool(options),
+        )
+        try:
+            self._connection.executescript(f"{pragma}{_PRAGMAS}SELECT count(*) FROM sqlite_schema;")
+        except sqlite3.Error:
+            self._connection.close()
+            raise
 
     def _current_inode(self) -> int | None:
         return self.path.stat().st_ino if self.path.exists() else None
 
+    def _file_state(self) -> list[tuple[int, int]]:
+        stats = [file.stat() for file in (self.path, self._log) if file.exists()]
+        return [(stat.st_size, stat.st_mtime_ns) for stat in stats if stat.st_size]
+
     def is_lost(self) -> bool:
-        """SQLite goes on writing to a file that was removed."""
-        return self._current_inode() != self._inode
+        """SQLite goes on writing to a file that was removed, and without locks it misses new writes."""
+        return self._current_inode() != self._inode or self._is_outdated()
+
+    def _is_outdated(self) -> bool:
+        return self._unshared_state is not None and self._unshared_state != self._file_state()
 
     def ensure_format(self, name: str, steps: Sequence[Sequence[str]]) -> None:
         """Bring one format up to date. Step `n` holds the statements that make version `n + 1`."""
@@ -97,7 +150,7 @@ class Database:
             self.execute(f"INSERT OR REPLACE INTO {table} VALUES {values}", list(chain.from_iterable(part)))
 
     def compact(self) -> None:
-        """Write the file anew and empty its log, so that neither holds what was deleted. Not in a transaction."""
+        """Write the file anew and empty its log, so that neither holds what was deleted."""
         with self._explained():
             self.execute("VACUUM")
             if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
@@ -118,13 +171,17 @@ class Database:
         with self._explained(), self._connection:
             self.execute(begin)
             yield
+            if self._is_outdated():
+                raise StoreUnavailableError(f"{self.path} became writable and has changed. Open it again.")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.OperationalError as error:
-            raise StoreUnavailableError(f"{self.path}: {error}") from error
+            cause = _why_unwritable(self.path) if _is_disk_error(error) else None
+            said = f"{cause} ({error})" if cause else error
+            raise StoreUnavailableError(f"{self.path}: {said}") from error
         except sqlite3.DatabaseError as error:
             raise KgraphError(f"{self.path}: {error}") from error
 

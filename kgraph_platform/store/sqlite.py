@@ -91,8 +91,8 @@ def _by_kind(element_ids: Iterable[str]) -> tuple[str, str]:
 
 
 class SqliteStore(GraphStore):
-    def __init__(self, path: Path) -> None:
-        self.database = Database(path)
+    def __init__(self, path: Path, *, is_reader: bool = False) -> None:
+        self.database = Database(path, is_reader=is_reader)
         self.database.ensure_format("graph store", _FORMAT_STEPS)
         self._registry: Registry | None = None
         self._registry_hash: str | None = None

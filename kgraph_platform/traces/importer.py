@@ -48,14 +48,15 @@ def import_traces(
         except sqlite3.OperationalError as error:
             raise KgraphError(f"Spans could not wait in the temporary folder (TMPDIR): {error}") from None
     newest_ns = min(_LATEST_NS, max(side.newest_ns for side in pairing.sides))
+    statements = merge_sightings(sightings, TypeCaps(registry, policy, tally))
     details = {
         "files": inputs.files_read,
         "counters": dict(+tally.counts),
+        "warnings": list(tally.warnings.values()),
         "pairing_rate": pairing_rate(tally.counts),
         "from_unix_ms": min(earliest_ns, newest_ns) // NS_PER_MS,
         "until_unix_ms": newest_ns // NS_PER_MS,
     }
-    statements = merge_sightings(sightings, TypeCaps(registry, policy, tally))
     return Publication(source, inputs.locations, statements, details)
 
 

@@ -1,5 +1,8 @@
 """`kgraph backup` and `restore`."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +12,15 @@ from kgraph_platform.cli.output import counted, json_option, moment, note, print
 
 if TYPE_CHECKING:
     from kgraph_platform.operations.backup.archive import Manifest
+
+
+@contextmanager
+def _cleaning_up_on_sigterm() -> Iterator[None]:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _tell(file: Path, manifest: "Manifest", as_json: bool, what: str) -> None:
@@ -52,6 +64,7 @@ def backup(file: Path | None, as_json: bool) -> None:
 @click.option("--replace", is_flag=True, help="Go on even if there is a graph, and lose it.")
 @click.option("--verify", is_flag=True, help="Only read the whole file, and change nothing.")
 @json_option
+@_cleaning_up_on_sigterm()
 def restore(file: Path, replace: bool, verify: bool, as_json: bool) -> None:
     """Bring back the graph that `kgraph backup` saved.
 

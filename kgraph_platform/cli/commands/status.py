@@ -51,11 +51,17 @@ def _graph_report(store: "GraphStore", now_ms: int) -> dict[str, Any]:
     with store.reading():
         counts, entities = store.counts(), store.required_registry().entities
         nodes = sum(count for name, count in counts.items() if name in entities)
+        sources = store.records(SOURCE_RECORDS)
         return {
             "nodes": nodes,
             "edges": sum(counts.values()) - nodes,
             "by_type": dict(sorted(counts.items())),
-            "sources": list(store.records(SOURCE_RECORDS)),
+            "sources": list(sources),
+            "incomplete_sources": {
+                name: {"counters": record["counters"], "warnings": record["warnings"]}
+                for name, record in sources.items()
+                if record.get("warnings")
+            },
             **health(store, now_ms),
             "advice": None if counts else why_empty(store, now_ms),
         }
@@ -78,7 +84,11 @@ def _print(report: dict[str, Any], now_ms: int) -> None:
         say()
         heads = ["stage", "state", "last input", "since it started"]
         print_table(heads, (_stage_row(name, record, now_ms) for name, record in stages))
-    for name, record in stages:
+    if incomplete := list(report["incomplete_sources"].items()):
+        say()
+        rows = ((name, ", ".join(_figures(record))) for name, record in incomplete)
+        print_table(["incomplete source", "when it was read"], rows)
+    for name, record in stages + incomplete:
         for warning in record.get("warnings", ()):
             note(f"{name}: {warning}")
 
@@ -92,12 +102,17 @@ def _print_parts(report: dict[str, Any]) -> None:
         print_table(["metrics of", "at"], ((name, f"{url}/metrics") for name, url in urls.items()))
 
 
+def _figures(record: "Record") -> list[str]:
+    return [
+        f"{count:,} {key.replace('_', ' ')}" for key, count in record.get("counters", {}).items() if count
+    ]
+
+
 def _stage_row(name: str, record: "Record", now_ms: int) -> tuple[str, ...]:
     from kgraph_platform.durations import format_duration
 
     last_ms = next((value for key, value in record.items() if key.startswith("last_")), None)
-    counters = record.get("counters", {})
-    figures = [f"{count:,} {key.replace('_', ' ')}" for key, count in counters.items() if count]
+    figures = _figures(record)
     if (rate := record.get("pairing_rate")) is not None:
         figures.append(f"pairing rate {rate:.0%}")
     return (

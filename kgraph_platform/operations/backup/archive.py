@@ -7,17 +7,19 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Literal
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import msgspec
 
 from kgraph_platform.errors import FormatTooNewError, KgraphError
+from kgraph_platform.operations.backup.scratch import remove_abandoned, scratch_folder
 
 FORMAT_VERSION = 1
 MANIFEST = "kgraph-backup.json"
 SCRATCH_PREFIX = ".kgraph-partial-"
+_UNPACKED_PREFIX = "kgraph-restore-"
 
 # No segment is empty or begins with a dot, so no name leads out of the folder.
 _MEMBER = re.compile(r"[^./\0][^/\0]*(/[^./\0][^/\0]*)*")
@@ -51,8 +53,8 @@ class Manifest(_Versioned, frozen=True, kw_only=True):
 def scratch_beside(file: Path) -> Iterator[Path]:
     """On the file's own disk, so that it can be moved into place in one step."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=file.parent) as scratch:
-        yield Path(scratch)
+    with scratch_folder(file.parent, SCRATCH_PREFIX) as scratch:
+        yield scratch
 
 
 def pack(scratch: Path, manifest: Manifest, file: Path) -> None:
@@ -87,7 +89,9 @@ def is_backup(file: Path) -> bool:
 @contextmanager
 def unpacked(file: Path) -> Iterator[tuple[Manifest, Path]]:
     """Every member has been read and has matched its checksum by the time that this yields."""
-    with file.open("rb") as opened, TemporaryDirectory(prefix="kgraph-restore-") as scratch:
+    temporary = Path(gettempdir())
+    remove_abandoned(temporary, _UNPACKED_PREFIX)
+    with file.open("rb") as opened, scratch_folder(temporary, _UNPACKED_PREFIX) as scratch:
         try:
             with ZipFile(opened) as archive:
                 manifest = _manifest(archive, file)
@@ -95,7 +99,7 @@ def unpacked(file: Path) -> Iterator[tuple[Manifest, Path]]:
                 archive.extractall(scratch, manifest.members)
         except _DAMAGE as error:
             raise DamagedBackupError(file, str(error).strip('"') or "it ends too early") from None
-        yield manifest, Path(scratch)
+        yield manifest, scratch
 
 
 def _manifest(archive: ZipFile, file: Path) -> Manifest:
@@ -109,9 +113,9 @@ def _manifest(archive: ZipFile, file: Path) -> Manifest:
     return manifest
 
 
-def _check_room(size: int, scratch: str) -> None:
+def _check_room(size: int, scratch: Path) -> None:
     if size > (free := shutil.disk_usage(scratch).free):
         raise KgraphError(
-            f"The backup unpacks to {size / 1e6:,.0f} MB, and {Path(scratch).parent} has {free / 1e6:,.0f}. "
+            f"The backup unpacks to {size / 1e6:,.0f} MB, and {scratch.parent} has {free / 1e6:,.0f}. "
             "Name a larger folder with TMPDIR. Nothing was changed."
         )
