@@ -52,6 +52,8 @@ class AttributeReader:
                     reduced[name] = cleaned
             except ValueError as error:
                 self.reject(name, str(error))
+        # A peer's name may read as an address only once it is cut.
+        self._reduce_address(reduced)
         reduced[SPAN_KIND] = self._corrected_kind(reduced) or span_kind
         return reduced
 

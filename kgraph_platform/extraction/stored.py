@@ -1,29 +1,39 @@
 """What today's rules keep of an element that spans gave under earlier ones."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from urllib.parse import unquote
 
-from kgraph_platform.extraction.values import clean
+from kgraph_platform.extraction.values import clean, split_address
 from kgraph_platform.model.elements import Attributes, Edge, Element, Node, node_id
 from kgraph_platform.model.provenance import provenance_of, without_provenance
 from kgraph_platform.registry.definitions import Registry
 
-# Earlier releases took the start of such a login for a host and a port.
-_MISREAD_LOGIN = re.compile(r"://([^\s:/?#@]+):([0-9]{1,5})[/?#][^\s/]*@")
+_LIKE_HOST_AND_PORT = re.compile(r"://([^\s:/?#@]+):([0-9]{1,5})[/?#].*@")
+
+Login = frozenset[str]
+
+
+def misread_logins(values: Iterable[object]) -> set[Login]:
+    """The users and starts of passwords in these URLs that earlier releases took for hosts and ports."""
+    return {
+        frozenset(found.groups())
+        for text in values
+        if isinstance(text, str)
+        and (found := _LIKE_HOST_AND_PORT.search(text.lower()))
+        and split_address(text) != (found[1], int(found[2]))
+    }
+
+
+def is_named_by(login: Login, element_id: str) -> bool:
+    return login.issubset(map(unquote, element_id.split(":")))
 
 
 class StoredValueCleaner:
-    def __init__(self, stored: Registry, current: Registry) -> None:
+    def __init__(self, stored: Registry, current: Registry, logins: Collection[Login] = ()) -> None:
         self._entities = stored.entities
         self._types = {name: each.type for name, each in (stored.attributes | current.attributes).items()}
-        self._logins: set[frozenset[str]] = set()
-
-    def note_logins(self, element: Element) -> None:
-        """A URL that was kept whole shows which hosts and ports were really users and passwords."""
-        for text in element.attributes.values():
-            if isinstance(text, str) and (login := _MISREAD_LOGIN.search(text.lower())):
-                self._logins.add(frozenset(login.groups()))
+        self._logins = logins
 
     def clean(self, element: Element) -> Element | None:
         """`None` if nothing is left to identify it. What only crawls state is returned as it is."""
@@ -42,7 +52,12 @@ class StoredValueCleaner:
         return Edge.between(source_id, element.type, target_id, attributes)
 
     def clean_values(self, values: Mapping[str, object]) -> Attributes:
-        cleaned = {name: self._clean_value(name, value) for name, value in values.items()}
+        misread = frozenset[str]().union(*misread_logins(values.values()))
+        cleaned = {
+            name: self._clean_value(name, value)
+            for name, value in values.items()
+            if str(value) not in misread
+        }
         return {name: value for name, value in cleaned.items() if value != "" or values[name] == ""}
 
     def _clean_value(self, name: str, value: object) -> object:
@@ -58,7 +73,7 @@ class StoredValueCleaner:
         entity = self._entities.get(node_type)
         if entity is None or len(segments) != len(entity.identifying):
             return old_id
-        if any(login.issubset(segments) for login in self._logins):
+        if any(is_named_by(login, old_id) for login in self._logins):
             return None
         identity = self.clean_values(dict(zip(entity.identifying, map(unquote, segments), strict=True)))
         if not identity.keys() >= set(entity.required):

@@ -97,10 +97,10 @@ def clean(text: str, attribute_type: str) -> str:
     if attribute_type == "repository":
         return repository_name(text)
     if attribute_type == "boolean":
-        return text.lower()
+        return _without_url_secrets(text).lower()
     if attribute_type not in CUTS:
         return _without_url_secrets(text)
-    kept = _cut(text, CUTS[attribute_type])
+    kept = _cut(text, CUTS[attribute_type]).strip()
     if attribute_type == "name" and text and not kept:
         raise ValueError("it does not begin with a name")
     return kept

@@ -36,6 +36,7 @@ class CatalogResource(TypedNode):
     catalog_namespace: str | None = Field(default=None, alias="catalog.namespace")
     catalog_name: str = Field(alias="catalog.name")
     catalog_type: str | None = Field(default=None, alias="catalog.type")
+    catalog_lifecycle: str | None = Field(default=None, alias="catalog.lifecycle")
 
 
 class CloudRegion(TypedNode):
@@ -372,6 +373,8 @@ class Service(TypedNode):
     service_namespace: str | None = Field(default=None, alias="service.namespace")
     service_name: str = Field(alias="service.name")
     service_criticality: str | None = Field(default=None, alias="service.criticality")
+    catalog_type: str | None = Field(default=None, alias="catalog.type")
+    catalog_lifecycle: str | None = Field(default=None, alias="catalog.lifecycle")
 
 
 class ServiceInstance(TypedNode):

@@ -1,8 +1,7 @@
 """What is kept of a span's value, by its attribute's type.
 
-Each type has a few substitutions. The first ones remove logins and parameters, and the last keeps only the
-start that has the shape of a name. Extraction and the Collector both run them, so they are written in the
-syntax that Python's `re` and Go's `regexp` share, and `.` also matches a line break.
+Each type has a few substitutions, which go by a value's shape. Extraction and the Collector both run them, so
+they are written in the syntax that Python's `re` and Go's `regexp` share, and `.` also matches a line break.
 """
 
 from typing import NamedTuple
@@ -33,7 +32,8 @@ _LOGIN = Cut(rf"^({_SCHEME}|//)?(?:[^/].*)?@(?://)?")
 # Paths on the web often hold an `@`. It ends a login only if what precedes it could be a user and a password.
 _WEB_PATH = Cut(
     r"^((?i:https?|wss?|file|unix)://)(?:"
-    r"([^:/?#]*|\[[^\]]*\]|[^/?#]*@[\w-]+\.[\w.-]+(?::[0-9]*)?)[/?#]"
+    rf"([^:/?#]*|\[[^\]]*\]|(?:localhost|[\w-]+(?:\.[\w-]+){{2,}}){_PORT}"
+    r"|[^/?#]*@[\w-]+\.[\w.-]+(?::[0-9]*)?)[/?#]"
     rf"|((?:[^/?#]*@)?{_HOST}{_PORT})/(?:@|[^@]*/)"
     r").*"
 )
@@ -52,38 +52,39 @@ _LOWER = r"[^\x00-\x60\x7b-\xbf]"
 _LETTER = r"[^\x00-\x40\x5b-\x60\x7b-\xbf]"
 _NOT_IN_WORD = r"[\x00-\x2f\x3a-\x40\x5b-\x60\x7b-\xbf]"
 # Such as `report`, `OrderCreated`, `CSV` and `s3`. Ids, keys and most passwords look otherwise.
-_PLAIN = rf"(?:[A-Z]?{_LOWER}+(?:[A-Z]{_LOWER}+)*|[A-Z]{{1,6}}|[A-Za-z][0-9][a-z]?)"
+_HUMP = rf"(?:[A-Z]{_LOWER}{{2,15}}|Id|To|By|Of|Up|In|On)"
+_PLAIN = rf"(?:[A-Z]?{_LOWER}{{1,15}}{_HUMP}*|[A-Z]{{1,6}}|[A-Za-z][0-9][a-z]?)"
 _PLAIN_WORDS = rf"(?: (?:- )?(?:{_PLAIN}(?:[._-]{_PLAIN})*|\([a-z]+\))){{1,3}}"
-# Such as `getCart`, `oauth2` and `Base64Encode`.
-_PART = rf"{_LETTER}+(?:[0-9]{{1,3}}[A-Z][a-z]{{2}}{_LETTER}*|[0-9]{_LETTER}*)?"
-_IDENTIFIER = rf"_*{_PART}(?:(?:[._/#$+-]+|::)(?:{_PART}|[0-9]{{1,2}})|:{_PLAIN})*_*"
+# Such as `getCart`, `oauth2`, `i18n` and `Base64Encode`.
+# No text fits two of these choices, or Python's `re` would take exponential time over a long name.
+_PART = (
+    rf"(?:{_LETTER}+(?:[0-9]{{2,3}}[A-Z][a-z]{{2}}{_LETTER}*|[0-9]{_LETTER}*)?"
+    r"|[a-z]{1,3}[0-9]{2,3}[a-z]{1,3}|[0-9][a-z]{2})"
+)
+_IDENTIFIER = rf"_*{_PART}(?:(?:[._/#$+\\-]+|::)(?:{_PART}|[0-9]{{1,2}})|:{_PLAIN})*_*"
 _OPERATION = rf"(?:{_IDENTIFIER}|[\[{{<(]{_IDENTIFIER}[\]}}>)])"
 
 _STATEMENT = Cut(r"(?i)^(?:(select)\s.*\sfrom\s|(insert)\s+into\s|(update)\s.*\sset\s|(delete)\s+from\s).*")
-# What follows a verb in capitals is its arguments, whatever they look like.
-_COMMAND = Cut(r"^((?:HTTP |SQL )?[A-Z][A-Z._]+)(?:\s.*|$)")
+# What follows a verb in capitals is its arguments, whatever they look like. Redis clients also write `auth`.
+_COMMAND = Cut(r"^((?:HTTP |SQL )?[A-Z][A-Z._]+|auth)(?:\s.*|$)")
 _FROM_ADDRESS = Cut(r"(?:^|\s)\S*(?:@|://).*")
 
-# Brokers and databases allow nearly any punctuation in a name, such as `arn:aws:sns:…` or `sensors/+/#`.
-_NAME_CHARACTER = _letter_or(r"0-9A-Za-z_./:|*+<>(){}\[\]$,~%\\^!-")
-_NAME = rf"#?(?:[./]#(?:[./]|$)|{_NAME_CHARACTER})+"
+# Brokers and databases allow nearly any character in a name, such as `orders@v2` or `sensors/+/#`.
+_LOGIN_IN_NAME = Cut(rf"^(?:({_SCHEME}|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?")
+_MAILBOX = Cut(r"[^\s/:,]+(?:@|%40)([\w-]+\.[A-Za-z])")
+_FROM_VALUE = Cut(r"""[\s&,#]*(?:[?;"]|\s'|[\w.-]*=+[^=]).*|(\w)#.*""")
 
 # Within brackets, a template may hold a pattern or a default.
 _ROUTE_PART = "|".join(
     [
         r"(?:\([^)]*\)|\[[^\]]*\]|[)\]*+])\??",
-        r"\{[^}]*\}|<[^>]*>|\?(?:[/$)]|$)",
+        r"=?\{[^}]*\}|<[^>]*>|\?(?:[/$)]|$)",
         _letter_or(r"0-9A-Za-z_./:^$|~,%!@\\}>-"),
     ]
 )
 
 CUTS: dict[str, tuple[Cut, ...]] = {
-    "name": (
-        _AFTER_ADDRESS,
-        _LOGIN,
-        _STATEMENT,
-        Cut(rf"^(?:({_NAME}{_PLAIN_WORDS})(?:\s|$)|({_NAME}))?.*"),
-    ),
+    "name": (_AFTER_ADDRESS, _LOGIN_IN_NAME, _STATEMENT, _FROM_VALUE, _MAILBOX),
     "operation": (
         _STATEMENT,
         _COMMAND,
@@ -95,6 +96,6 @@ CUTS: dict[str, tuple[Cut, ...]] = {
         # A `?` that ends a segment marks an optional parameter; one that starts a query has a `=` after it.
         Cut(r"^\w+://[^/]*|\?[^/<(){}]*=.*"),
         Cut(r"(^|/)[^/]*[0-9A-Za-z](?:@|%40)[0-9A-Za-z][^/]*", "*"),
-        Cut(rf"^((?:[A-Z]+ /)?(?:{_ROUTE_PART})*).*"),
+        Cut(rf"^(\w+#\w+$|(?:[A-Z]+ /)?(?:{_ROUTE_PART})*).*"),
     ),
 }

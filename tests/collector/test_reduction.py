@@ -24,6 +24,10 @@ ADDRESSES = [
     f"/relative/{SECRET}",
     f"http://cart/\n{SECRET}",
     f"not a url: {SECRET}!",
+    f"postgres://{SECRET}:48213/x@db",
+    f"https://{SECRET}:1234/x@api.example/p",
+    f"jdbc:oracle:thin:scott/{SECRET}@db:1521",
+    f"http://users:8080/by-mail/{SECRET}@corp.example",
     "kafka-1:9092,kafka-2:9092",
     "wss://push.example.com",
     "http://cart:/",
@@ -41,7 +45,18 @@ ADDRESSES = [
     "",
 ]
 ROUTES = ["/cart/{id}", "/a/:b?/c", f"/search?q={SECRET}", f"https://u:{SECRET}@shop/items/{{id}}"]
+ROUTES += [f"/cart;jsessionid={SECRET}", f"/users/{SECRET}@corp.example/cart", "^api/(?P<x>\\d+)/$"]
+NAMES = [
+    f"app?password={SECRET}",
+    f"https://sqs.example/1/q?X-Amz-Signature={SECRET}",
+    f"Server=db;Password={SECRET}",
+    f"postgres://{SECRET}:48213/x@db/app",
+    f"inbox/{SECRET}@corp.example",
+    "sensors/+/#",
+    "注文@v2",
+]
 REPOSITORIES = [
+    f"https://{SECRET}:123/x@example.com/acme/shop.git",
     f"https://ci:{SECRET}@GitHub.com/acme/shop.git",
     f"https://example.com:8443/acme/shop/?token={SECRET}",
     "git@example.com:acme/shop.git",
@@ -57,6 +72,13 @@ SPAN_NAMES = [
     f"insert into t values ('{SECRET}')",
     f"UPDATE t\nSET a = '{SECRET}'",
     f"delete from t where a = '{SECRET}'",
+    f"AUTH {SECRET}",
+    f"ALTER USER x PASSWORD '{SECRET}'",
+    f"send mail to {SECRET}@corp.example",
+    f"mysql -u root -p{SECRET}",
+    "App\\Jobs\\SendMail process",
+    "com.acme.Job$Inner#run",
+    "Größe prüfen",
 ]
 
 # The span's kind, its attributes, and its resource's.
@@ -85,6 +107,8 @@ CASES = [
     ("server", {"server.address": "own", "net.peer.port": 51234, "http.url": f"/{SECRET}"}, {}),
     ("server", {"deployment.environment.name": "new"}, {"deployment.environment": "old", "process.pid": 7}),
     ("server", {}, {"url.full": f"http://own/{SECRET}"}),
+    *(("client", {"db.name": name, "messaging.destination.name": name}, {}) for name in NAMES),
+    ("server", {}, {"host.name": f"postgres://{SECRET}:48213/x@db?{SECRET}"}),
     *(("server", {"http.route": route, "http.method": "GET"}, {}) for route in ROUTES),
     *(("server", {}, {"vcs.repository.url.full": url}) for url in REPOSITORIES),
 ]
