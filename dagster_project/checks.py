@@ -73,7 +73,7 @@ CHECKS = [
     Check(
         "kafka_topics",
         "have_right_cleanup_policy",
-        "Events, declarations and records are compacted, and evidence and dead letters are not.",
+        "Each topic has the cleanup policy, message size, timestamps and in-sync replicas that it needs.",
         checks.topics_have_right_policy,
         blocking=True,
     ),

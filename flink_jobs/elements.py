@@ -19,12 +19,10 @@ from kgraph_platform.lifecycle.pulse import Pulse
 from kgraph_platform.model.events import Event
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.services.flink.spec import JobSpec, code_hash
-from kgraph_platform.services.kafka_settings import MAX_MESSAGE_BYTES
 from kgraph_platform.streaming.records import DeadLetter
 
 _LOADED_CODE = code_hash()
 _REPORT_EVERY_MS = 1_000
-_RECORD_OVERHEAD_BYTES = 1_024
 
 
 def reports_tag() -> OutputTag:
@@ -39,6 +37,7 @@ class ElementLifecycle(KeyedProcessFunction):  # type: ignore[misc]
         self._code_hash = spec.code_hash
         self._topics = spec.topics
         self._policy = spec.policy
+        self._max_record_bytes = spec.max_record_bytes
         self._control_keys = control_keys
 
     def open(self, runtime_context: Any) -> None:
@@ -117,7 +116,7 @@ class ElementLifecycle(KeyedProcessFunction):  # type: ignore[misc]
 
     def _records(self, event: Event) -> Iterator[Row]:
         topic, key, value = self._topics.events, event.element_id.encode(), event.to_json()
-        if len(key) + len(value) + _RECORD_OVERHEAD_BYTES > MAX_MESSAGE_BYTES:
+        if len(key) + len(value) > self._max_record_bytes:
             # The producer would refuse it after every restart, too.
             reason = f"The event for {event.element_id[:200]} has {len(value):,} bytes, too many for Kafka."
             self._tally.warn("oversized_events", "", reason)

@@ -9,7 +9,6 @@ from pyflink.datastream.connectors.kafka import KafkaOffsetsInitializer, KafkaSo
 from pyflink.table import DataTypes, Schema, StreamTableEnvironment, TableDescriptor
 
 from kgraph_platform.services.flink.spec import JobSpec
-from kgraph_platform.services.kafka_settings import MAX_MESSAGE_BYTES
 
 _CLIENT = {"reconnect.backoff.max.ms": "1000"}
 
@@ -44,7 +43,11 @@ def write_records(env: StreamExecutionEnvironment, spec: JobSpec, records: DataS
         .column("key", DataTypes.BYTES())
         .column("value", DataTypes.BYTES())
     )
-    producer = {"compression.type": "lz4", "batch.size": "262144", "max.request.size": str(MAX_MESSAGE_BYTES)}
+    producer = {
+        "compression.type": "lz4",
+        "batch.size": "262144",
+        "max.request.size": str(spec.max_message_bytes),
+    }
     options = {
         "topic": ";".join([spec.topics.events, spec.topics.records, spec.topics.dead_letters]),
         "key.fields": "key",

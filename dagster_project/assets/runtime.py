@@ -13,6 +13,7 @@ from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.operations.rollout import job_facts, job_may_start_unasked, require_migrated
 from kgraph_platform.operations.topics import ensure_topics
 from kgraph_platform.services.kafka_settings import KafkaSettings
+from kgraph_platform.services.kafka_topics import topic_configs
 from kgraph_platform.stack.job import JobControl
 
 
@@ -29,8 +30,6 @@ class DeployConfig(dg.Config):
     description="The topics for evidence, declarations, events, records and dead letters.",
 )
 def kafka_topics(kgraph: KgraphResource) -> dg.MaterializeResult[None]:
-    from kgraph_platform.services.kafka_admin import topic_configs
-
     with kgraph.acting() as settings:
         created, kafka = ensure_topics(settings), KafkaSettings.of(settings)
         configs = topic_configs(kafka)

@@ -44,7 +44,7 @@ def topics_have_right_policy(settings: Settings) -> Verdict:
     with KafkaAdmin(KafkaSettings.of(settings)) as admin:
         if faults := admin.topic_faults():
             return Verdict("failed", "\n".join(faults))
-    return Verdict("ok", "Every topic has the cleanup policy that it needs.")
+    return Verdict("ok", "Every topic has the config that it needs.")
 
 
 def job_has_current_hash(settings: Settings) -> Verdict:

@@ -32,7 +32,7 @@ class _Record(NamedTuple):
 
 
 def ensure_topics(settings: Settings) -> list[str]:
-    """The topics that it created. A wrong cleanup policy is left for the check to report."""
+    """The topics that it created. A wrong config is left for the check to report."""
     from kgraph_platform.services.kafka_admin import KafkaAdmin
 
     with KafkaAdmin(KafkaSettings.of(settings)) as admin:

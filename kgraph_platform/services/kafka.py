@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Produ
 
 from kgraph_platform.closing import Closing
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.services.kafka_settings import MAX_MESSAGE_BYTES, KafkaSettings
+from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.store.base import StoreUnavailableError
 
 # librdkafka logs each failed connection. What matters of that is in the errors raised here.
@@ -18,6 +18,17 @@ _client_log.setLevel(logging.CRITICAL + 1)
 
 Offsets = dict[tuple[str, int], int]
 """By topic and partition."""
+
+_CHECK_RIGHTS = "Check the account's ACLs against docs/store.md."
+_CHECK_LIMITS = "Check kafka.max_message_size and kafka.replication_factor against the broker's limits."
+_ADVICE = {
+    KafkaError.TOPIC_AUTHORIZATION_FAILED: _CHECK_RIGHTS,
+    KafkaError.GROUP_AUTHORIZATION_FAILED: _CHECK_RIGHTS,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED: _CHECK_RIGHTS,
+    KafkaError.POLICY_VIOLATION: _CHECK_LIMITS,
+    KafkaError.INVALID_CONFIG: _CHECK_LIMITS,
+    KafkaError.INVALID_REPLICATION_FACTOR: _CHECK_LIMITS,
+}
 
 
 class KafkaUnavailableError(StoreUnavailableError):
@@ -52,11 +63,15 @@ class Client(Closing):
 
     def _explain(self, error: KafkaError) -> KgraphError:
         if error.code() == KafkaError.MSG_SIZE_TOO_LARGE:
-            return RecordTooLargeError(f"A record is larger than Kafka at {self.kafka.servers} accepts.")
+            return RecordTooLargeError(
+                f"A record is larger than Kafka at {self.kafka.servers} accepts. "
+                f"kafka.max_message_size is {self.kafka.max_message_size:,} bytes."
+            )
         self._serve_callbacks()
         # Negative codes are the client's own, and only say that it gave up.
         cause = (self._connection_fault if error.code() < 0 else None) or error.str()
         advice = "Start it with `kgraph up`." if self.kafka.is_local else "Check the [kafka] settings."
+        advice = _ADVICE.get(error.code(), advice)
         return KafkaUnavailableError(f"Kafka at {self.kafka.servers}: {cause.rstrip('.')}. {advice}")
 
     @contextmanager
@@ -84,7 +99,7 @@ class Writer(Client):
                     compression_type="lz4",
                     # Java's, so that a key has one partition whoever writes it.
                     partitioner="murmur2_random",
-                    message_max_bytes=MAX_MESSAGE_BYTES,
+                    message_max_bytes=int(self.kafka.max_message_size),
                     message_timeout_ms=max(1_000, round(self.kafka.timeout * 1000)),
                     delivery_report_only_error=True,
                 )

@@ -1,6 +1,6 @@
 """The topics: creating and checking them, and how far their readers are behind."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from confluent_kafka import (
@@ -12,47 +12,30 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
     ConfigResource,
     NewTopic,
     OffsetSpec,
     ResourceType,
 )
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_delay, wait_fixed
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.services.kafka import Client, KafkaUnavailableError, Offsets
-from kgraph_platform.services.kafka_settings import MAX_MESSAGE_BYTES, KafkaSettings
+from kgraph_platform.services.kafka_settings import KafkaSettings
+from kgraph_platform.services.kafka_topics import (
+    MESSAGE_SIZE,
+    Fault,
+    TopicConfig,
+    config_faults,
+    topic_configs,
+)
 
-_DAY_MS = 86_400_000
-_SHORTEST_SEGMENT_MS = 10_000
-# With its writers' own times, Kafka would refuse one whose clock is an hour ahead.
-_EVERY_TOPIC = {"max.message.bytes": str(MAX_MESSAGE_BYTES), "message.timestamp.type": "LogAppendTime"}
+_Configs = Mapping[str, TopicConfig]
 
-
-def _segment_ms(retention: float, longest_ms: int) -> int:
-    """The open segment is neither compacted nor deleted, so it must be short beside the retention."""
-    return max(_SHORTEST_SEGMENT_MS, min(longest_ms, round(retention * 1000 / 4)))
-
-
-def topic_configs(kafka: KafkaSettings) -> dict[str, dict[str, object]]:
-    compacted = {
-        "cleanup.policy": "compact",
-        "delete.retention.ms": round(kafka.tombstone_retention * 1000),
-        "segment.ms": _segment_ms(kafka.tombstone_retention, _DAY_MS),
-        "segment.bytes": 128 * 2**20,
-    }
-    topics = kafka.topics
-    return {
-        topics.evidence: {
-            "cleanup.policy": "delete",
-            "retention.ms": round(kafka.evidence_retention * 1000),
-            "segment.ms": _segment_ms(kafka.evidence_retention, _DAY_MS // 24),
-        },
-        topics.declarations: compacted,
-        topics.events: compacted,
-        topics.records: compacted,
-        topics.dead_letters: {"cleanup.policy": "delete", "retention.ms": 14 * _DAY_MS},
-    }
+# Another process may have created a topic a moment ago, and be about to correct its config.
+_SETTLING_SECONDS = 2
 
 
 class KafkaAdmin(Client):
@@ -82,57 +65,101 @@ class KafkaAdmin(Client):
 
     def ensure_topics(self) -> list[str]:
         """Create the topics that are missing, and return their names. Refuses ones that would lose data."""
-        existing = self.existing_topics()
-        missing = [name for name in self.kafka.topics if name not in existing]
-        if missing:
-            self._create(missing)
-        if faults := self._patiently()(self._policy_faults, self.kafka.topics):
-            raise KgraphError("\n".join(faults))
-        return missing
+        return self._ensure(self._partitions(self.kafka.topics), topic_configs(self.kafka))
 
-    def _create(self, names: list[str]) -> None:
-        kafka, configs = self.kafka, topic_configs(self.kafka)
+    def _partitions(self, topics: Collection[str]) -> dict[str, int]:
+        shared = (self.kafka.topics.evidence, self.kafka.topics.events)
+        return {name: self.kafka.partitions if name in shared else 1 for name in topics}
+
+    def _ensure(self, partitions: Mapping[str, int], configs: _Configs) -> list[str]:
+        existing = self.existing_topics()
+        missing = {name: count for name, count in partitions.items() if name not in existing}
+        if missing:
+            self._create(missing, configs)
+        if self.kafka.is_local:
+            # The local broker comes without Kafka's tools, so its topics follow the setting.
+            faults = self._faults(partitions, configs)
+            self._correct([fault for fault in faults if fault.key == MESSAGE_SIZE], configs)
+        if faults := self._lasting_faults(partitions, configs, _SETTLING_SECONDS):
+            raise KgraphError("\n".join(map(str, faults)))
+        return list(missing)
+
+    def _create(self, partitions: Mapping[str, int], configs: _Configs) -> None:
+        created = self._request_topics(partitions, configs)
+        # A new topic takes a moment to get its leader.
+        self._patiently()(self.end_offsets, list(partitions))
+        # What the request left open comes from the broker's defaults, which may not suit each other.
+        self._correct(self._faults(created, configs), configs)
+
+    def _request_topics(
+        self, partitions: Mapping[str, int], configs: _Configs, *, only_validate: bool = False
+    ) -> list[str]:
+        """Returns those that did not exist."""
         topics = [
             NewTopic(
                 name,
-                num_partitions=kafka.partitions
-                if name in (kafka.topics.evidence, kafka.topics.events)
-                else 1,
-                replication_factor=kafka.replication_factor or -1,
-                config={key: str(value) for key, value in configs[name].items()} | _EVERY_TOPIC,
+                num_partitions=count,
+                replication_factor=self.kafka.replication_factor or -1,
+                config={key: str(value) for key, value in configs[name].items()},
             )
-            for name in names
+            for name, count in partitions.items()
         ]
-        created = self._admin.create_topics(topics, request_timeout=self._timeout)
-        self._finish(created, unless=KafkaError.TOPIC_ALREADY_EXISTS)
-        # A new topic takes a moment to get its leader.
-        self._patiently()(self.end_offsets, names)
+        asked = self._admin.create_topics(topics, request_timeout=self._timeout, validate_only=only_validate)
+        self._finish(asked, unless=KafkaError.TOPIC_ALREADY_EXISTS)
+        return [name for name, future in asked.items() if not future.exception()]
+
+    def _correct(self, faults: list[Fault], configs: _Configs) -> None:
+        for fault in faults:
+            entry = ConfigEntry(fault.key, str(fault.wanted), incremental_operation=AlterConfigOpType.SET)
+            resource = ConfigResource(ResourceType.TOPIC, fault.topic, incremental_configs=[entry])
+            try:
+                self._finish(self._admin.incremental_alter_configs([resource], request_timeout=self._timeout))
+            except KafkaUnavailableError as error:
+                raise KgraphError(
+                    "\n".join([*map(str, faults), f"kgraph could not do so. {error}"])
+                ) from error
+        # The controller confirms a change before the brokers show it.
+        self._lasting_faults({fault.topic for fault in faults}, configs, self._timeout)
 
     def topic_faults(self) -> list[str]:
-        """One sentence for each topic that is missing or has the wrong cleanup policy."""
+        """One sentence for each topic that is missing, and for each config that kgraph cannot work with."""
         existing, topics = self.existing_topics(), self.kafka.topics
+        faults = self._faults([name for name in topics if name in existing], topic_configs(self.kafka))
         return [
             f"The topic {name} does not exist. `kgraph up` creates it."
             for name in topics
             if name not in existing
-        ] + self._policy_faults([name for name in topics if name in existing])
+        ] + list(map(str, faults))
 
-    def _policy_faults(self, topics: Collection[str]) -> list[str]:
-        configs, faults = topic_configs(self.kafka), []
+    def _lasting_faults(self, topics: Collection[str], configs: _Configs, seconds: float) -> list[Fault]:
+        settling = Retrying(
+            retry=retry_if_result(bool),
+            stop=stop_after_delay(seconds),
+            wait=wait_fixed(0.2),
+            retry_error_callback=lambda _: self._faults(topics, configs),
+        )
+        return settling(self._faults, topics, configs)
+
+    def _faults(self, topics: Collection[str], configs: _Configs) -> list[Fault]:
+        faults: list[Fault] = []
         for name in topics:
-            wanted = configs[name]["cleanup.policy"]
-            if (found := self.topic_setting(name, "cleanup.policy")) != wanted:
-                harm = "lose parts of the graph" if wanted == "compact" else "refuse records without a key"
-                faults.append(
-                    f"The topic {name} has cleanup.policy={found}, so it would {harm}. Set it to {wanted}."
-                )
+            # A broker may not have heard of a new topic yet.
+            for attempt in self._patiently():
+                with attempt:
+                    found, partitions = self._topic_config(name), self._describe([name])[name].partitions
+            replicas = min(len(partition.replicas) for partition in partitions)
+            faults += config_faults(name, configs[name], found, replicas)
         return faults
 
     def topic_setting(self, topic: str, name: str) -> str:
+        return self._topic_config(topic)[name]
+
+    def _topic_config(self, topic: str) -> dict[str, str]:
         resource = ConfigResource(ResourceType.TOPIC, topic)
         with self._explained():
             described = self._admin.describe_configs([resource], request_timeout=self._timeout)
-            return str(described[resource].result()[name].value)
+            entries = described[resource].result()
+        return {key: entry.value for key, entry in entries.items() if entry.value is not None}
 
     def topic_id(self, topic: str) -> str:
         """It changes when the topic is made anew."""
@@ -205,6 +232,8 @@ class KafkaAdmin(Client):
         self._finish(deleted, unless=KafkaError.GROUP_ID_NOT_FOUND)
 
     def make_anew(self, topics: list[str]) -> None:
+        # An account that may delete topics and not create them must fail while they still exist.
+        self._request_topics(self._partitions(topics), topic_configs(self.kafka), only_validate=True)
         old = self._identities(topics)
         deleted = self._admin.delete_topics(topics, request_timeout=self._timeout)
         self._finish(deleted, unless=KafkaError.UNKNOWN_TOPIC_OR_PART)
@@ -215,13 +244,13 @@ class KafkaAdmin(Client):
                     raise KafkaUnavailableError(
                         f"Kafka at {self.kafka.servers} is still deleting {', '.join(lingering)}. Try again."
                     )
-        self._patiently()(self._create, topics)
+        self._patiently()(self._create, self._partitions(topics), topic_configs(self.kafka))
         self.ensure_topics()
 
     def _identities(self, topics: Collection[str]) -> set[tuple[str, str]]:
         return {(name, self.topic_id(name)) for name in self.existing_topics().intersection(topics)}
 
-    def _finish(self, futures: dict[str, Any], unless: int) -> None:
+    def _finish(self, futures: dict[str, Any], unless: int | None = None) -> None:
         with self._explained():
             for future in futures.values():
                 error = future.exception()

@@ -8,7 +8,7 @@ from pathlib import Path
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.services.jvm import find_java, resolve_jars
 from kgraph_platform.services.kafka_admin import KafkaAdmin
-from kgraph_platform.services.kafka_settings import MAX_MESSAGE_BYTES, KafkaSettings
+from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.services.processes import Part
 from kgraph_platform.settings import Settings
 
@@ -50,7 +50,7 @@ def broker_properties(kafka: KafkaSettings, folder: Path) -> dict[str, object]:
         "log.dirs": (folder / "data").absolute(),
         # A topic made by a stray client would not be compacted.
         "auto.create.topics.enable": "false",
-        "message.max.bytes": MAX_MESSAGE_BYTES,
+        "message.max.bytes": int(kafka.max_message_size),
         "offsets.topic.replication.factor": 1,
         "offsets.topic.num.partitions": 1,
         "transaction.state.log.replication.factor": 1,

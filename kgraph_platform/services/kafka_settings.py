@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, SecretStr, model_validator
+from pydantic import BeforeValidator, ByteSize, Field, PositiveInt, SecretStr, model_validator
 
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.settings import Section, Settings
 
-MAX_MESSAGE_BYTES = 16 * 2**20
+# A batch of evidence, the Collector's too, and a dead letter have fixed limits that lie below this.
+SMALLEST_MESSAGE_SIZE = 1_000_000
+# A record must fit into the buffer of the job's producer.
+_LARGEST_MESSAGE_SIZE = 32 * 2**20
 FLINK_SHADING = "org.apache.flink.kafka.shaded."
 
 _FILES = ("ca_file", "certificate_file", "key_file")
@@ -46,6 +49,9 @@ class KafkaSettings(Section):
     """Goes before every topic and consumer group, so that several graphs can share a cluster."""
     partitions: PositiveInt = 2
     replication_factor: PositiveInt | None = None
+    max_message_size: Annotated[ByteSize, Field(ge=SMALLEST_MESSAGE_SIZE, le=_LARGEST_MESSAGE_SIZE)] = (
+        ByteSize(16 * 2**20)
+    )
     evidence_retention: PositiveSeconds = 86_400
     tombstone_retention: PositiveSeconds = 7 * 86_400
     timeout: PositiveSeconds = 15
@@ -82,6 +88,11 @@ class KafkaSettings(Section):
     @property
     def servers(self) -> str:
         return self.bootstrap_servers or f"127.0.0.1:{self.port}"
+
+    @property
+    def max_record_bytes(self) -> int:
+        """For key and value together. The rest is for headers, and for data that compression makes larger."""
+        return self.max_message_size - self.max_message_size // 500
 
     @property
     def topics(self) -> Topics:

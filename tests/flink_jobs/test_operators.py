@@ -178,3 +178,18 @@ def test_what_came_too_old_goes_with_flinks_first_watermark_though_no_evidence_f
     runtime.watermark = now_ns // 10**6
     delete, _ = lifecycle.on_timer(due_ms, context)
     assert json.loads(delete[2])["operation"] == "delete"
+
+
+@pytest.mark.parametrize(("size", "topic"), [("1MB", "dead_letters"), ("2MB", "events")])
+def test_an_event_past_the_message_size_is_a_dead_letter(spec, tmp_path, registry, size, topic):
+    from flink_jobs.elements import ElementLifecycle
+    from flink_jobs.messages import flatten
+
+    sized = JobSpec.of(Settings(tmp_path, tables={"kafka": {"max_message_size": size}}), registry)
+    assert sized.hash != spec.hash
+    runtime, lifecycle = Runtime(), ElementLifecycle(sized, ["control"])
+    lifecycle.open(runtime)
+    large = Sighting(Contribution(service("a", note="x" * 10**6), "live", HOUR_NS), time.time_ns())
+    (record,) = lifecycle.process_element(flatten(large), SimpleNamespace(timer_service=lambda: runtime))
+    assert record[0] == getattr(spec.topics, topic)
+    assert len(record[2]) < sized.max_record_bytes

@@ -3,16 +3,15 @@
 from typing import Any, TypeVar
 
 import msgspec
-from confluent_kafka import KafkaError
-from confluent_kafka.admin import NewTopic  # type: ignore[attr-defined]
 
 from kgraph_platform.crawler.tuples import Outcome
 from kgraph_platform.errors import FormatTooNewError
 from kgraph_platform.services.kafka_admin import KafkaAdmin
-from kgraph_platform.services.kafka_settings import MAX_MESSAGE_BYTES, KafkaSettings
+from kgraph_platform.services.kafka_settings import KafkaSettings
+from kgraph_platform.services.kafka_topics import DAY_MS, base_config
 
 FORMAT_VERSION = 1
-_RETENTION_MS = 86_400_000
+_CONFIG = {"cleanup.policy": "delete", "retention.ms": DAY_MS, "segment.ms": DAY_MS}
 
 
 class _Record(msgspec.Struct, kw_only=True):
@@ -52,20 +51,6 @@ class CrawlTopics(KafkaAdmin):
         self.worker_group = f"{kafka.prefix}kgraph-crawl-workers"
 
     def create(self, partitions: int) -> None:
-        """Those that are missing."""
-        existing = self.existing_topics()
-        config = {
-            "retention.ms": str(_RETENTION_MS),
-            "segment.ms": str(_RETENTION_MS),
-            "max.message.bytes": str(MAX_MESSAGE_BYTES),
-        }
-        missing = [
-            NewTopic(name, count, self.kafka.replication_factor or -1, config=config)
-            for name, count in ((self.tuples, partitions), (self.outcomes, 1))
-            if name not in existing
-        ]
-        if missing:
-            created = self._admin.create_topics(missing, request_timeout=self._timeout)
-            self._finish(created, unless=KafkaError.TOPIC_ALREADY_EXISTS)
-        # A new topic takes a moment to get its leader.
-        self._patiently()(self.end_offsets, [self.tuples, self.outcomes])
+        """Those that are missing. Refuses ones that would lose tuples or outcomes."""
+        counts = {self.tuples: partitions, self.outcomes: 1}
+        self._ensure(counts, dict.fromkeys(counts, base_config(self.kafka) | _CONFIG))

@@ -19,7 +19,7 @@ from kgraph_platform.crawler.sharing.topics import Assignment, CrawlTopics, Resu
 from kgraph_platform.crawler.tuples import FetchEmitTuple, Outcome
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.services.kafka import Client, KafkaUnavailableError, Writer
-from kgraph_platform.services.kafka_settings import MAX_MESSAGE_BYTES, KafkaSettings
+from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -103,8 +103,8 @@ class CrawlWorker(Client):
             batch = batches[crawl]
             for outcome in self._outcomes(crawl, source, list(batch.values())):
                 record = msgspec.json.encode(Result(crawl, outcome))
-                if len(record) > MAX_MESSAGE_BYTES - 2**10:
-                    reason = "its facts are too large for the Kafka queue"
+                if len(crawl) + len(record) > self.kafka.max_record_bytes:
+                    reason = "its facts are too large for the Kafka queue (kafka.max_message_size)"
                     outcome = failure(batch[outcome.key], "RESOURCE_EXHAUSTED", reason)
                     record = msgspec.json.encode(Result(crawl, outcome))
                 self.failed += bool(outcome.status)

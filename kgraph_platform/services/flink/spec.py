@@ -59,6 +59,8 @@ class JobSpec(msgspec.Struct, frozen=True, kw_only=True):
     topics: Topics
     group: str
     kafka_properties: dict[str, str]
+    max_message_bytes: int
+    max_record_bytes: int
     flink_options: dict[str, str]
     python: str
     is_restoring: bool = False
@@ -75,6 +77,8 @@ class JobSpec(msgspec.Struct, frozen=True, kw_only=True):
             topics=kafka.topics,
             group=kafka.job_group,
             kafka_properties=_without_secrets(kafka.java_properties()),
+            max_message_bytes=int(kafka.max_message_size),
+            max_record_bytes=kafka.max_record_bytes,
             flink_options=_flink_options(flink, state_url(settings)),
             python=sys.executable if flink.is_local else flink.python,
         )
@@ -86,7 +90,7 @@ class JobSpec(msgspec.Struct, frozen=True, kw_only=True):
             "code": self.code_hash,
             "registry": sha256(self.registry_json.encode()).hexdigest(),
             "lifecycle settings": _hash(self.policy),
-            "Kafka settings": _hash([self.topics, self.group, self.kafka_properties]),
+            "Kafka settings": _hash([self.topics, self.group, self.kafka_properties, self.max_message_bytes]),
             "Flink settings": _hash([self.flink_options, self.python]),
         }
 
