@@ -113,7 +113,7 @@ def test_json_is_answered_in_json(served):
         (b'{"x":' + b"[" * 50_000, JSON, 400),
         (b"\x1f\x8b not gzip", PROTOBUF | {"content-encoding": "gzip"}, 400),
         (bytes(2 << 20), PROTOBUF, 413),
-        (gzip.compress(bytes(8 << 20)), PROTOBUF | {"content-encoding": "gzip"}, 413),
+        (gzip.compress(bytes(8 << 20), mtime=0), PROTOBUF | {"content-encoding": "gzip"}, 413),
         (b"{}", {"content-type": "text/plain"}, 415),
         (b"", PROTOBUF | {"content-encoding": "br"}, 415),
     ],
