@@ -37,6 +37,7 @@ class Lease:
         self._term_ms = round(term_seconds * 1000)
         self._token = uuid.uuid4().hex
         self._expires_ms = 0
+        self._was_away = False
         self.tenure = 0
         """Grows each time that it is taken afresh, when another may have held it in between."""
 
@@ -54,12 +55,15 @@ class Lease:
             "pid_space": _pid_space(),
             "expires_at_unix_ms": now + self._term_ms,
         }
+        # A swap may take effect and still raise. The next call then finds the lease already its own.
+        self._was_away |= not is_mine
         is_free = is_mine or not _is_in_force(current)
         if not (is_free and self._store.swap_record(LEASE_RECORDS, self._name, current, mine)):
             self._expires_ms = 0
             return False
         self._expires_ms = now + self._term_ms
-        self.tenure += not is_mine
+        self.tenure += self._was_away
+        self._was_away = False
         return True
 
     @property

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -10,7 +11,9 @@ from kgraph_platform.model.elements import Edge, Node, store_key
 from kgraph_platform.registry.schema import store_schema
 from kgraph_platform.store.arango.settings import ArangoSettings
 from kgraph_platform.store.base import StoreUnavailableError
+from tests.support.arango_accounts import shipped_accounts
 from tests.support.arango_double import ADMINISTRATE, READ, WRITE
+from tests.support.arango_model import Database
 from tests.support.command import free_port
 from tests.support.stores import (
     ARANGO_KINDS,
@@ -165,6 +168,123 @@ def test_a_cursor_that_is_left_unread_is_closed(store, double):
     double.page_limit = 1
     assert next(store.changes_since(0)).after == WEB
     assert double.cursors == {}
+
+
+def lose_each_reply_once(double):
+    """The driver then sends every request twice."""
+    is_lost = itertools.cycle([True, False])
+    double.loses_reply = lambda *_: next(is_lost)
+
+
+@on_the_double
+def test_lost_replies_cost_no_rows_and_leave_nothing_behind(store, double):
+    others = [service(f"s{number}") for number in range(7)]
+    double.page_limit = 2
+    lose_each_reply_once(double)
+    store.apply(map(upsert, (WEB, *others, *(calls(WEB, other) for other in others))))
+    assert list(store.elements()) == by_id(WEB, *others, *(calls(WEB, other) for other in others))
+    assert [change.sequence for change in store.changes_after(0, 100)] == list(range(1, 16))
+    store.apply([delete(WEB)])
+    assert list(store.elements()) == by_id(*others)
+    assert documents(store, "calls") == []
+
+
+@on_the_double
+def test_a_swap_whose_reply_is_lost_still_knows_who_won(store, double):
+    lose_each_reply_once(double)
+    for expected, record in itertools.pairwise([None, {"n": 1}, {"n": 2}, None]):
+        assert store.swap_record("lease", "a", expected, record)
+        assert store.record("lease", "a") == record
+    same = {"_key": "b"}
+    assert [store.database.swap("kgraph-records", None, same) for _ in range(2)] == [True, False]
+
+
+@on_the_double
+def test_a_cursor_that_expires_is_an_error_and_no_short_answer(store, double):
+    store.apply(map(upsert, (WEB, CART, DB)))
+    double.page_limit = 1
+    changes = store.changes_since(0)
+    next(changes)
+    double.seconds += 300
+    next(changes)
+    double.seconds += 3_600
+    with pytest.raises(StoreUnavailableError, match="cursor not found"):
+        next(changes)
+
+
+@on_the_double
+def test_a_migration_goes_on_when_each_of_its_steps_was_taken_already(connect, double, registry):
+    lose_each_reply_once(double)
+    wider = extended(registry, ["gadget", "loner"], powers=("gadget", "service"))
+    with connect() as store:
+        for each in (wider, registry):
+            store.migrate(each)
+            assert_graph_is_schema(store, each)
+
+
+def test_migrations_may_run_at_the_same_time(connect, registry):
+    with connect() as first, connect() as second, ThreadPoolExecutor() as pool:
+        list(pool.map(lambda store: store.migrate(registry), (first, second)))
+        assert_graph_is_schema(first, registry)
+        assert first.registry().hash == registry.hash
+
+
+@pytest.mark.parametrize(
+    ("database", "settings", "expected"),
+    [
+        (None, {}, 2),
+        (None, {"replication_factor": 1}, 1),
+        ({"replication_factor": 3}, {}, 3),
+        ({"sharding": "single"}, {}, 1),
+    ],
+)
+def test_collections_in_a_cluster_are_replicated(double, registry, database, settings, expected):
+    double.db_servers = 3
+    if database:
+        double.databases["kgraph"] = Database()
+        vars(double.databases["kgraph"]).update(database)
+    with open_arango(ArangoSettings(url=double.url, **settings)) as store:
+        store.migrate(registry)
+        assert store.layout_changes(registry) == []
+    assert {each.replication_factor for each in double.databases["kgraph"].collections.values()} == {expected}
+
+
+def test_migrating_adds_copies_and_never_takes_one_away(double, registry):
+    def migrate(factor):
+        with open_arango(ArangoSettings(url=double.url, replication_factor=factor)) as store:
+            plan = store.layout_changes(registry)
+            store.migrate(registry)
+        return plan
+
+    double.db_servers = 3
+    migrate(1)
+    assert "~ replication factor of service: 1 -> 3" in migrate(3)
+    assert migrate(2) == []
+    assert {each.replication_factor for each in double.databases["kgraph"].collections.values()} == {3}
+    with pytest.raises(KgraphError, match=r"current DB-Servers.*lower arango\.replication_factor"):
+        migrate(4)
+
+
+def test_the_shipped_accounts_can_do_their_work_and_no_more(arango, registry):
+    with shipped_accounts(arango) as accounts:
+        open_arango(accounts, "migrator").migrate(registry)
+        writer, reader = open_arango(accounts, "writer"), open_arango(accounts, "reader")
+        writer.apply([upsert(WEB)])
+        assert list(reader.elements()) == [WEB]
+        assert reader.layout_changes(registry) == []
+        # ArangoDB's Gremlin provider makes these two writes when it starts.
+        variables = reader.database.driver.collection("TINKERPOP-GRAPH-VARIABLES")
+        variables.insert({"_key": accounts.graph})
+        variables.replace({"_key": accounts.graph, "_version": "4.0.0"})
+        for forbidden in (
+            lambda: reader.apply([delete(WEB)]),
+            lambda: reader.database.truncate("service"),
+            lambda: writer.migrate(extended(registry, ["gadget"])),
+        ):
+            with pytest.raises(KgraphError, match="refuses the account"):
+                forbidden()
+        with pytest.raises(KgraphError, match=r"HTTP 401.*that the database absent exists"):
+            open_arango(accounts.model_copy(update={"database": "absent"})).migrate(registry)
 
 
 def test_each_role_uses_its_own_account(double, registry):

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from kgraph_platform.store import lease as leases
+from kgraph_platform.store.base import StoreUnavailableError
 from kgraph_platform.store.lease import Lease, LeaseHeldError, LeaseLostError, holder_of, holding
 
 
@@ -25,6 +26,19 @@ def test_a_lease_has_one_holder_until_it_is_released_or_runs_out(store, monkeypa
     assert holder_of(store, "deploy")
     second.release()
     assert first.acquire() and first.tenure == 2
+
+
+def test_a_lease_taken_without_a_reply_still_starts_a_new_tenure(store, monkeypatch):
+    lease, swap = Lease(store, "deploy"), store.swap_record
+
+    def swap_and_time_out(*arguments):
+        swap(*arguments)
+        raise StoreUnavailableError("timed out")
+
+    with monkeypatch.context() as patch, pytest.raises(StoreUnavailableError):
+        patch.setattr(store, "swap_record", swap_and_time_out)
+        lease.acquire()
+    assert lease.acquire() and lease.tenure == 1
 
 
 @pytest.mark.parametrize(("elsewhere", "is_free"), [({}, True), ({"host": "other"}, False)])

@@ -26,6 +26,7 @@ def _as_stored(value):
 class Collection:
     def __init__(self, name, kind):
         self.name, self.kind = name, kind
+        self.replication_factor = 1
         self.documents = {}
         self.indexes = [{"id": f"{name}/0", "type": "primary", "fields": ["_key"]}]
 
@@ -137,6 +138,7 @@ class Database:
     def __init__(self):
         self.collections = {}
         self.graphs = {}
+        self.replication_factor, self.sharding = 1, ""
 
     def create_collection(self, name, kind):
         if not re.fullmatch(_NAME, name):

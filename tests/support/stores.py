@@ -45,8 +45,9 @@ def arango_double(double):
 
 
 @pytest.fixture
-def arango_server():
+def arango_server(request):
     """Settings for a database that does not exist yet, on a real server."""
+    assert "arango_server" in request.node.name, "`pytest -k arango_server` would not select this test"
     url = os.environ.get("KGRAPH_TEST_ARANGO_URL")
     if not url:
         pytest.skip("set KGRAPH_TEST_ARANGO_URL, and KGRAPH_TEST_ARANGO_PASSWORD for root")

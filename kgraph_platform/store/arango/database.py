@@ -1,7 +1,12 @@
-"""The few calls that the store makes to ArangoDB, with every failure raised and explained."""
+"""The few calls that the store makes to ArangoDB, with every failure raised and explained.
 
+When a connection breaks, the driver sends the request again, though the server may have carried it out.
+So every request here must give the same result when it arrives twice.
+"""
+
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 from arango.client import ArangoClient
@@ -22,9 +27,9 @@ Document = dict[str, Any]
 CONFLICT = 1200
 NO_DOCUMENT = 1202
 NO_COLLECTION = 1203
-DUPLICATE_NAME = 1207
 DUPLICATE_KEY = 1210
 NO_DATABASE = 1228
+_TOO_FEW_SERVERS = 1487
 
 _PAGE = 2_000
 _CURSOR_IDLE_SECONDS = 600
@@ -63,17 +68,23 @@ class Database:
                 batch_size=_PAGE,
                 ttl=_CURSOR_IDLE_SECONDS,  # type: ignore[arg-type]
                 stream=True,
+                # Pages are then asked for by number. A repeated request for "the next" would skip one.
+                allow_retry=True,
             )
             assert isinstance(cursor, Cursor)
             try:
-                # `yield from` would close the cursor even when the server has let go of it.
+                # `yield from` would close the cursor too, and fail if the server has let go of it.
                 for row in cursor:  # noqa: UP028
                     yield row
             except GeneratorExit:
-                # An open cursor pins a snapshot on the server.
-                if cursor.has_more():
-                    cursor.close(ignore_missing=True)
+                self._release(cursor)
                 raise
+            self._release(cursor)
+
+    def _release(self, cursor: Cursor) -> None:
+        """The server keeps a cursor and its snapshot even after the last page, until it expires."""
+        with suppress(StoreUnavailableError), self.explained():
+            cursor.close(ignore_missing=True)
 
     def put(self, collection: str, documents: Sequence[Document]) -> None:
         target = self.driver.collection(collection)
@@ -95,8 +106,11 @@ class Database:
                 _check_items(target.delete_many(page, check_rev=False, sync=True), NO_DOCUMENT)
 
     def swap(self, collection: str, old: Document | None, new: Document | None) -> bool:
-        """False if the document has changed since it was read as `old`."""
+        """False if the document has changed since it was read as `old`. A removal succeeds if it is gone."""
         target = self.driver.collection(collection)
+        # A repeated request conflicts with its own first copy. The id tells that from a lost race.
+        swap_id = uuid.uuid4().hex
+        new = new and new | {"swap_id": swap_id}
         with self.explained():
             try:
                 if old and new:
@@ -106,9 +120,11 @@ class Database:
                 elif new:
                     target.insert(new, sync=True)
             except ArangoServerError as error:
-                if error.error_code in (CONFLICT, NO_DOCUMENT, DUPLICATE_KEY):
-                    return False
-                raise
+                if error.error_code not in (CONFLICT, NO_DOCUMENT, DUPLICATE_KEY):
+                    raise
+                if new is None:
+                    return error.error_code == NO_DOCUMENT
+                return (self.get(collection, new["_key"]) or {}).get("swap_id") == swap_id
         return True
 
     def truncate(self, collection: str) -> None:
@@ -129,9 +145,15 @@ class Database:
                     "Run `kgraph migrate` to create it, or `kgraph rebuild` if it was lost."
                 ) from error
             if error.http_code in (401, 403):
+                # The server does not tell an account without rights whether a database exists.
+                also = f", and that the database {settings.database} exists" if error.http_code == 401 else ""
                 raise StoreUnavailableError(
                     f"{place} refuses the account '{self._account[0]}': {cause}. "
-                    "Check the [arango] settings and the account's rights."
+                    f"Check the [arango] settings and the account's rights{also}."
+                ) from error
+            if error.error_code == _TOO_FEW_SERVERS:
+                raise KgraphError(
+                    f"{place}: {cause}. Add one, or lower arango.replication_factor."
                 ) from error
             # Nothing sent here is at fault, so even a refusal is for an operator to mend while we wait.
             raise StoreUnavailableError(f"{place}: {cause}") from error

@@ -6,14 +6,15 @@ endpoints. Our own collections have a hyphen in their names, which no type's has
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from arango.exceptions import ArangoServerError
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.registry.schema import StoreSchema
-from kgraph_platform.store.arango.database import DUPLICATE_NAME, NO_DATABASE, Database
+from kgraph_platform.store.arango.database import CONFLICT, NO_COLLECTION, NO_DATABASE, Database
 
 ELEMENTS = "kgraph-elements"
 CHANGES = "kgraph-changes"
@@ -29,6 +30,21 @@ _OWN_INDEXES = {
     STATE: [],
     GRAPH_VARIABLES: [],
 }
+
+# What a step can meet when another migration, or its own resent request, got there first.
+_RACE_ERRORS = {
+    CONFLICT,
+    NO_COLLECTION,
+    1207,  # The database or collection exists.
+    1920,  # The graph has the edge definition.
+    1921,  # The edge collection has a definition.
+    1925,  # The graph exists.
+    1928,  # The collection is no longer an orphan.
+    1929,  # The collection is in an edge definition.
+    1930,  # The edge definition is gone.
+    1938,  # The collection is an orphan.
+}
+_ROUNDS = 5
 
 Ends = tuple[list[str], list[str]]
 
@@ -49,22 +65,58 @@ def plan_layout(database: Database, schema: StoreSchema) -> list[Step]:
                 raise
             name = database.settings.database
             create = Step(f"+ database {name}", partial(database.named("_system").create_database, name))
-            return [create, *_collection_steps(driver, schema, {}), *_graph_steps(database, schema, [])]
-        return [*_collection_steps(driver, schema, kinds), *_graph_steps(database, schema, driver.graphs())]
+            return [create, *_collection_steps(database, schema, {}), *_graph_steps(database, schema, [])]
+        return [
+            *_collection_steps(database, schema, kinds),
+            *_graph_steps(database, schema, driver.graphs()),
+        ]
 
 
-def carry_out(database: Database, steps: list[Step]) -> None:
+def apply_layout(database: Database, schema: StoreSchema) -> None:
+    """Several may run at once. After a lost race, a new plan shows whether anything is left to do."""
+    rounds = Retrying(
+        retry=retry_if_exception_type(ArangoServerError),
+        stop=stop_after_attempt(_ROUNDS),
+        wait=wait_exponential(0.05),
+        reraise=True,
+    )
     with database.explained():
-        for step in steps:
+        rounds(lambda: _carry_out(database, plan_layout(database, schema)))
+
+
+def _carry_out(database: Database, steps: list[Step]) -> None:
+    """Goes on after a lost race, and raises the driver's error for it at the end."""
+    lost_race = None
+    for step in steps:
+        with database.explained():
             try:
                 step.run()
             except ArangoServerError as error:
-                # Another migration got there first.
-                if error.error_code != DUPLICATE_NAME:
+                if error.error_code not in _RACE_ERRORS:
                     raise
+                lost_race = lost_race or error
+    if lost_race:
+        raise lost_race
 
 
-def _collection_steps(driver: Any, schema: StoreSchema, kinds: dict[str, str]) -> Iterator[Step]:
+def _replication_factor(database: Database) -> int | None:
+    """`None` if collections have no choice: on a single server, or in a OneShard or satellite database."""
+    driver: Any = database.driver
+    properties = driver.properties()
+    default = properties.get("replication_factor")
+    if not isinstance(default, int) or properties.get("sharding") == "single":
+        return None
+    return max(default, database.settings.replication_factor)
+
+
+def _collection_steps(database: Database, schema: StoreSchema, kinds: dict[str, str]) -> Iterator[Step]:
+    driver: Any = database.driver
+    # The database may not exist before the first step has run.
+    factor = cache(partial(_replication_factor, database))
+
+    def create(name: str, kind: str) -> None:
+        driver.create_collection(name, edge=kind == "edge", replication_factor=factor())
+
     wanted = [(name, "document", indexes) for name, indexes in _OWN_INDEXES.items()]
     for vertex in schema.vertices.values():
         wanted.append((vertex.name, "document", [[field] for field in ("element_id", *vertex.indexes)]))
@@ -72,20 +124,26 @@ def _collection_steps(driver: Any, schema: StoreSchema, kinds: dict[str, str]) -
     for name, kind, indexes in wanted:
         collection, present = driver.collection(name), []
         if name not in kinds:
-            yield Step(
-                f"+ {kind} collection {name}", partial(driver.create_collection, name, edge=kind == "edge")
-            )
+            yield Step(f"+ {kind} collection {name}", partial(create, name, kind))
         elif kinds[name] != kind:
             raise KgraphError(
                 f"The collection {name} holds {kinds[name]}s, and the registry needs it for {kind}s. "
                 "kgraph drops nothing: remove it yourself, or give the type another name."
             )
-        elif indexes:
+        else:
+            yield from _replication_steps(collection, factor())
             present = [each["fields"] for each in collection.indexes() if each["type"] == "persistent"]
         for fields in indexes:
             if fields not in present:
                 index = {"type": "persistent", "fields": fields, "inBackground": True}
                 yield Step(f"+ index {name} ({', '.join(fields)})", partial(collection.add_index, index))
+
+
+def _replication_steps(collection: Any, factor: int | None) -> Iterator[Step]:
+    found = collection.properties().get("replication_factor") if factor else None
+    if factor and isinstance(found, int) and found < factor:
+        line = f"~ replication factor of {collection.name}: {found} -> {factor}"
+        yield Step(line, partial(collection.configure, replication_factor=factor))
 
 
 def _graph_steps(database: Database, schema: StoreSchema, graphs: list[Any]) -> Iterator[Step]:

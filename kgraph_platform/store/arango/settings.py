@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, PositiveInt, SecretStr, field_validator
 
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
@@ -23,6 +23,8 @@ class ArangoSettings(Section):
     graph: _Name = "kgraph"
     ca_file: Path | None = None
     timeout: PositiveSeconds = 20
+    replication_factor: PositiveInt = 2
+    """The fewest copies of each collection in a cluster."""
 
     username: str = "root"
     password: SecretStr = SecretStr("")

@@ -13,7 +13,7 @@ from kgraph_platform.registry.definitions import Registry, storage_name
 from kgraph_platform.registry.schema import store_schema
 from kgraph_platform.store.arango import queries
 from kgraph_platform.store.arango.database import Database, Document, NotMigratedError
-from kgraph_platform.store.arango.layout import ELEMENTS, RECORDS, STATE, carry_out, plan_layout
+from kgraph_platform.store.arango.layout import ELEMENTS, RECORDS, STATE, apply_layout, plan_layout
 from kgraph_platform.store.arango.log import ChangeLog
 from kgraph_platform.store.arango.settings import ArangoSettings
 from kgraph_platform.store.arango.writes import find_elements, parse_element, write_changes
@@ -190,7 +190,7 @@ class ArangoStore(GraphStore):
 
     def migrate(self, registry: Registry) -> None:
         """The registry is recorded last, since that is what lets a paused indexer go on."""
-        carry_out(self.database, plan_layout(self.database, store_schema(registry)))
+        apply_layout(self.database, store_schema(registry))
         stored = self.registry()
         if stored and stored.hash == registry.hash:
             return
