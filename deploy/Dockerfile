@@ -22,11 +22,11 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/*
 WORKDIR /source
 COPY . .
-# pip also compiles the bytecode.
+# pip also compiles the bytecode. The final image has no Maven, so it needs the jars of both Gremlin back ends.
 RUN python -m venv /opt/kgraph \
  && pip install --no-cache-dir --constraint constraints.txt '.[all]' \
  && kgraph flink prepare \
- && kgraph gremlin --prepare
+ && KGRAPH_GREMLIN_BACKEND=arangodb kgraph gremlin --prepare
 
 FROM base
 COPY --from=renderers /renderers /usr/local/bin

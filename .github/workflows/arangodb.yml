@@ -34,7 +34,12 @@ jobs:
         with:
           distribution: temurin
           java-version: "17"
-      - run: pip install -c constraints.txt -e '.[streaming,gremlin,dagster,dev]'
+      # The tests run deploy/arangodb/accounts.js with it.
+      - uses: actions/setup-node@v4
+        with:
+          node-version: "22"
+      # pytest imports every test module before it selects, and in CI a missing extra is a failure.
+      - run: pip install -c constraints.txt -e '.[all,dev]'
       - name: Wait for the server
         run: >-
           curl --fail --silent --show-error --retry 60 --retry-delay 1 --retry-all-errors

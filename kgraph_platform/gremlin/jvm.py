@@ -21,10 +21,14 @@ JAVA_FOLDER = Path(__file__).with_name("java")
 # TinkerPop warns of every slow client and unfinished answer.
 _QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
 _FAILED = 1
+# All that ArangoDB's provider says when it may not record its version.
+_FORBIDDEN = "ArangoDBException: Response: 403"
 
 
 class JvmEndedError(KgraphError):
     def __init__(self, reason: str, status: int) -> None:
+        if reason.startswith(_FORBIDDEN):
+            reason += ". Give the reader's account Read/Write on the collection TINKERPOP-GRAPH-VARIABLES."
         super().__init__(f"Gremlin Server ended. {reason or f'Its exit status was {status}.'}")
         self.would_recur = status == _FAILED
 

@@ -43,7 +43,7 @@ class GremlinServer:
         self._open_store = open_store
         self._source_name = source_name
         self._provider = provider
-        self._jvm_options = (*jvm_options, *([f"-Xmx{settings.memory}"] if settings.memory else []))
+        self._jvm_options = (*jvm_options, f"-Xmx{settings.memory}")
         self._problem: str | None = None
         self._current_at = time.monotonic()
         self.is_serving = False

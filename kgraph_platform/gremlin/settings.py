@@ -19,7 +19,7 @@ class GremlinSettings(Section):
     port: Annotated[int, Field(ge=1, le=65_535)] = 8182
     backend: Literal["replica", "arangodb"] = "replica"
     time_limit: PositiveSeconds = 30
-    memory: Annotated[str, Field(pattern=r"^[1-9]\d*[mMgG]$")] | None = None
+    memory: Annotated[str, Field(pattern=r"^[1-9]\d*[mMgG]$")] = "2g"
     user: str = "kgraph"
     password: Annotated[SecretStr, Field(min_length=1)] | None = None
     allow_anonymous: bool = False

@@ -3,10 +3,12 @@
 
 import re
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.gremlin.jvm import JvmEndedError
 from kgraph_platform.gremlin.launch import server_for
 from kgraph_platform.gremlin.provider import provider_of
 from kgraph_platform.gremlin.server import GremlinServer
@@ -14,6 +16,7 @@ from kgraph_platform.gremlin.settings import GremlinSettings
 from kgraph_platform.profile import open_store
 from kgraph_platform.registry.generate.provider import PREFIX
 from kgraph_platform.settings import Settings
+from tests.support.arango_accounts import shipped_accounts
 from tests.support.command import free_port
 from tests.support.gremlin import QUICK_START, await_equal, calls, following, need_gremlin, write
 from tests.support.stores import (  # noqa: F401
@@ -38,7 +41,9 @@ def arango(request):
 
 
 def settings_for(arango, home):
-    table = {"url": arango.url, "database": arango.database, "password": arango.password.get_secret_value()}
+    """With the reader's account alone."""
+    user, password = arango.account("reader")
+    table = {"url": arango.url, "database": arango.database, "username": user, "password": password}
     return Settings(home, tables={"arango": table})
 
 
@@ -90,8 +95,13 @@ def test_the_provider_needs_arangodb(tmp_path):
         provider_of(Settings(tmp_path))
 
 
-def check_it_shows_the_store(arango, registry, home, backend):
-    with open_arango(arango) as store:
+def test_a_provider_that_may_not_write_its_variables_names_the_right():
+    ended = JvmEndedError("ArangoDBException: Response: 403, Error: 11 - forbidden", 1)
+    assert "Read/Write on the collection TINKERPOP-GRAPH-VARIABLES" in str(ended)
+
+
+def check_it_shows_the_store(root, registry, home, backend):
+    with shipped_accounts(root) as arango, open_arango(arango) as store:
         store.migrate(registry)
         write(store, service("a"), service("b"), calls("a", "b"), calls("a", "c"))
         with graph_over(arango, home, backend) as graph:
@@ -113,8 +123,14 @@ def test_a_replica_follows_arangodb(arango, registry, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_provider_reads_arangodb(arango_server, registry, tmp_path):  # noqa: F811
-    check_it_shows_the_store(arango_server, registry, tmp_path, "arangodb")
+@pytest.mark.parametrize("arango", ["arango_server"], indirect=True)
+def test_the_provider_reads_arangodb(arango, registry, tmp_path):
+    check_it_shows_the_store(arango, registry, tmp_path, "arangodb")
+
+
+def test_the_image_holds_the_providers_jars():
+    dockerfile = (Path(__file__).parents[2] / "deploy" / "Dockerfile").read_text()
+    assert "KGRAPH_GREMLIN_BACKEND=arangodb kgraph gremlin --prepare" in dockerfile
 
 
 @pytest.mark.slow

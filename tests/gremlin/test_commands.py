@@ -157,6 +157,7 @@ def test_the_jvm_ends_with_its_parent(shop_home, ending, status):
             wait_for(part.is_healthy)
             kgraph("gremlin", "--check")
             (jvm,) = psutil.Process(parent.pid).children()
+            assert "-Xmx2g" in jvm.cmdline()
             listening = [each.laddr.ip for each in jvm.net_connections() if each.status == "LISTEN"]
             assert [address.removeprefix("::ffff:") for address in listening] == ["127.0.0.1"]
         finally:
