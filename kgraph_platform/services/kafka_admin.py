@@ -250,7 +250,7 @@ class KafkaAdmin(Client):
     def _identities(self, topics: Collection[str]) -> set[tuple[str, str]]:
         return {(name, self.topic_id(name)) for name in self.existing_topics().intersection(topics)}
 
-    def _finish(self, futures: dict[str, Any], unless: int | None = None) -> None:
+    def _finish(self, futures: dict[Any, Any], unless: int | None = None) -> None:
         with self._explained():
             for future in futures.values():
                 error = future.exception()
