@@ -91,8 +91,8 @@ def _corrections(state: SqliteState, cleaner: StoredValueCleaner) -> Iterator[_C
         element = head.element.with_attributes(attributes)
         if (cleaned := cleaner.clean(element)) != element:
             ttl_ns = deadlines.event_ns - observed_ns if deadlines else None
-            replacement = cleaned and Sighting(Contribution(cleaned, contributor_id, ttl_ns), observed_ns)
-            yield _Correction(element.id, contributor_id, head.first_seen_ns, replacement)
+            kept = Sighting(Contribution(cleaned, contributor_id, ttl_ns), observed_ns) if cleaned else None
+            yield _Correction(element.id, contributor_id, head.first_seen_ns, kept)
 
 
 def _apply(correction: _Correction, store: SqliteStore, state: SqliteState, lifecycle: Lifecycle) -> None:

@@ -139,7 +139,8 @@ def test_a_span_is_reduced_as_the_built_in_receiver_reduces_it(registry, labels_
     kind, _, resource = CASES[index]
     raw = labels_of(SPANS[index].attributes) | labels_of(span(kind, resource).attributes)
     expected = AttributeReader(registry, Tally()).reduce(raw | {"service.name": f"case-{index}"}, kind)
-    labels = labels_from("peer", f"case-{index}")
+    # Extraction reads an empty label as an absent one.
+    labels = {name: text for name, text in labels_from("peer", f"case-{index}").items() if text}
     labels["span.kind"] = labels["span.kind"].lower().removeprefix("span_kind_")
     kept = {"span.kind", *registry.evidence_attributes("peer")}
     assert labels == {name: text for name, text in expected.items() if name in kept}

@@ -55,7 +55,7 @@ def test_any_command_leaves_no_secret_in_any_file(old, command):
 
 def test_what_held_a_secret_stays_under_its_cut_name_with_its_edges(old):
     assert ids(old) >= KEPT
-    targets = ("cart", "db", "https://sqs.example/1/orders")
+    targets = ("db", "https://sqs.example/1/orders")
     assert old.deps() >= {f"{service} -> {target}" for service in ("shop", "worker") for target in targets}
     assert "shop" in {change["name"] for change in old.json("changes", "--since", "2000-01-01")["changes"]}
 

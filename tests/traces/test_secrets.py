@@ -4,12 +4,16 @@ import json
 import random
 import string
 import subprocess
+import time
 
 import httpx
 import pytest
 from google.protobuf.json_format import MessageToJson
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from kgraph_platform.extraction.evidence import Series, encode_evidence, encode_labels
+from kgraph_platform.profile import open_engine
+from kgraph_platform.settings import Settings
 from tests.support.command import free_port, wait_for
 from tests.support.leaks import leaks
 from tests.support.spans import Span, request
@@ -130,6 +134,19 @@ def test_no_planted_value_is_kept_from_a_file(kgraph, registry, tmp_path, caplog
     assert len(planter.found_in(file)) > 500
     output = kgraph("ingest", file).output
     assert_nothing_leaked(kgraph, planter, tmp_path, output + caplog.text)
+
+
+def test_no_planted_value_is_kept_from_evidence_that_nothing_has_cut(kgraph, registry, tmp_path, caplog):
+    """As from a Collector with an older config. The Flink job takes evidence in through the same code."""
+    planter = Planter(5)
+    series = [
+        Series(source, encode_labels(tags | {"service.name": "shop", "span.kind": kind, "span.name": name}))
+        for kind, name, tags in planter.spans(registry)
+        for source in ("peer", "discovery")
+    ]
+    with open_engine(Settings(kgraph.home)) as engine:
+        engine.submit(encode_evidence(registry, series, time.time_ns()))
+    assert_nothing_leaked(kgraph, planter, tmp_path, caplog.text)
 
 
 @pytest.mark.slow

@@ -101,9 +101,8 @@ def restore(
                 "To put the backup in its place, add --replace."
             )
         with crawled.restoring(settings):
-            # The backup may be from a release that kept secrets.
-            cleared_marker(settings).unlink(missing_ok=True)
             graph.restore(settings, registry, progress)
+            # The crawls that follow may be from a release that kept secrets.
             cleared_marker(settings).unlink(missing_ok=True)
     clear_once(settings)
     return manifest

@@ -5,7 +5,7 @@ from pathlib import Path
 from kgraph_platform.embedded.state import SqliteState
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.operations.backup.contents import Contents, Progress, copy_database
-from kgraph_platform.profile import open_store, sqlite_path
+from kgraph_platform.profile import cleared_marker, open_store, sqlite_path
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS, STATUS_RECORDS
@@ -58,4 +58,6 @@ class Saved:
                 copy.put_record(STATUS_RECORDS, name, status)
             copy.migrate(registry)
             copy.renew_epoch()
+            # If the restore is killed from here on, the next command clears what an older release kept.
+            cleared_marker(settings).unlink(missing_ok=True)
             copy_database(self._path, sqlite_path(settings))
