@@ -31,6 +31,7 @@ JOB_SOURCES = (
     "kgraph_platform/garbage.py",
     "kgraph_platform/lifecycle/*.py",
     "kgraph_platform/model/*.py",
+    "kgraph_platform/registry/cuts.py",
     "kgraph_platform/registry/definitions.py",
     "kgraph_platform/services/flink/settings.py",
     "kgraph_platform/services/flink/spec.py",
