@@ -1,16 +1,20 @@
 """kgraph's Python API for questions."""
 
+import logging
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.operations.clearing import clear_once
 from kgraph_platform.profile import open_store
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.identity.names import AmbiguousNameError, UnknownNameError
 from kgraph_platform.settings import Settings
 
 __all__ = ["AmbiguousNameError", "KgraphError", "Questions", "UnknownNameError", "open_graph"]
+
+_log = logging.getLogger(__name__)
 
 
 def open_graph(
@@ -24,4 +28,8 @@ def open_graph(
     settings = Settings.load()
     if home is not None:
         settings = replace(settings, home=Path(home).absolute())
+    try:
+        clear_once(settings)
+    except (KgraphError, OSError) as error:
+        _log.warning("%s may hold secrets that could not be cleared yet: %s", settings.home, error)
     return Questions(open_store(settings), settings, env=env, live=live, telemetry=telemetry)

@@ -1,5 +1,6 @@
 """Which sources a run of `kgraph crawl` reads."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,14 @@ from pydantic import ValidationError
 
 from kgraph_platform.cli.output import counted, note, one_line
 from kgraph_platform.crawler.connectors.git import GIT_URL
+from kgraph_platform.crawler.gone import gone_folders, gone_message
 from kgraph_platform.crawler.known_servers import known_servers
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
 from kgraph_platform.crawler.sources import crawled_sources
 from kgraph_platform.crawler.upkeep import dangling_links, stale_sources
 from kgraph_platform.durations import parse_duration
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.profile import profile_of
+from kgraph_platform.profile import open_store, profile_of
 from kgraph_platform.settings import Settings
 
 _SHOWN = 10
@@ -77,6 +79,14 @@ def from_graph(settings: Settings, known: bool, stale: str | None) -> list[tuple
     if not chosen:
         note("There is nothing to crawl.")
     return list(chosen.values())
+
+
+def note_gone_folders(settings: Settings, but: set[str]) -> None:
+    """A folder that was moved and crawled again is two sources, of which one never changes."""
+    with suppress(KgraphError), open_store(settings) as store:
+        for name, folder in gone_folders(settings.home, store).items():
+            if folder not in but:
+                note(one_line(" ".join(gone_message(name, folder))))
 
 
 def note_dangling_links(settings: Settings, out: Path | None) -> None:

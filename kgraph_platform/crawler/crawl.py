@@ -2,32 +2,35 @@
 
 import re
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from kgraph_platform.crawler import history
+from kgraph_platform.crawler.classify import defined_hosts, hosts_in, join_all, observed_names, starter
 from kgraph_platform.crawler.connectors import Connector, open_connector
-from kgraph_platform.crawler.declarations import Declarations
 from kgraph_platform.crawler.emitters import emit
 from kgraph_platform.crawler.gate import admit
+from kgraph_platform.crawler.gone import gone_message, is_gone
 from kgraph_platform.crawler.harness import Harness
 from kgraph_platform.crawler.inference.proposals import propose
-from kgraph_platform.crawler.joins import Crawled, run_joins
-from kgraph_platform.crawler.ledger import DeadLetter, Ledger, ledger_path
-from kgraph_platform.crawler.packages import Packages, signature
+from kgraph_platform.crawler.joins import Crawled
+from kgraph_platform.crawler.ledger import DeadLetter, Ledger, ledger_path, source_lock
+from kgraph_platform.crawler.ledger_upgrade import upgrade_ledger
+from kgraph_platform.crawler.output_folder import note_output_folder
+from kgraph_platform.crawler.packages import Packages, packages_lock, publication, signature
 from kgraph_platform.crawler.processor import LASTING, Processor, Watcher
+from kgraph_platform.crawler.selection import around_a_file, refuse_narrower
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource, packages_folder
 from kgraph_platform.crawler.tuples import State
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.garbage import garbage_collection_paused
 from kgraph_platform.lifecycle.engine import Engine
-from kgraph_platform.model.contributions import Publication, Statement
 from kgraph_platform.model.elements import Edge, Element, Node, canonical_json
 from kgraph_platform.model.provenance import pinned_source, provenance_of
 from kgraph_platform.profile import open_engine
@@ -78,54 +81,67 @@ def crawl(
     retry: bool = False,
     watch: Watcher | None = None,
 ) -> CrawlReport:
-    """`force` lets it retract most of the source. `retry` also reads dead letters that are unchanged."""
-    options, source = settings.section(CrawlSettings), source.completed(settings)
+    """`force` allows any retraction. `retry` also reads dead letters that are unchanged."""
+    options, source = settings.section(CrawlSettings), around_a_file(settings, source).completed(settings)
+    _refuse_a_gone_folder(settings, source)
     folder = packages_folder(settings, out)
     report = CrawlReport(source.name, source.location, str(folder))
     with ExitStack() as stack:
         connector = stack.enter_context(closing(open_connector(source, settings)))
-        stack.enter_context(source_lock(settings, source.name))
+        stack.enter_context(source_lock(settings.home, source.name))
+        upgrade_ledger(settings, ledger_path(settings.home, source.name))
         engine = stack.enter_context(open_engine(settings))
-        _refuse_an_imports_name(engine, source.name)
+        engine.refuse_other_kind(pinned_source(source.name, "crawl"))
         ledger = stack.enter_context(closing(Ledger(ledger_path(settings.home, source.name))))
+        if not force:
+            refuse_narrower(connector, ledger)
         ledger.set_note("source", source.model_dump(mode="json"))
-        ledger.set_note("out", str(folder))
+        note_output_folder(settings, ledger, folder)
         if retry:
             ledger.release_dead_letters()
-        with closing(Processor(connector, options, watch)) as processor:
-            harness = Harness(processor, ledger)
-            harness.read()
+        processor = stack.enter_context(closing(Processor(connector, options, watch)))
+        harness = Harness(processor, ledger)
+        harness.read()
 
         def reach(state: State) -> None:
-            for key in harness.parsed:
+            for key in dict.fromkeys(harness.parsed):
                 processor.watch(key, state)
 
-        counts = ledger.counts()
-        report.parsed, report.skipped = len(set(harness.parsed)), counts.get("skipped", 0)
-        report.unchanged = max(counts.get("parsed", 0) - report.parsed, 0)
-        report.dead_letters = ledger.dead_letters()
         with packages_lock(folder), garbage_collection_paused():
             emitted = ledger.note("emitted")
             if not emitted or emitted["inputs"] != _inputs(connector, engine, folder):
                 reach(State.CLASSIFYING)
                 packages = Packages(folder, engine.registry)
-                elements, entry = _classify(connector, ledger, packages, report)
+                before = packages.elements(source.name)
+                known = partial(_known_names, ledger, before, packages, engine)
+                start = starter(source, connector.repository(), ledger, packages, known)
+                crawled, unread = join_all(ledger, start, harness.read_again)
+                # The parsers' memory is freed before the packages take theirs.
+                processor.close()
+                elements, entry = _admitted(crawled, connector, packages, report)
                 if not force:
-                    _refuse_mass_retraction(source.name, packages.elements(source.name), elements)
+                    _refuse_retraction_for_unread(ledger, unread, before.keys() - elements.keys())
+                    _refuse_mass_retraction(source.name, before, elements)
                 reach(State.EMITTING)
                 packages.replace(source.name, elements, entry)
                 emit(packages)
-                del packages
+                del packages, before, known, start, crawled
                 report.changed, report.retracted = engine.publish(publication(source.name, entry, elements))
                 outcome = {
                     name: getattr(report, name) for name in ("nodes", "edges", "held_back", "warnings")
                 }
-                ledger.set_note("emitted", {"inputs": _inputs(connector, engine, folder), "outcome": outcome})
+                if not unread:
+                    inputs = _inputs(connector, engine, folder)
+                    ledger.set_note("emitted", {"inputs": inputs, "outcome": outcome})
                 ledger.save()
             else:
                 vars(report).update(emitted["outcome"])
             if commit or options.commit:
                 report.committed = history.commit(folder, f"Crawl {source.name}")
+        counts = ledger.counts()
+        report.parsed, report.skipped = len(set(harness.parsed)), counts.get("skipped", 0)
+        report.unchanged = max(counts.get("parsed", 0) - report.parsed, 0)
+        report.dead_letters = ledger.dead_letters()
         is_whole = all(letter.status in LASTING for letter in report.dead_letters)
         ledger.set_note(WHOLE_AT, time.time() if is_whole else ledger.note(WHOLE_AT) or 0)
         ledger.save()
@@ -133,22 +149,21 @@ def crawl(
     return report
 
 
-def _classify(
-    connector: Connector, ledger: Ledger, packages: Packages, report: CrawlReport
+def _known_names(
+    ledger: Ledger, before: Mapping[str, Element], packages: Packages, engine: Engine
+) -> Iterator[str]:
+    # A dependency stays when what proved its name has gone. Packages without a ledger prove nothing.
+    own = hosts_in(before.values()) if ledger.note(WHOLE_AT) is not None else ()
+    return chain(own, defined_hosts(packages), observed_names(engine.store))
+
+
+def _admitted(
+    crawled: Crawled, connector: Connector, packages: Packages, report: CrawlReport
 ) -> tuple[dict[str, Element], dict[str, Any]]:
     """The elements that pass the gate, and the source's entry for the index."""
     source = connector.source
-    graph = Declarations(packages.registry, pinned_source(source.name, "crawl"), source.env)
-    taken = {
-        name: owner
-        for other, entry in packages.sources.items()
-        for name, owner in entry.get("claims", {}).items()
-        if other != source.name or name.partition("/")[2] == owner
-    }
-    crawled = Crawled(source, connector.repository(), ledger, graph, taken)
-    run_joins(crawled)
     propose(packages, source.name, crawled.unmatched)
-    declared = graph.elements()
+    declared = crawled.graph.elements()
     elements, held = admit(declared, packages.registry)
     report.warnings = list(dict.fromkeys(crawled.warnings))
     report.held_back = [
@@ -169,10 +184,20 @@ def _inputs(connector: Connector, engine: Engine, folder: Path) -> str:
     return sha256(canonical_json([described, record, signature(folder)])).hexdigest()
 
 
-def _refuse_an_imports_name(engine: Engine, name: str) -> None:
-    record = engine.store.record(SOURCE_RECORDS, name)
-    if record and record["kind"] != "crawl":
-        raise KgraphError(f"The name '{name}' belongs to imported traces. Choose another.")
+def _refuse_a_gone_folder(settings: Settings, source: CrawlSource) -> None:
+    if source.path and is_gone(settings.home, source.name, source.location):
+        raise KgraphError(" ".join(gone_message(source.name, source.location)))
+
+
+def _refuse_retraction_for_unread(ledger: Ledger, unread: list[str], retracted: Collection[str]) -> None:
+    if unread and retracted:
+        reason = next(
+            (letter.reason for letter in ledger.dead_letters() if letter.key == unread[0]), "it changed"
+        )
+        raise KgraphError(
+            f"{unread[0]} had to be read again, and could not be: {reason}. Its facts might be lost, "
+            "so nothing was changed. Mend it and crawl again, or go on with --force."
+        )
 
 
 def _refuse_mass_retraction(name: str, before: Mapping[str, Element], after: Mapping[str, Element]) -> None:
@@ -184,27 +209,3 @@ def _refuse_mass_retraction(name: str, before: Mapping[str, Element], after: Map
     retracted = len(lasting - after.keys())
     if 2 * retracted > len(lasting) and (retracted >= _FEW_RETRACTIONS or not after):
         raise MassRetractionError(name, retracted, len(lasting))
-
-
-def publication(name: str, entry: Mapping[str, Any], elements: Mapping[str, Element]) -> Publication:
-    statements = {key: Statement(element) for key, element in elements.items()}
-    return Publication(
-        pinned_source(name, "crawl"), [entry["location"]], statements, entry.get("details", {})
-    )
-
-
-@contextmanager
-def source_lock(settings: Settings, name: str) -> Iterator[None]:
-    path = ledger_path(settings.home, name).with_suffix(".lock")
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        held = FileLock(path).acquire(blocking=False)
-    except Timeout:
-        raise KgraphError(f"Another crawl of {name} is running.") from None
-    with held:
-        yield
-
-
-def packages_lock(folder: Path) -> FileLock:
-    folder.mkdir(parents=True, exist_ok=True)
-    return FileLock(folder / ".lock")

@@ -1,6 +1,6 @@
 """Reading a source into its ledger: the listing, the queue, and the circuit breaker."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -54,18 +54,31 @@ class Harness:
         finally:
             ledger.save()
 
+    def read_again(self, tickets: Mapping[str, Collection[str]]) -> None:
+        """Parses these items whether or not they have changed, each for some of its withheld texts."""
+        ledger = self._ledger
+        ledger.doubt(tickets)
+        items = (Item(key, ledger.version(key), ledger.last_read(key)[0]) for key in tickets)
+        try:
+            self._process(self._tuples(items, tickets))
+        finally:
+            ledger.save()
+
     def _read_once(self, wanted: dict[str, str]) -> None:
-        ledger, failures = self._ledger, 0
-        ledger.begin_listing()
-        with closing(queue_named(self._options.queue).run(self._tuples(wanted), self._processor)) as outcomes:
+        self._ledger.begin_listing()
+        self._process(self._tuples(self._due(wanted), {}))
+        self._ledger.end_listing()
+
+    def _process(self, work: Iterator[FetchEmitTuple]) -> None:
+        failures = 0
+        with closing(queue_named(self._options.queue).run(work, self._processor)) as outcomes:
             for count, outcome in enumerate(outcomes, 1):
                 self._record(outcome)
                 failures = failures + 1 if outcome.status == UNAVAILABLE else 0
                 if failures >= self._options.breaker_failures:
                     raise CircuitOpenError(self._connector.source.name, failures, outcome)
                 if count % _SAVE_EVERY == 0:
-                    ledger.save()
-        ledger.end_listing()
+                    self._ledger.save()
 
     def _record(self, outcome: Outcome) -> None:
         self._ledger.record(outcome)
@@ -76,7 +89,9 @@ class Harness:
         if outcome.version is None and outcome.fate != "skipped":
             self._ended.add(outcome.key)
 
-    def _tuples(self, wanted: dict[str, str]) -> Iterator[FetchEmitTuple]:
+    def _tuples(
+        self, items: Iterable[Item], tickets: Mapping[str, Collection[str]]
+    ) -> Iterator[FetchEmitTuple]:
         source = self._connector.source
         common = {
             "robos:repository": self._connector.repository() or source.name,
@@ -87,7 +102,7 @@ class Harness:
             "inferSchemaIfMissing": str(bool(source.options.get("inferSchemaIfMissing"))).lower(),
             "validateSHACL": "true",
         }
-        for item in self._due(wanted):
+        for item in items:
             last_media_type, last_digest = self._ledger.last_read(item.key)
             metadata = common | {
                 tuples.KEY: item.key,
@@ -95,6 +110,7 @@ class Harness:
                 tuples.MEDIA_TYPE: item.media_type,
                 tuples.LAST_MEDIA_TYPE: last_media_type,
                 tuples.LAST_DIGEST: last_digest,
+                tuples.TICKETS: " ".join(sorted(tickets.get(item.key, ()))),
             }
             self._processor.watch(item.key, State.ENQUEUED)
             yield FetchEmitTuple(

@@ -2,18 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-import msgspec
+from filelock import FileLock, Timeout
 
 from kgraph_platform.crawler.tuples import Outcome
+from kgraph_platform.crawler.withheld import tickets_in
 from kgraph_platform.errors import FormatTooNewError, KgraphError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -24,12 +25,11 @@ CREATE TABLE IF NOT EXISTS items (
 CREATE TABLE IF NOT EXISTS documents (
     key TEXT PRIMARY KEY, media_type TEXT NOT NULL, digest TEXT, wants TEXT, facts BLOB NOT NULL
 );
+CREATE TABLE IF NOT EXISTS disclosed (key TEXT, ticket TEXT, text TEXT NOT NULL, PRIMARY KEY (key, ticket));
 CREATE INDEX IF NOT EXISTS by_media_type ON documents (media_type, key);
 CREATE INDEX IF NOT EXISTS wanting ON documents (key) WHERE wants IS NOT NULL;
 PRAGMA user_version = {FORMAT_VERSION};
 """
-
-FactsT = TypeVar("FactsT")
 
 
 class Entry(NamedTuple):
@@ -54,6 +54,18 @@ def ledger_path(home: Path, source_name: str) -> Path:
     return home / "crawl" / f"{sha256(source_name.encode()).hexdigest()[:16]}.db"
 
 
+@contextmanager
+def source_lock(home: Path, name: str) -> Iterator[None]:
+    path = ledger_path(home, name).with_suffix(".lock")
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        held = FileLock(path).acquire(blocking=False)
+    except Timeout:
+        raise KgraphError(f"Another crawl of {name} is running.") from None
+    with held:
+        yield
+
+
 def ledgers(home: Path) -> Iterator["Ledger"]:
     for path in sorted(home.glob("crawl/*.db")):
         with closing(Ledger(path)) as ledger:
@@ -66,6 +78,7 @@ class Ledger:
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path = path
         self._db = sqlite3.connect(path, timeout=30)
         try:
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
@@ -75,8 +88,11 @@ class Ledger:
             raise FormatTooNewError(f"The crawl ledger {path}", version, FORMAT_VERSION)
         if version == 0:
             self._db.executescript(f"PRAGMA journal_mode = WAL; {_SCHEMA}")
+        self.is_outdated = 0 < version < FORMAT_VERSION
+        """If so, its notes and items may be read, and `ledger_upgrade` does the rest."""
         self._db.executescript(
-            "PRAGMA synchronous = NORMAL; CREATE TEMP TABLE listed (key TEXT PRIMARY KEY);"
+            "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+            " CREATE TEMP TABLE listed (key TEXT PRIMARY KEY);"
         )
 
     def note(self, name: str) -> Any:
@@ -96,12 +112,19 @@ class Ledger:
     def release_dead_letters(self) -> None:
         self._db.execute("UPDATE items SET version = NULL WHERE fate = 'failed'")
 
+    def doubt(self, keys: Iterable[str]) -> None:
+        """These are parsed when they are next fetched, even if their content is the same."""
+        self._db.executemany("UPDATE documents SET digest = NULL WHERE key = ?", ((key,) for key in keys))
+
     def begin_listing(self) -> None:
         self._db.execute("DELETE FROM listed")
 
     def list_item(self, key: str) -> str | None:
         """Notes that the item is there, and gives the version for which its outcome stands."""
         self._db.execute("INSERT OR IGNORE INTO listed VALUES (?)", (key,))
+        return self.version(key)
+
+    def version(self, key: str) -> str | None:
         row = self._db.execute("SELECT version FROM items WHERE key = ?", (key,)).fetchone()
         return row[0] if row else None
 
@@ -114,6 +137,7 @@ class Ledger:
     def end_listing(self) -> None:
         if self._db.execute("DELETE FROM items WHERE key NOT IN listed").rowcount:
             self._db.execute("DELETE FROM documents WHERE key NOT IN listed")
+            self._db.execute("DELETE FROM disclosed WHERE key NOT IN listed")
             self._changed()
 
     def last_read(self, key: str) -> tuple[str | None, str | None]:
@@ -149,6 +173,8 @@ class Ledger:
         elif outcome.fate == "skipped":
             run("DELETE FROM documents WHERE key = ?", (key,))
         if outcome.fate != "failed":
+            run("DELETE FROM disclosed WHERE key = ?", (key,))
+            self.disclose(key, outcome.disclosed)
             self._changed()
 
     def _changed(self) -> None:
@@ -159,14 +185,29 @@ class Ledger:
         rows = self._db.execute("SELECT wants FROM documents WHERE wants IS NOT NULL ORDER BY key")
         return {key: media_type for (wants,) in rows for key, media_type in json.loads(wants).items()}
 
-    def documents(self, media_type: str, shape: type[FactsT]) -> Iterator[tuple[str, FactsT]]:
+    def documents(self, media_type: str) -> Iterator[tuple[str, bytes]]:
         """The facts of each document of one type, in the order of their keys."""
-        decode = msgspec.json.Decoder(shape).decode
         query = "SELECT key, facts FROM documents WHERE media_type = ? ORDER BY key"
-        for key, facts in self._db.execute(query, (media_type,)):
-            # A file that fails may still have facts from an older parser, which no longer fit.
-            with suppress(msgspec.ValidationError):
-                yield key, decode(facts)
+        return self._db.execute(query, (media_type,))
+
+    def tickets_by_key(self, tickets: Collection[str]) -> dict[str, set[str]]:
+        """The documents that hold these tickets, each with those that it holds."""
+        rows = self._db.execute("SELECT key, facts FROM documents ORDER BY key") if tickets else ()
+        held = ((key, tickets_in(facts.decode(errors="replace"))) for key, facts in rows)
+        return {key: asked for key, own in held if (asked := {each for each in own if each in tickets})}
+
+    def disclose(self, key: str, texts: dict[str, str]) -> None:
+        if texts:
+            rows = ((key, ticket, text) for ticket, text in texts.items())
+            self._db.executemany("REPLACE INTO disclosed VALUES (?, ?, ?)", rows)
+
+    def disclosed(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT ticket, text FROM disclosed"))
+
+    def keep_disclosed(self, tickets: Collection[str]) -> None:
+        """Withholds all other texts again."""
+        query = "DELETE FROM disclosed WHERE ticket NOT IN (SELECT value FROM json_each(?))"
+        self._db.execute(query, (json.dumps(list(tickets)),))
 
     def entries(self) -> Iterator[Entry]:
         query = "SELECT key, fate, reason, media_type FROM items LEFT JOIN documents USING (key) ORDER BY key"

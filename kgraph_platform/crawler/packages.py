@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 import yaml
+from filelock import FileLock
 
 from kgraph_platform.crawler.linked_data import (
     ELEMENT_ID,
@@ -23,7 +24,10 @@ from kgraph_platform.crawler.linked_data import (
 )
 from kgraph_platform.crawler.package_shapes import Index, PackageNode
 from kgraph_platform.errors import FormatTooNewError, KgraphError
+from kgraph_platform.model.contributions import Publication, Statement
 from kgraph_platform.model.elements import Element, canonical_json
+from kgraph_platform.model.provenance import pinned_source
+from kgraph_platform.model.text import printable_json
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.registry.generate.linked_data import json_ld_context
 
@@ -48,13 +52,25 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def json_ld_bytes(document: Mapping[str, Any]) -> bytes:
-    return msgspec.json.format(canonical_json(document), indent=2) + b"\n"
+    return printable_json(msgspec.json.format(canonical_json(document).decode(), indent=2)).encode() + b"\n"
 
 
 def signature(folder: Path) -> list[str]:
     """Differs once anything has written or removed a file of the record."""
     paths = sorted([*folder.glob(INDEX), *folder.glob("*.jsonld"), *folder.glob(_PACKAGE_FILES)])
     return [f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}" for path in paths]
+
+
+def packages_lock(folder: Path) -> FileLock:
+    folder.mkdir(parents=True, exist_ok=True)
+    return FileLock(folder / ".lock")
+
+
+def publication(name: str, entry: Mapping[str, Any], elements: Mapping[str, Element]) -> Publication:
+    statements = {key: Statement(element) for key, element in elements.items()}
+    return Publication(
+        pinned_source(name, "crawl"), [entry["location"]], statements, entry.get("details", {})
+    )
 
 
 class Packages:

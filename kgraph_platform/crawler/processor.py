@@ -17,6 +17,7 @@ from kgraph_platform.crawler.tuples import (
     LAST_DIGEST,
     LAST_MEDIA_TYPE,
     MEDIA_TYPE,
+    TICKETS,
     VERSION,
     FetchEmitTuple,
     ItemError,
@@ -33,6 +34,7 @@ Watcher = Callable[[str, State], None]
 UNAVAILABLE = "UNAVAILABLE"
 # These come from the item's content, so they would only come again.
 LASTING = {"INVALID_ARGUMENT", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED"}
+_UNKNOWN = "no parser knows its content"
 
 
 def failure(work: FetchEmitTuple, status: str, reason: str) -> Outcome:
@@ -42,19 +44,19 @@ def failure(work: FetchEmitTuple, status: str, reason: str) -> Outcome:
 
 class _Fetched(NamedTuple):
     work: FetchEmitTuple
-    media_type: str
     digest: str
-    head: bytes
+    head: Chunk
 
     def outcome(self, parsed: Parsed) -> Outcome:
-        key, version = self.work.key, self.work.metadata.get(VERSION)
+        key, metadata = self.work.key, self.work.metadata
         if parsed.status != "OK":
             return failure(self.work, parsed.status, parsed.note)
+        if parsed.is_unread and LAST_MEDIA_TYPE in metadata:
+            return failure(self.work, "INVALID_ARGUMENT", parsed.note)
         if parsed.facts is None:
-            return Outcome(key, "skipped", parsed.note, version)
-        return Outcome(
-            key, "parsed", parsed.note, version, self.media_type, self.digest, parsed.facts, parsed.wants
-        )
+            return Outcome(key, "skipped", parsed.note, metadata.get(VERSION))
+        read = (self.head.media_type, self.digest, parsed.facts, parsed.wants)
+        return Outcome(key, "parsed", parsed.note, metadata.get(VERSION), *read, disclosed=parsed.disclosed)
 
 
 class Processor:
@@ -101,11 +103,11 @@ class Processor:
                         yield fetched
                         continue
                     self.watch(work.key, State.PARSING)
-                    if len(fetched.head) < HEAD_SIZE:
+                    if len(fetched.head.data) < HEAD_SIZE:
                         small.append(fetched)
                     else:
-                        stream.seek(0)
-                        yield fetched.outcome(self._parsers().parse(work.key, fetched.media_type, stream))
+                        stream.seek(HEAD_SIZE)
+                        yield fetched.outcome(self._parsers().parse(fetched.head, stream))
             except ItemError as error:
                 yield failure(work, error.status, str(error))
             except TransientError as error:
@@ -113,28 +115,33 @@ class Processor:
             except OSError as error:
                 yield failure(work, UNAVAILABLE, error.strerror or type(error).__name__)
         if small:
-            documents = [Chunk(each.work.key, each.media_type, each.head) for each in small]
-            yield from map(_Fetched.outcome, small, self._parsers().parse_many(documents))
+            yield from map(_Fetched.outcome, small, self._parsers().parse_many([each.head for each in small]))
 
     def _inspect(self, work: FetchEmitTuple, stream: BinaryIO) -> "_Fetched | Outcome":
         """An outcome if there is no need to parse it."""
         key, metadata, limit = work.key, work.metadata, self.options.max_file_size
-        head = stream.read(HEAD_SIZE)
+        head, is_too_large = stream.read(HEAD_SIZE), stream.seek(0, os.SEEK_END) > limit
+        too_large = f"larger than crawl.max_file_size ({limit.human_readable()})"
+
+        def content() -> bytes:
+            stream.seek(len(head))
+            return head if is_too_large else head + stream.read()
+
         # A file that is damaged past recognition must fail, and so keep its facts.
-        media_type = metadata.get(MEDIA_TYPE) or media_type_of(key, head) or metadata.get(LAST_MEDIA_TYPE)
+        media_type = metadata.get(MEDIA_TYPE) or media_type_of(key, content) or metadata.get(LAST_MEDIA_TYPE)
         if media_type is None:
-            return Outcome(key, "skipped", "no parser knows its content", metadata.get(VERSION))
-        if stream.seek(0, os.SEEK_END) > limit:
-            raise ItemError(
-                f"larger than crawl.max_file_size ({limit.human_readable()})", "RESOURCE_EXHAUSTED"
-            )
+            reason = f"{too_large}, and no parser knows its start" if is_too_large else _UNKNOWN
+            return Outcome(key, "skipped", reason, metadata.get(VERSION))
+        if is_too_large:
+            raise ItemError(too_large, "RESOURCE_EXHAUSTED")
         stream.seek(len(head))
         digest = hashlib.sha256(media_type.encode() + head)
         while block := stream.read(HEAD_SIZE):
             digest.update(block)
         if digest.hexdigest() == metadata.get(LAST_DIGEST):
             return Outcome(key, "unchanged", version=metadata.get(VERSION))
-        return _Fetched(work, media_type, digest.hexdigest(), head)
+        tickets = metadata.get(TICKETS, "").split()
+        return _Fetched(work, digest.hexdigest(), Chunk(key, media_type, head, tickets))
 
     def _parsers(self) -> "ParserClient":
         """Started on first use, which a crawl with no change never reaches."""
@@ -151,3 +158,4 @@ class Processor:
             self._closed = True
             if self._client:
                 self._client.close()
+            self._client = None

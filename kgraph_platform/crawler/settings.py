@@ -14,6 +14,7 @@ from kgraph_platform.model.provenance import default_source_name, pinned_source
 from kgraph_platform.settings import Section, Settings
 
 SQLITE = "sqlite:///"
+DEFAULT_OUT = ".robos"
 
 # Passwords are not always escaped. The name of a Kubernetes context may look like one.
 _PASSWORD = re.compile(
@@ -122,4 +123,4 @@ def packages_folder(settings: Settings, out: Path | None = None) -> Path:
     if out:
         return out.resolve()
     configured = settings.section(CrawlSettings).out
-    return (settings.path(configured) if configured else settings.home / ".robos").resolve()
+    return (settings.path(configured) if configured else settings.home / DEFAULT_OUT).resolve()

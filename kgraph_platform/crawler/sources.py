@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from kgraph_platform.crawler.crawl import CrawlReport, crawl, packages_lock, publication, source_lock
+from kgraph_platform.crawler.crawl import CrawlReport, crawl
 from kgraph_platform.crawler.emitters import emit
 from kgraph_platform.crawler.gate import admit
-from kgraph_platform.crawler.ledger import DeadLetter, ledger_path, ledgers
-from kgraph_platform.crawler.packages import INDEX, Packages
+from kgraph_platform.crawler.ledger import DeadLetter, ledger_path, ledgers, source_lock
+from kgraph_platform.crawler.output_folder import output_folder
+from kgraph_platform.crawler.packages import INDEX, Packages, packages_lock, publication
 from kgraph_platform.crawler.settings import CrawlSource, packages_folder
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.lifecycle.engine import Published
@@ -19,7 +20,7 @@ from kgraph_platform.settings import Settings
 def crawled_sources(settings: Settings) -> dict[str, tuple[CrawlSource, Path]]:
     """Each source as it was last crawled, with its output folder, by name."""
     return {
-        ledger.note("source")["name"]: (CrawlSource(**ledger.note("source")), Path(ledger.note("out")))
+        ledger.note("source")["name"]: (CrawlSource(**ledger.note("source")), output_folder(settings, ledger))
         for ledger in ledgers(settings.home)
     }
 
@@ -60,6 +61,7 @@ def publish_packages(
                     f"In {folder}, {key} does not fit the registry: {reason}. Crawl {name} again."
                 )
             publications.append(publication(name, packages.sources[name], elements))
+            engine.refuse_other_kind(publications[-1].source)
         return {each.source.name: engine.publish(each) for each in publications}
 
 
@@ -67,7 +69,7 @@ def forget_source(settings: Settings, name: str) -> Published:
     """Take a pinned source out of the graph and, if it was crawled, out of the packages and the ledgers."""
     crawled = crawled_sources(settings).get(name)
     folder = crawled[1] if crawled else packages_folder(settings)
-    with source_lock(settings, name):
+    with source_lock(settings.home, name):
         if (folder / INDEX).is_file():
             with packages_lock(folder):
                 packages = Packages(folder, load_registry(settings.registry))

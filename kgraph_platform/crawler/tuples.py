@@ -13,6 +13,7 @@ VERSION = "kgraph:version"
 MEDIA_TYPE = "robos:fileMimeType"
 LAST_MEDIA_TYPE = "kgraph:lastMimeType"
 LAST_DIGEST = "kgraph:lastDigest"
+TICKETS = "kgraph:tickets"
 
 
 class State(StrEnum):
@@ -60,6 +61,8 @@ class Outcome(msgspec.Struct):
     attempts: int = 1
     work: str = ""
     """Of a failure: the tuple, as JSON."""
+    disclosed: dict[str, str] = {}
+    """The withheld texts that the tuple asked for, by ticket."""
 
 
 class TransientError(Exception):

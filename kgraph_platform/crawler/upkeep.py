@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from kgraph_platform.crawler.crawl import WHOLE_AT
 from kgraph_platform.crawler.ledger import ledgers
 from kgraph_platform.crawler.linked_data import annotations_of
+from kgraph_platform.crawler.output_folder import output_folder
 from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources, packages_folder
 from kgraph_platform.model.elements import Edge, Element
@@ -35,7 +36,11 @@ def stale_sources(settings: Settings, age: float) -> list[tuple[CrawlSource, Pat
         crawled = CrawlSource(**ledger.note("source"))
         # Without the note no crawl of it ever ended, so it may be no more than a mistyped URL.
         if (whole_at := ledger.note(WHOLE_AT)) is not None:
-            last[crawled.name] = (whole_at, configured.get(crawled.name, crawled), Path(ledger.note("out")))
+            last[crawled.name] = (
+                whole_at,
+                configured.get(crawled.name, crawled),
+                output_folder(settings, ledger),
+            )
     by_age = sorted(last.values(), key=lambda each: each[0])
     return [(source, out) for whole_at, source, out in by_age if whole_at < time.time() - age]
 

@@ -137,6 +137,7 @@ class EmbeddedEngine(Engine):
             raise self._misfit
         name = publication.source.name
         with garbage_collection_paused(), self._database.writing():
+            self.refuse_other_kind(publication.source)
             now_ns = self._clock()
             replacement = plan_replacement(publication, self._state.published(name), now_ns)
             return self._replace(name, replacement, source_record(publication, now_ns), now_ns)

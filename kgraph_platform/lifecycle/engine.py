@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kgraph_platform.closing import Closing
+from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.contributions import Publication
+from kgraph_platform.model.provenance import Source
 from kgraph_platform.registry.definitions import Registry
-from kgraph_platform.store.base import GraphStore
+from kgraph_platform.store.base import SOURCE_RECORDS, GraphStore
 
 
 class Published(NamedTuple):
@@ -37,6 +39,13 @@ class Engine(Closing):
     @abstractmethod
     def publish(self, publication: Publication) -> Published:
         """Replace what a pinned source says. When this returns, questions see the result."""
+
+    def refuse_other_kind(self, source: Source) -> None:
+        """An import and a crawl of one name would each retract all that the other found."""
+        record = self.store.record(SOURCE_RECORDS, source.name)
+        if record and record["kind"] != source.kind:
+            owner = "a crawl" if record["kind"] == "crawl" else "imported traces"
+            raise KgraphError(f"The name '{source.name}' belongs to {owner}. Choose another.")
 
     @abstractmethod
     def forget(self, source_name: str) -> Published:

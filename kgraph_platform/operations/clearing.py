@@ -14,6 +14,7 @@ def clear_once(settings: Settings) -> None:
     with FileLock(marker.with_suffix(".lock")):
         if not marker.exists():
             _clear_spans(settings)
+            _clear_crawls(settings)
             _compact_graph(settings)
             marker.touch()
 
@@ -32,6 +33,12 @@ def _clear_spans(settings: Settings) -> None:
     if sqlite_path(settings).is_file() and profile_of(settings) != STREAMING:
         with SqliteStore(sqlite_path(settings)) as store:
             clear_span_values(store, registry, settings.section(LifecycleSettings))
+
+
+def _clear_crawls(settings: Settings) -> None:
+    from kgraph_platform.crawler.ledger_upgrade import upgrade_ledgers
+
+    upgrade_ledgers(settings)
 
 
 def _compact_graph(settings: Settings) -> None:

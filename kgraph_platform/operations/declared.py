@@ -2,8 +2,7 @@
 
 from hashlib import sha256
 
-from kgraph_platform.crawler.crawl import packages_lock
-from kgraph_platform.crawler.packages import Packages
+from kgraph_platform.crawler.packages import Packages, packages_lock
 from kgraph_platform.crawler.settings import packages_folder
 from kgraph_platform.crawler.sources import dead_letters
 from kgraph_platform.model.elements import payload_hash

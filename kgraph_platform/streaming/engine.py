@@ -49,6 +49,7 @@ class StreamingEngine(Engine):
         check_types((statement.element for statement in publication.statements.values()), self.registry)
         name = publication.source.name
         with self._alone(name) as lease, KafkaAdmin(self._kafka) as admin:
+            self.refuse_other_kind(publication.source)
             now_ns = time.time_ns()
             replacement = plan_replacement(publication, self._published(admin, name), now_ns)
             return self._replace(admin, lease, name, replacement, source_record(publication, now_ns))

@@ -13,14 +13,13 @@ from kgraph_platform.crawler.crawl import crawl
 from kgraph_platform.crawler.harness import Harness
 from kgraph_platform.crawler.ledger import Ledger, ledger_path
 from kgraph_platform.crawler.parsers import (
-    HEAD_SIZE,
     Document,
     NothingToRead,
     may_be_read,
     media_type_of,
-    parsers,
 )
 from kgraph_platform.crawler.processor import Processor
+from kgraph_platform.crawler.service.worker import parse
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource
 from kgraph_platform.settings import Settings
 from tests.benchmarks.measure import Figure
@@ -123,7 +122,7 @@ def plain_loop(root):
         if path.is_file() and may_be_read(path.name):
             data = path.read_bytes()
             with suppress(NothingToRead):
-                parsers()[media_type_of(path.name, data[:HEAD_SIZE])].parse(Document(path.name, data))
+                parse(media_type_of(path.name, path.read_bytes), Document(path.name, data))
 
 
 def seconds(function, *arguments):

@@ -1,20 +1,38 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgraph_platform.crawler.addresses import Variable, find_addresses
+from kgraph_platform.crawler.addresses import Hosts, Variable, by_fingerprint, find_addresses
+from kgraph_platform.crawler.joins.interpolation import interpolate
+from kgraph_platform.crawler.references import variable_key
 from kgraph_platform.crawler.values import command_settings, scrub
+from kgraph_platform.crawler.withheld import PLACEHOLDER, Disclosures, withholding
 from kgraph_platform.model.provenance import Place
 
+DEFINED = {"db", "postgres", "worker", "auth", "cache", "k1", "k2", "api"}
 
-def found(settings):
-    variables = [Variable(name, value, Place("file")) for name, value in settings]
-    addresses = find_addresses(variables, {"db", "postgres", "worker"}.__contains__)
-    return [f"{each.host}:{each.port}" if each.port else each.host for each in addresses]
+
+def read(scrubbed):
+    """The addresses in the settings that `scrubbed` gives, and all that would be stored for them."""
+    with withholding("file") as withheld:
+        settings = list(scrubbed())
+    known = {}
+    for name, value in settings:
+        known[variable_key(name)] = interpolate(value, known)
+    variables = [Variable(name, interpolate(value, known), Place("file")) for name, value in settings]
+    disclosures = Disclosures(withheld)
+    hosts = Hosts(by_fingerprint(DEFINED), DEFINED.__contains__, lambda: by_fingerprint(["pay"]), disclosures)
+    found = [
+        f"{each.host}:{each.port}" if each.port else each.host for each in find_addresses(variables, hosts)
+    ]
+    stored = re.sub(PLACEHOLDER, "", repr(settings)) + repr([withheld[each] for each in disclosures.asked])
+    return found, stored
 
 
 def in_variables(**variables):
-    return found((name, scrub(name, value)) for name, value in variables.items())
+    return read(lambda: ((name, scrub(name, value)) for name, value in variables.items()))
 
 
 @pytest.mark.parametrize(
@@ -44,6 +62,30 @@ def in_variables(**variables):
         ("dns:///api:50051", "api:50051"),
         ("-Xmx1g -Dshop.url=http://api:8080 -Dshop.token=hunter2", "api:8080"),
         ("https://hooks.example.org/services/hunter2", "hooks.example.org:443"),
+        ("postgres://hunter2:48213/x@db", "db"),
+        ("postgres://hunter2:48213?x@db:5432/shop", "db:5432"),
+        ("postgres://app:p@hunter2/48213@db/shop", "db"),
+        ("https://hunter2:48213/x@api", "api:443"),
+        ("https://hunter2@logs.example.org/42", "logs.example.org:443"),
+        ("https://blog.example.org/@hunter2", "blog.example.org:443"),
+        ("http://api:8080/users/hunter2@example.org", "api:8080"),
+        ("postgres://app:hunter2", ""),
+        ("vault://hunter2", ""),
+        ("hunter2", ""),
+        ("SG.hunter2.aB3", ""),
+        ("$2y$10$hunter2", ""),
+        ("pa$hunter2", ""),
+        ("${UNSET:-hunter2}", ""),
+        ("${UNSET:?hunter2}", ""),
+        ("48213", ""),
+        ("hunter2:48213", ""),
+        ("hunter2.doe:48213", ""),
+        ("hunter2@mail.example.org:48213", ""),
+        ("hunter2:5432", ""),
+        ("db:7001", "db:7001"),
+        ("pay:7001", "pay:7001"),
+        ("queue.example.org:7001", "queue.example.org:7001"),
+        ("queue.live.svc:7001", "queue.live.svc:7001"),
         ("--requirepass hunter2", ""),
         ("db", "db"),
         ("unknown", ""),
@@ -57,8 +99,9 @@ def in_variables(**variables):
     ],
 )
 def test_an_address_is_found_by_its_value_and_no_password_is_kept(value, addresses):
-    assert in_variables(SETTING=value) == addresses.split()
-    assert "hunter2" not in scrub("SETTING", value)
+    found, stored = in_variables(SETTING=value)
+    assert found == addresses.split()
+    assert not re.search("hunter2|48213", stored)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +112,17 @@ def test_an_address_is_found_by_its_value_and_no_password_is_kept(value, address
         ({"DB_HOST": "db", "DB_PORT_A": "1", "DB_PORT_B": "2"}, "db"),
         ({"MAIL_HOST": "mail.example.org", "MAIL_PORT": "25"}, "mail.example.org:25"),
         ({"VIRTUAL_HOST": "shop.example.org", "VIRTUAL_PORT": "80"}, ""),
+        ({"REDIS": "redis:6379", "QUEUE": "hunter2:5672", "ADMIN": "admin:48213"}, "redis:6379"),
+        ({"AUTH": "auth:7001", "TOKEN": "api:8080"}, "auth:7001 api:8080"),
+        ({"DB_LOGIN": "postgres:48213", "DB_PASSWORD": "postgres:48213"}, ""),
+        ({"CART_ADDR": "cart:7070", "ZOOKEEPER_CONNECT": "zk:2182"}, "cart:7070 zk:2182"),
+        ({"MAIL_HOST": "hunter2", "HOOK_URL": "hunter2"}, ""),
+        ({"MAIL_HOST": "smtp", "MAIL_PORT": "25"}, "smtp:25"),
+        ({"A": "pg", "B": "6432", "C": "hunter2", "D": "postgres://app:${C}@${A}:${B}/${C}"}, "pg:6432"),
+        ({"A_NAME": "postgres", "B": "48213", "C": "${A_NAME}:${B}@db:5432"}, "db:5432"),
+        ({"A": "https://hooks.example.org/", "B": "hunter2", "C": "$A$B"}, "hooks.example.org:443 " * 2),
+        ({"A": "http://api", "B": "/hunter2", "C": "$A$B"}, "api:80 api:80"),
+        ({"A": "d", "DB_HOST": "${A}b"}, "db"),
         ({"AUTH_TOKEN_URL": "http://auth"}, "auth:80"),
         ({"POSTGRES_USER": "postgres", "POSTGRES_PASSWORD": "postgres", "DB_DRIVER": "postgres"}, ""),
         ({"CORS_ORIGIN": "http://web:3000", "NO_PROXY": "db,worker", "DB_IMAGE": "postgres:17"}, ""),
@@ -76,7 +130,9 @@ def test_an_address_is_found_by_its_value_and_no_password_is_kept(value, address
     ],
 )
 def test_a_name_says_whether_a_value_is_a_host(variables, addresses):
-    assert in_variables(**variables) == addresses.split()
+    found, stored = in_variables(**variables)
+    assert found == addresses.split()
+    assert not re.search("hunter2|48213", stored)
 
 
 @pytest.mark.parametrize(
@@ -89,11 +145,13 @@ def test_a_name_says_whether_a_value_is_a_host(variables, addresses):
     ],
 )
 def test_arguments(command, addresses):
-    settings = command_settings((part, 1) for part in command)
-    assert found((each.name, each.value) for each in settings) == addresses.split()
-    assert "hunter2" not in repr(settings)
+    found, stored = read(
+        lambda: ((each.name, each.value) for each in command_settings((c, 1) for c in command))
+    )
+    assert found == addresses.split()
+    assert "hunter2" not in stored
 
 
 @given(st.text("ab1:/@,;=${}()[]-.' ", max_size=40))
 def test_any_value_gives_only_well_formed_hosts(value):
-    assert not set("@/$= ") & set("".join(in_variables(DB_URL=value)))
+    assert not set("@/$= ") & set("".join(in_variables(DB_URL=value)[0]))

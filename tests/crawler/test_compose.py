@@ -7,6 +7,9 @@ import pytest
 
 from kgraph_platform.crawler.joins.compose import projects
 from kgraph_platform.crawler.joins.interpolation import interpolate
+from kgraph_platform.crawler.parsers import Document, parsers
+from kgraph_platform.crawler.references import variable_key
+from kgraph_platform.crawler.withheld import Disclosures, withholding
 from kgraph_platform.model.provenance import provenance_of
 from tests.support.crawling import parsed_in_place, write_files
 from tests.support.needs import need_program
@@ -24,7 +27,7 @@ PROJECT = {
           base:
             build: ../api
             env_file: api.vars
-            environment: {MAIL: "mail:25", SEARCH: "old:9200"}
+            environment: {MAIL_ADDR: "mail:25", SEARCH: "old:9200"}
     """,
     "billing/compose.yaml": "services:\n  billing: {image: billing, environment: [DB_ADDR, TAX]}\n",
     "billing/.env": "DB_ADDR=hidden:1234\nTAX=tax:8000\n",
@@ -32,7 +35,7 @@ PROJECT = {
         include: [billing/compose.yaml]
         x-shared: &shared
           OTEL_EXPORTER_OTLP_ENDPOINT: http://collector:4317
-          NESTED: ${MISSING:-${EMPTY:-fallback:7000}}
+          NESTED_ADDR: ${MISSING:-${EMPTY:-fallback:7000}}
         services:
           api:
             extends: {file: conf/base.yml, service: base}
@@ -55,7 +58,7 @@ PROJECT = {
     "compose.override.yaml": """
         services:
           api:
-            environment: [MAIL=fake-mail:1025]
+            environment: [MAIL_ADDR=fake-mail:1025]
           db:
             environment: !reset {}
     """,
@@ -105,9 +108,16 @@ def test_compose_itself_agrees(tmp_path, registry):
     theirs = json.loads(
         subprocess.check_output([program, "config", "--format", "json"], cwd=root, env=variables)
     )
-    ours = projects(parsed_in_place(root, tmp_path / "ledger.db", registry))[theirs["name"]]
+    crawled, withheld = parsed_in_place(root, tmp_path / "ledger.db", registry), {}
+    for entry in filter(lambda entry: entry.media_type, crawled.ledger.entries()):
+        with withholding(entry.key) as texts:
+            parsers()[entry.media_type].parse(Document(entry.key, (root / entry.key).read_bytes()))
+        withheld |= texts
+    ours, plain = projects(crawled)[theirs["name"]], Disclosures(withheld).plain
+    # What is neither an address nor one word is not kept.
+    theirs["services"]["api"]["environment"]["LITERAL"] = ""
     assert {
-        service.name: {each.name: each.value.replace("$", "$$") for each in service.fields["environment"]}
+        service.name: {each.name: plain(each.value) for each in service.fields["environment"]}
         for service in ours
     } == {name: service.get("environment", {}) for name, service in theirs["services"].items()}
 
@@ -131,7 +141,7 @@ def test_files_as_windows_saves_them_read_alike(declared):
     ],
 )
 def test_interpolation(text, filled):
-    assert interpolate(text, {"A": "1", "E": ""}) == filled
+    assert interpolate(text, {variable_key("A"): "1", variable_key("E"): ""}) == filled
 
 
 def test_variants_share_a_project_and_namesakes_do_not(declared):

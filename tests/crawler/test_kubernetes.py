@@ -110,6 +110,7 @@ def test_a_template_is_skipped_and_a_faulty_file_fails_with_its_line(declared):
     ledger = declared(
         {"chart.yaml": head + "metadata:\n  name: {{ .Release.Name }}\n", "bad.yaml": head + "a: b: c\n"}
     ).ledger
-    assert ledger["chart.yaml"][1:3] == ("skipped", "a template, which must be rendered first")
+    assert ledger["chart.yaml"].fate == "skipped"
+    assert ledger["chart.yaml"].reason.startswith("a template, which must be rendered first (line 4")
     assert ledger["bad.yaml"].fate == "failed"
     assert ledger["bad.yaml"].reason.startswith("line 3: ")

@@ -1,4 +1,6 @@
+import re
 import shutil
+from pathlib import Path
 
 import pyshacl
 import pytest
@@ -7,6 +9,7 @@ from kgraph_platform.crawler.inference.kinds import infer
 from kgraph_platform.crawler.joins import run_joins
 from tests.support.command import Kgraph
 from tests.support.crawling import parsed_in_place, write_files
+from tests.support.leaks import leaks
 
 CERTIFICATES = """
     apiVersion: cert-manager.io/v1
@@ -79,22 +82,31 @@ def test_a_proposed_type_enters_the_graph_once_it_is_adopted(kgraph, tmp_path):
     shape, document = package / f"proposed/{TYPE}.ttl", (package / "package.jsonld").read_text()
     assert f"kgraphs/cert-manager-io/proposed/{TYPE}.yaml" in report["warnings"][0]
     assert TYPE not in {each["type"] for each in kgraph.export()}
-    assert "hunter2" not in document
+    assert not re.search("hunter2|2048|blog.example|_[wnx][0-9a-f]{12}", document)
 
     def fits(text):
         return pyshacl.validate(text, data_graph_format="json-ld", shacl_graph=str(shape))[0]
 
     assert fits(document)
-    assert not fits(document.replace(": 2048", ': "large"'))
+    assert not fits(document.replace('isCA": false', 'isCA": "maybe"'))
 
     (tmp_path / "types").mkdir()
-    shutil.copy(package / f"proposed/{TYPE}.yaml", tmp_path / "types")
+    proposed = Path(shutil.copy(package / f"proposed/{TYPE}.yaml", tmp_path / "types"))
     adopted = Kgraph(kgraph.home, KGRAPH_REGISTRY=str(tmp_path / "types"))
     assert adopted.json("crawl", "shop", "--check")[0]["warnings"] == []
     nodes = {each["id"]: each["attributes"] for each in adopted.export() if each["type"] == TYPE}
     assert nodes.keys() == {f"{TYPE}::live:shop", f"{TYPE}:::blog"}
     assert nodes[f"{TYPE}:::blog"][f"{TYPE}.spec.size"] == 4096
+    assert nodes[f"{TYPE}:::blog"][f"{TYPE}.spec.url"] == "https://ca"
     assert nodes.keys() <= {each.get("target_id") for each in adopted.export()}
+    assert not leaks("hunter2|blog.example", kgraph.home)
+
+    proposed.write_text(
+        proposed.read_text().replace("descriptive:", f"descriptive:\n    - {TYPE}.spec.dnsNames")
+    )
+    adopted("crawl", "shop")
+    (blog,) = [each for each in adopted.export() if each["id"] == f"{TYPE}:::blog"]
+    assert blog["attributes"][f"{TYPE}.spec.dnsNames"] == ["blog.example.org"]
     assert "inferredFrom" not in (package / "package.jsonld").read_text()
 
 

@@ -15,7 +15,7 @@ from tests.support.crawling import write_files
 
 pytestmark = pytest.mark.slow
 
-SOUND = Chunk(".env", dotenv.MEDIA_TYPE, b"A=1")
+SOUND = Chunk(".env", dotenv.MEDIA_TYPE, b"PORT=1")
 
 
 def workers():
@@ -27,7 +27,7 @@ def workers():
 
 
 def parse(client, chunk):
-    return client.parse(chunk.key, chunk.media_type, io.BytesIO(chunk.data))
+    return client.parse(Chunk(chunk.key, chunk.media_type, b""), io.BytesIO(chunk.data))
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def client():
 def test_a_hang_costs_one_document(client):
     workers()[0].suspend()
     assert parse(client, SOUND).status == "DEADLINE_EXCEEDED"
-    assert parse(client, SOUND).facts == b'[["A","1",1]]'
+    assert parse(client, SOUND).facts == b'[["PORT","1",1]]'
 
 
 def test_a_killed_worker_costs_one_document_of_its_batch(client):

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import closing
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,6 +18,7 @@ from kgraph_platform.crawler.rendering import helm, kustomize
 from kgraph_platform.crawler.rendering.bundle import HELM, KUSTOMIZE, Bundle
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.crawler.tuples import Outcome
+from kgraph_platform.crawler.withheld import withholding
 from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.model.provenance import Source, provenance_of
 from tests.fuzz.documents import REPOSITORY
@@ -47,7 +48,9 @@ _FILES = REPOSITORY | {
 MEDIA_TYPES = {
     key: media_type
     for key, data in _FILES.items()
-    if (media_type := _BUNDLES.get(key) or (key if key in _LIVE else media_type_of(key, data)))
+    if (
+        media_type := _BUNDLES.get(key) or (key if key in _LIVE else media_type_of(key, partial(bytes, data)))
+    )
 }
 
 
@@ -69,25 +72,18 @@ def _rendered(key, data):
 
 
 def _facts(key, data):
-    media_type_of(key, data)
+    media_type_of(key, partial(bytes, data))
     try:
-        facts = (
-            _rendered(key, data)
-            if key in _BUNDLES
-            else parsers()[MEDIA_TYPES[key]].parse(Document(key, data))
-        )
+        with withholding(key):
+            facts = (
+                _rendered(key, data)
+                if key in _BUNDLES
+                else parsers()[MEDIA_TYPES[key]].parse(Document(key, data))
+            )
         return msgspec.json.encode(facts, enc_hook=str)
     except RecursionError:
         # As the parser service does. The joins have no such excuse.
         raise ParseError("nested too deeply") from None
-
-
-class _StrictLedger(Ledger):
-    """The real one passes over facts that do not fit their shape."""
-
-    def documents(self, media_type, shape):
-        facts = super().documents(media_type, msgspec.Raw)
-        return ((key, msgspec.json.decode(each, type=shape)) for key, each in facts)
 
 
 @cache
@@ -105,11 +101,12 @@ def _neighbours(key):
 
 
 def _joined(documents):
-    with closing(_StrictLedger(Path(":memory:"))) as ledger:
+    with closing(Ledger(Path(":memory:"))) as ledger:
         for key, facts in documents.items():
             ledger.record(Outcome(key, "parsed", media_type=MEDIA_TYPES[key], facts=facts))
         graph = Declarations(REGISTRY, Source(_SOURCE.name, "crawl"))
-        run_joins(Crawled(_SOURCE, None, ledger, graph))
+        run_joins(crawled := Crawled(_SOURCE, None, ledger, graph))
+    assert not crawled.unfit
     elements = graph.elements()
     assert canonical_json(elements)
     return elements

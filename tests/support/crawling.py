@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from contextlib import closing
+from functools import partial
 from textwrap import dedent
 from urllib.parse import unquote
 
+from kgraph_platform.crawler.classify import join_all
 from kgraph_platform.crawler.declarations import Declarations
 from kgraph_platform.crawler.joins import Crawled, run_joins
 from kgraph_platform.crawler.ledger import Ledger
 from kgraph_platform.crawler.parsers import Document, media_type_of
+from kgraph_platform.crawler.service.messages import Parsed
 from kgraph_platform.crawler.service.worker import parse
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.crawler.tuples import Outcome
@@ -28,25 +31,29 @@ def parsed_in_place(root, ledger_file, registry, **source):
     contents = {
         str(path.relative_to(root)): path.read_bytes() for path in sorted(root.rglob("*")) if path.is_file()
     }
+
+    def read(key, media_type, tickets=()):
+        parsed = parse(media_type, Document(key, contents[key]), tickets) if media_type else Parsed()
+        if parsed.facts:
+            found = (media_type, "", parsed.facts, parsed.wants)
+            ledger.record(Outcome(key, "parsed", parsed.note, "", *found, disclosed=parsed.disclosed))
+        else:
+            ledger.record(Outcome(key, "skipped" if parsed.status == "OK" else "failed", parsed.note))
+
+    def read_again(tickets):
+        for key, own in tickets.items():
+            read(key, ledger.last_read(key)[0], own)
+
+    def start():
+        graph = Declarations(registry, Source("repo", "crawl"), source.get("env"))
+        return Crawled(CrawlSource(name="repo", path=root, **source), None, ledger, graph)
+
     for _ in range(2):
         wanted = ledger.wanted()
-        for key, data in contents.items():
-            media_type = wanted.get(key) or media_type_of(key, data)
-            parsed = parse(media_type, Document(key, data)) if media_type else None
-            if parsed and parsed.facts:
-                ledger.record(
-                    Outcome(key, "parsed", parsed.note, "", media_type, "", parsed.facts, parsed.wants)
-                )
-            else:
-                ledger.record(
-                    Outcome(
-                        key,
-                        "failed" if parsed and parsed.status != "OK" else "skipped",
-                        parsed.note if parsed else "",
-                    )
-                )
-    graph = Declarations(registry, Source("repo", "crawl"), source.get("env"))
-    return Crawled(CrawlSource(name="repo", path=root, **source), None, ledger, graph)
+        for key in contents:
+            read(key, wanted.get(key) or media_type_of(key, partial(contents.get, key)))
+    assert not join_all(ledger, start, read_again)[1]
+    return start()
 
 
 class Declared:

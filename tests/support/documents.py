@@ -12,7 +12,7 @@ from kgraph_platform.crawler.service.worker import parse
 
 def parsed(key, content):
     data = content if isinstance(content, bytes) else dedent(content).lstrip("\n").encode()
-    return parse(media_type_of(key, data), Document(key, data))
+    return parse(media_type_of(key, lambda: data), Document(key, data))
 
 
 def facts(key, content):

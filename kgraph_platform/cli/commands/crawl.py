@@ -50,7 +50,7 @@ _sources_argument = click.argument("names", nargs=-1, metavar="[SOURCE]...")
 @click.option("--stale", metavar="AGE", help="Crawl the sources not read whole within AGE, such as 12h.")
 @_out_option
 @click.option("--commit", is_flag=True, help="Commit the packages in their folder's own git repository.")
-@click.option("--force", is_flag=True, help="Go on even if most of the source would be retracted.")
+@click.option("--force", is_flag=True, help="Go on even if that retracts what the source may still say.")
 @click.option("--check", is_flag=True, help="Exit 3 if a file failed or a node was held back.")
 @json_option
 def crawl(
@@ -66,8 +66,8 @@ def crawl(
 ) -> None:
     """Add what a repository, database, broker or cluster declares to the graph.
 
-    Give a folder, the name of a source, or a URL. With none, every source in kgraph.toml is crawled. Patterns
-    are written as in .gitignore.
+    Give a folder, a file, the name of a source, or a URL. With none, every source in kgraph.toml is
+    crawled. Patterns are written as in .gitignore.
 
     \b
       https://host/repository.git#branch   postgresql://user@host/database
@@ -97,6 +97,7 @@ def crawl(
         else:
             reports.append(report)
             _tell(report, as_json)
+    crawl_targets.note_gone_folders(settings, {source.location for source, _ in chosen})
     if stale:
         crawl_targets.note_dangling_links(settings, out)
     if as_json:

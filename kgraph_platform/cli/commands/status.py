@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgraph_platform.cli.asking import store_to_ask
-from kgraph_platform.cli.output import counted, json_option, note, print_json, print_table, say
+from kgraph_platform.cli.output import counted, json_option, note, one_line, print_json, print_table, say
 
 if TYPE_CHECKING:
     from kgraph_platform.store.base import GraphStore, Record
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 @json_option
 def status(as_json: bool) -> None:
     """Show the graph's size and freshness, and the state of each stage."""
+    from kgraph_platform.crawler.gone import gone_folders, gone_message
     from kgraph_platform.errors import KgraphError
     from kgraph_platform.profile import STREAMING, profile_of
     from kgraph_platform.services.monitoring_settings import monitoring_urls
@@ -30,7 +31,7 @@ def status(as_json: bool) -> None:
     report["monitoring"] = monitoring_urls(settings)
     try:
         with store_to_ask(settings) as store:
-            report |= _graph_report(store, now_ms())
+            report |= _graph_report(store, now_ms()) | {"gone_folders": gone_folders(settings.home, store)}
     except KgraphError:
         # With the store down, the other parts are still worth seeing.
         if not as_json:
@@ -40,6 +41,8 @@ def status(as_json: bool) -> None:
         print_json(report)
     else:
         _print(report, now_ms())
+    for name, folder in report["gone_folders"].items():
+        note(one_line(" ".join(gone_message(name, folder))))
     if report["advice"]:
         note(report["advice"])
 
@@ -70,12 +73,13 @@ def _graph_report(store: "GraphStore", now_ms: int) -> dict[str, Any]:
 def _print(report: dict[str, Any], now_ms: int) -> None:
     sizes = {"node": report["nodes"], "edge": report["edges"]}
     freshness = "fresh" if "lifecycle" in report["stages"] else "none"
+    gone = f"; the folder is gone of {', '.join(report['gone_folders'])}" if report["gone_folders"] else ""
     print_table(
         [],
         [
             ("data folder", f"{report['home']} ({report['profile'] or 'unused'})"),
             ("graph", ", ".join(counted(size, noun) for noun, size in sizes.items())),
-            ("sources", f"{len(report['sources']):,} imported or crawled"),
+            ("sources", f"{len(report['sources']):,} imported or crawled{gone}"),
             ("live traces", f"stale: {report['stale_because']}" if report["stale"] else freshness),
         ],
     )

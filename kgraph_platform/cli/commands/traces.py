@@ -40,6 +40,7 @@ def ingest(paths: tuple[Path, ...], name: str | None, as_json: bool) -> None:
         default_source_name("import", inputs.locations) if name is None else name, "import"
     )
     with open_engine(settings) as engine:
+        engine.refuse_other_kind(source)
         policy = Policy.of(settings.section(LifecycleSettings), engine.registry)
         with byte_progress("Reading traces", inputs.total_bytes) as advance:
             publication = import_traces(inputs, source, engine.registry, policy, advance)

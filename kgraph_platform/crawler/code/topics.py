@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from kgraph_platform.crawler.code.syntax import Source, line_of
-from kgraph_platform.crawler.values import is_secret, words
+from kgraph_platform.crawler.setting_names import names_a_credential, words
 
 # By a part of an import's name. Where several brokers speak a library's protocol, its system is empty.
 _LIBRARIES = {
@@ -55,7 +55,7 @@ def system_of(source: Source) -> str | None:
 def _names_a_topic(name: str) -> bool:
     parts = [each for each in words(name) if each not in ("name", "names")]
     is_topic = not {"topic", "topics"}.isdisjoint(parts[:1] + parts[-1:])
-    return is_topic and _NOT_A_NAME.isdisjoint(parts) and not is_secret(name)
+    return is_topic and _NOT_A_NAME.isdisjoint(parts) and not any(map(names_a_credential, parts))
 
 
 def _candidates(source: Source, language: str) -> Iterator[Node]:

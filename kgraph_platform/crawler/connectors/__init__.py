@@ -10,6 +10,9 @@ from kgraph_platform.crawler.tuples import FetchEmitTuple
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.settings import Settings
 
+EXCLUDED, NOT_INCLUDED = LEFT_OUT = ("excluded", "not included")
+"""The reasons for which a source's patterns skip an item."""
+
 
 class Item(NamedTuple):
     key: str

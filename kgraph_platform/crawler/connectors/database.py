@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from kgraph_platform.crawler.connectors import Item, Skip, Unlisted
+from kgraph_platform.crawler.connectors import EXCLUDED, Item, Skip, Unlisted
 from kgraph_platform.crawler.connectors.remote import Options, Remote, address_of, key_of, options_of
 from kgraph_platform.crawler.parsers.live import SCHEMA, Schema, Server
 from kgraph_platform.crawler.settings import CrawlSource
@@ -43,7 +43,7 @@ class Database(Remote):
         for database in self._sql.databases():
             folder = key_of(database, "")
             if self.is_excluded(folder):
-                yield Skip(folder, "excluded")
+                yield Skip(folder, EXCLUDED)
                 continue
             try:
                 schemas = self._sql.schemas(database)

@@ -8,7 +8,7 @@ import msgspec
 import yaml
 from pydantic import BeforeValidator
 
-from kgraph_platform.crawler.connectors import Item, Skip, Unlisted
+from kgraph_platform.crawler.connectors import EXCLUDED, Item, Skip, Unlisted
 from kgraph_platform.crawler.connectors.remote import Options, Remote, key_of, options_of
 from kgraph_platform.crawler.parsers.kubernetes import MEDIA_TYPE
 from kgraph_platform.crawler.parsers.live import CLUSTER_IPS, ClusterIp
@@ -62,7 +62,7 @@ class Kubernetes(Remote):
     def listing(self) -> Iterator[Item | Skip | Unlisted]:
         for namespace in self._namespaces or self._all_namespaces():
             if self.is_excluded(f"{namespace}/"):
-                yield Skip(f"{namespace}/", "excluded")
+                yield Skip(f"{namespace}/", EXCLUDED)
             elif denial := self._denial(namespace):
                 yield Unlisted(f"{namespace}/", f"the namespace {namespace} is denied: {denial}")
             else:

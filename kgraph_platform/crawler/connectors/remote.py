@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from kgraph_platform.crawler.connectors import Connector, Item, Skip, Unlisted
+from kgraph_platform.crawler.connectors import EXCLUDED, NOT_INCLUDED, Connector, Item, Skip, Unlisted
 from kgraph_platform.crawler.credentials import Secrets
 from kgraph_platform.crawler.patterns import patterns_of
 from kgraph_platform.crawler.settings import CrawlSource
@@ -87,11 +87,11 @@ class Remote(Connector):
         try:
             for entry in self.listing():
                 if self.is_excluded(entry.key):
-                    yield Skip(entry.key, "excluded")
+                    yield Skip(entry.key, EXCLUDED)
                 elif isinstance(entry, Unlisted):
                     yield Unlisted(entry.key, self.secrets.hidden_in(entry.reason))
                 elif self._include and not self._include.match_file(entry.key):
-                    yield Skip(entry.key, "not included")
+                    yield Skip(entry.key, NOT_INCLUDED)
                 else:
                     yield entry
         except (TransientError, ItemError) as error:

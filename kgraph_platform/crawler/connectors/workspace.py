@@ -3,12 +3,13 @@
 import configparser
 import errno
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote
 
-from kgraph_platform.crawler.connectors import Connector, Item, Skip, Unlisted
+from kgraph_platform.crawler.connectors import EXCLUDED, NOT_INCLUDED, Connector, Item, Skip, Unlisted
 from kgraph_platform.crawler.patterns import IgnoreLines, gitignore, patterns_of
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.crawler.tuples import FetchEmitTuple, ItemError, TransientError
@@ -28,15 +29,12 @@ class Workspace(Connector):
     def __init__(self, source: CrawlSource, settings: Settings, root: Path | None = None) -> None:
         super().__init__(source, settings)
         self.root = (root or Path(source.location)).resolve()
-        if self.root.is_file():
-            raise KgraphError(
-                f"{self.root} is a file. Crawl its folder, with --include {self.root.name} for it alone."
-            )
         if not self.root.is_dir():
             raise KgraphError(f"There is no folder {self.root}.")
         self._prefix = f"{self.root}/".replace("//", "/")
         self._home = str(settings.home.resolve())
         self._include = patterns_of(source.include) if source.include else None
+        self._stays_at_top = all(re.fullmatch(r"/[^/]*", each) for each in source.include)
         self._exclude = patterns_of(source.exclude) if source.exclude else None
 
     @classmethod
@@ -77,14 +75,15 @@ class Workspace(Connector):
         if entry.name in _NEVER_ENTERED or entry.path == self._home:
             return "holds version control or kgraph's own data"
         if self._exclude and self._exclude.match_file(key):
-            return "excluded"
+            return EXCLUDED
         for folder, ignore in ignores:
             if (ignored := ignore.check_file(key[len(folder) :]).include) is not None:
                 if ignored:
                     return f"ignored by {folder}.gitignore"
                 break
-        if self._include and not key.endswith("/") and not self._include.match_file(key):
-            return "not included"
+        may_hold_included = key.endswith("/") and not self._stays_at_top
+        if self._include and not may_hold_included and not self._include.match_file(key):
+            return NOT_INCLUDED
         return None
 
     def _file(self, key: str, entry: os.DirEntry[str]) -> Item | Skip:

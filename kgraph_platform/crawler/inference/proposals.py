@@ -18,6 +18,10 @@ from kgraph_platform.registry.generate.linked_data import shacl_shapes
 
 FOLDER = "proposed"
 RECORD = "kgraph:inferredFrom"
+_HEADING = """\
+# To adopt this type, copy the file into your registry folder and crawl again.
+# Text may be a secret. To have an attribute's text stored, add the attribute under `descriptive`.
+"""
 
 
 class Unmatched(msgspec.Struct):
@@ -94,9 +98,8 @@ def _write(kind: Kind, packages: Packages) -> None:
             "contains": {"rules": [{"from": "code.folder", "to": kind.name, "sources": ["declared"]}]}
         },
     }
-    heading = "# To adopt this type, copy the file into your registry folder and crawl again.\n"
     folder = packages.folder / "kgraphs" / kind.entity.package / FOLDER
     write_atomically(
-        folder / f"{kind.name}.yaml", (heading + yaml.safe_dump(definitions, sort_keys=False)).encode()
+        folder / f"{kind.name}.yaml", (_HEADING + yaml.safe_dump(definitions, sort_keys=False)).encode()
     )
     write_atomically(folder / f"{kind.name}.ttl", shacl_shapes(kind.added_to(packages.registry)).encode())

@@ -1,10 +1,11 @@
 """A join turns the facts of a source's documents into declarations. Modules list theirs in `JOINS`."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -15,6 +16,7 @@ from kgraph_platform.crawler.ledger import Ledger
 from kgraph_platform.crawler.parsers import archives
 from kgraph_platform.crawler.plugins import listed_in
 from kgraph_platform.crawler.settings import CrawlSource
+from kgraph_platform.crawler.withheld import Disclosures
 from kgraph_platform.model.provenance import Place
 
 FactsT = TypeVar("FactsT")
@@ -30,6 +32,8 @@ class Crawled:
     graph: Declarations
     taken: Mapping[str, str] = field(default_factory=dict)
     """The claims of other sources, and those that this one made to a name of its own."""
+    known_names: Callable[[], Mapping[str, str]] = dict
+    """The hosts and services that the graph has, by fingerprint."""
     claims: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     telemetry_hosts: set[str] = field(default_factory=set)
@@ -37,23 +41,36 @@ class Crawled:
     """Where each Compose service is defined."""
     unmatched: list[Unmatched] = field(default_factory=list)
     """Resources for whose kind a schema is to be proposed."""
+    unfit: set[str] = field(default_factory=set)
+    """The items whose stored facts do not have the shape that a join expects."""
 
     @property
     def repository(self) -> str:
         return self.remote or self.source.name
 
+    @cached_property
+    def disclosures(self) -> Disclosures:
+        return Disclosures(self.ledger.disclosed())
+
     def documents(self, media_type: str, shape: type[FactsT]) -> Iterator[tuple[str, FactsT]]:
         """The files of one type, and then such members of archives."""
-        yield from self.ledger.documents(media_type, shape)
-        for member in self._archived:
-            if member.media_type == media_type:
-                with suppress(msgspec.ValidationError):
-                    yield member.key, msgspec.json.decode(member.facts, type=shape)
+        stored = ((key, key, facts) for key, facts in self.ledger.documents(media_type))
+        archived = self._archived.get(media_type, ()) if media_type != archives.MEDIA_TYPE else ()
+        decode = msgspec.json.Decoder(shape).decode
+        for item, key, facts in chain(stored, archived):
+            try:
+                yield key, decode(facts)
+            except msgspec.DecodeError:
+                self.unfit.add(item)
 
     @cached_property
-    def _archived(self) -> list[archives.Member]:
-        listed = self.ledger.documents(archives.MEDIA_TYPE, list[archives.Member])
-        return [member for _, members in listed for member in members]
+    def _archived(self) -> dict[str, list[tuple[str, str, bytes]]]:
+        """By media type: the archive's key, the member's, and its facts."""
+        by_type = defaultdict(list)
+        for archive, members in self.documents(archives.MEDIA_TYPE, list[archives.Member]):
+            for member in members:
+                by_type[member.media_type].append((archive, member.key, bytes(member.facts)))
+        return by_type
 
     def warn(self, place: Place, message: str) -> None:
         self.warnings.append(f"{place}: {message}")

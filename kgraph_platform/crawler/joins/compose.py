@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from kgraph_platform.crawler.addresses import LOOPBACK, Variable, find_addresses
+from kgraph_platform.crawler.addresses import LOOPBACK, Hosts, Variable, by_fingerprint, find_addresses
 from kgraph_platform.crawler.joins import Crawled, Join
 from kgraph_platform.crawler.joins.compose_model import ComposeFiles, Service
 from kgraph_platform.crawler.joins.interpolation import interpolate
@@ -19,6 +19,7 @@ from kgraph_platform.crawler.joins.units import (
     telemetry_of,
 )
 from kgraph_platform.crawler.parsers import folder_of, key_from
+from kgraph_platform.crawler.references import variable_key
 
 # In the order in which Compose looks for them.
 _DEFAULT_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")
@@ -38,8 +39,8 @@ def projects(crawled: Crawled) -> dict[str, list[Service]]:
         folder = folder_of(keys[0])
         variables = files.variables([key_from(folder, ".env")])
         stated = [interpolate(files.files[key].name, variables) for key in keys]
-        name = variables.get("COMPOSE_PROJECT_NAME") or next(filter(None, reversed(stated)), "")
-        loaded.append((keys, folder, name, files.load(keys, folder, variables)))
+        name = variables.get(variable_key("COMPOSE_PROJECT_NAME")) or next(filter(None, reversed(stated)), "")
+        loaded.append((keys, folder, crawled.disclosures.plain(name), files.load(keys, folder, variables)))
     by_project: dict[str, list[Service]] = defaultdict(list)
     for keys, folder, name, services in loaded:
         if not _is_only_a_part(keys, files):
@@ -112,13 +113,13 @@ def _declare_project(crawled: Crawled, project: str, services: list[Service]) ->
             graph.edge(address, "resolves_to", unit, name.place, environment)
 
     for service in services:
-        telemetry = telemetry_of(service.fields["environment"])
+        telemetry = telemetry_of(crawled, service.fields["environment"])
         environments.append(telemetry.environment)
         attributes = {
             "compose.project": project,
             "compose.service.name": service.name,
             "workload.name": service.name,
-            "container.image.name": image_name(service.text("image")),
+            "container.image.name": image_name(crawled, service.text("image")),
         }
         unit = units[service.name] = graph.node(
             "compose.service", attributes, service.place, telemetry.environment
@@ -133,6 +134,7 @@ def _declare_project(crawled: Crawled, project: str, services: list[Service]) ->
             target, _, alias = link.value.partition(":")
             if target in units:
                 define(link._replace(value=alias), units[target], None)
+    hosts = Hosts(by_fingerprint(reached), reached.__contains__, crawled.known_names, crawled.disclosures)
     for service, environment in zip(services, environments, strict=True):
         unit = units[service.name]
         for earlier in service.fields.get("depends_on", ()):
@@ -141,7 +143,7 @@ def _declare_project(crawled: Crawled, project: str, services: list[Service]) ->
         settings = [
             each for key in ("environment", "entrypoint", "command") for each in service.fields.get(key, ())
         ]
-        for found in find_addresses(settings, reached.__contains__):
+        for found in find_addresses(settings, hosts):
             if not LOOPBACK.fullmatch(found.host) and unit not in reached.get(found.host, ()):
                 declare_connection(crawled, unit, scope, found, environment)
 

@@ -7,11 +7,14 @@ from kgraph_platform.crawler.addresses import Variable
 from kgraph_platform.crawler.joins import Crawled
 from kgraph_platform.crawler.joins.interpolation import interpolate
 from kgraph_platform.crawler.parsers import compose, dotenv, folder_of, key_from
+from kgraph_platform.crawler.references import variable_key
 from kgraph_platform.crawler.values import Setting
 from kgraph_platform.model.provenance import Place
 
 _MAX_DEPTH = 32
 _PATH_FIELDS = ("build", "build.context", "env_file")
+# These keep their placeholders, since no more of them is needed than an address or an image's name.
+_WITHHELD_FIELDS = ("environment", "entrypoint", "command", "image")
 
 
 @dataclass
@@ -44,16 +47,17 @@ class ComposeFiles:
         self.extended: set[str] = set()
 
     def variables(self, keys: Iterable[str | None], outer: Mapping[str, str] | None = None) -> dict[str, str]:
-        """For interpolation. The crawler's own environment plays no part."""
+        """For interpolation, by `variable_key`. The crawler's own environment plays no part."""
         outer = outer or {}
-        return {each.name: each.value for each in self._read_env(keys, outer)} | dict(outer)
+        return {variable_key(each.name): each.value for each in self._read_env(keys, outer)} | dict(outer)
 
     def _read_env(self, keys: Iterable[str | None], outer: Mapping[str, str]) -> list[Variable]:
         known, read = dict(outer), []
         for key in filter(None, keys):
             for setting in self._env_files.get(key, ()):
                 value = interpolate(setting.value or "", known)
-                known[setting.name] = outer.get(setting.name, value)
+                name = variable_key(setting.name)
+                known[name] = outer.get(name, value)
                 read.append(Variable(setting.name, value, Place(key, setting.line)))
         return read
 
@@ -84,7 +88,7 @@ class ComposeFiles:
         self, key: str, include: compose.Include, folder: str, variables: Mapping[str, str], seen: set[str]
     ) -> dict[str, Service]:
         def find(path: str) -> str | None:
-            return key_from(folder, interpolate(path, variables))
+            return key_from(folder, self._crawled.disclosures.plain(interpolate(path, variables)))
 
         keys = [each for each in map(find, include.paths) if each and each in self.files]
         if len(keys) < len(include.paths):
@@ -107,8 +111,10 @@ class ComposeFiles:
         service = Service(written.name, Place(key, written.line))
         for name, settings in written.fields.items():
             for setting in settings:
-                passed_through = variables.get(setting.name, "")
+                passed_through = variables.get(variable_key(setting.name), "")
                 value = passed_through if setting.value is None else interpolate(setting.value, variables)
+                if name not in _WITHHELD_FIELDS:
+                    value = self._crawled.disclosures.plain(value)
                 if name in _PATH_FIELDS:
                     value = key_from(folder, value) or ""
                 service.fields.setdefault(name, []).append(

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from kgraph_platform.crawler.addresses import LOOPBACK, Found, Variable, find_addresses
+from kgraph_platform.crawler.addresses import LOOPBACK, Found, Hosts, Variable, by_fingerprint, find_addresses
 from kgraph_platform.crawler.joins import Crawled, Join
 from kgraph_platform.crawler.joins.kubernetes_model import (
     Cluster,
@@ -33,6 +33,11 @@ class _Join:
         self._cluster = Cluster(crawled)
         self._cluster_name = crawled.source.cluster
         self._reached: dict[tuple[str, str, int | None], set[str]] = defaultdict(set)
+        self._names = by_fingerprint(
+            host
+            for name, services in self._cluster.services.items()
+            for host in (name, *(f"{name}.{each.body.namespace}" for each in services))
+        )
 
     def run(self) -> None:
         for services in self._cluster.services.values():
@@ -89,20 +94,20 @@ class _Join:
 
     def _declare_workload(self, filed: Filed[Workload]) -> None:
         workload, main = filed.body, main_container(filed.body)
-        main_telemetry = telemetry_of(self._cluster.variables(filed, main))
+        main_telemetry = telemetry_of(self._crawled, self._cluster.variables(filed, main))
         node = self._object(
             workload.kind, workload.name, workload.namespace, filed.place, main_telemetry.environment
         )
         for container in workload.containers:
             variables = self._cluster.variables(filed, container)
-            telemetry, place = telemetry_of(variables), Place(filed.key, container.line)
+            telemetry, place = telemetry_of(self._crawled, variables), Place(filed.key, container.line)
             environment = telemetry.environment or main_telemetry.environment
             attributes = self._located(workload.namespace) | {
                 "k8s.workload.kind": workload.kind.lower(),
                 "k8s.workload.name": workload.name,
                 "k8s.container.name": container.name,
                 "workload.name": workload.name if container is main else container.name,
-                "container.image.name": image_name(container.image),
+                "container.image.name": image_name(self._crawled, container.image),
             }
             unit = self._graph.node("k8s.container.spec", attributes, place, environment)
             self._graph.edge(node, "contains", unit, place, environment)
@@ -125,14 +130,15 @@ class _Join:
                 self._cluster.services_called(host, filed.body.namespace)
             )
 
+        hosts = Hosts(self._names, is_defined, self._crawled.known_names, self._crawled.disclosures)
         # A mounted file is full of links to schemas and manuals, which are no dependencies.
         in_files = [
             found
-            for found in find_addresses(self._cluster.mounted(filed, container), is_defined)
+            for found in find_addresses(self._cluster.mounted(filed, container), hosts)
             if self._cluster.services_called(found.host, filed.body.namespace)
             or found.scheme not in ("", "http", "https")
         ]
-        return [*find_addresses(variables, is_defined), *in_files]
+        return [*find_addresses(variables, hosts), *in_files]
 
     def _leads_to(self, unit: str, found: Found, namespace: str) -> bool:
         # One pod of a StatefulSet is `name-0.service`.

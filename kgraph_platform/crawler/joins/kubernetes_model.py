@@ -19,7 +19,7 @@ from kgraph_platform.crawler.parsers.kubernetes import (
     Service,
     Workload,
 )
-from kgraph_platform.crawler.values import MAX_LENGTH, Setting, is_secret
+from kgraph_platform.crawler.values import MAX_LENGTH, Setting
 from kgraph_platform.model.elements import node_id
 from kgraph_platform.model.provenance import Place
 
@@ -128,7 +128,7 @@ class Cluster:
             if config_map := entry.config_map and self._config_map(entry.config_map, workload):
                 for each in config_map.body.values:
                     name = entry.name if entry.key else entry.name + each.name
-                    if entry.key in ("", each.name) and not (entry.key and is_secret(name)):
+                    if entry.key in ("", each.name):
                         known[name] = Variable(name, each.value or "", Place(config_map.key, each.line))
             elif entry.is_namespace and workload.body.namespace:
                 known[entry.name] = filled(Setting(entry.name, workload.body.namespace, entry.line))

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
-from kgraph_platform.crawler.inference.kinds import attributes_of, package_of, type_of
+from msgspec.structs import replace
+
+from kgraph_platform.crawler.inference.kinds import attributes_of, outline, package_of, type_of
 from kgraph_platform.crawler.inference.proposals import FOLDER, Unmatched
 from kgraph_platform.crawler.joins import Crawled, Join
 from kgraph_platform.crawler.joins.kubernetes_model import manifests
@@ -28,7 +30,7 @@ def _join(crawled: Crawled) -> None:
         elif source.options.get("inferSchemaIfMissing") and (
             first.group or len({each.file for each in group}) >= _FILES_FOR_A_KIND
         ):
-            crawled.unmatched += group
+            crawled.unmatched += (replace(each, resource=outline(each.resource)) for each in group)
             crawled.warn(
                 Place(group[0].file, first.line),
                 f"{first.kind} is a new kind. To have it in the graph, copy "
@@ -41,7 +43,9 @@ def _declare(crawled: Crawled, name: str, group: list[Unmatched]) -> None:
     lies_in_folder = ("code.folder", name) in registry.relationships["contains"].endpoints
     for each in group:
         place = Place(each.file, each.resource.line)
-        node = graph.node(name, attributes_of(each.resource, each.cluster, registry), place)
+        node = graph.node(
+            name, attributes_of(each.resource, each.cluster, registry, crawled.disclosures.plain), place
+        )
         if lies_in_folder:
             graph.edge(crawled.folder(folder_of(each.file), place), "contains", node, place)
 

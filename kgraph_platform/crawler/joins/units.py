@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 
 from kgraph_platform.crawler.addresses import Found, Variable
 from kgraph_platform.crawler.joins import Crawled, Join, Stage
+from kgraph_platform.crawler.values import RESOURCE_KEYS
 from kgraph_platform.model.provenance import Place
 
 
@@ -19,14 +20,19 @@ class Telemetry(NamedTuple):
     place: Place | None
 
 
-def telemetry_of(variables: Iterable[Variable]) -> Telemetry:
+def telemetry_of(crawled: Crawled, variables: Iterable[Variable]) -> Telemetry:
     by_name = {variable.name: variable for variable in variables}
     resource, named = by_name.get("OTEL_RESOURCE_ATTRIBUTES"), by_name.get("OTEL_SERVICE_NAME")
+    plain = crawled.disclosures.plain
     items = (item.partition("=") for item in (resource.value if resource else "").split(","))
-    stated = {key.strip(): unquote(value.strip()) for key, _, value in items if "$" not in value}
+    stated = {
+        key.strip(): unquote(plain(value.strip()))
+        for key, _, value in items
+        if key.strip() in RESOURCE_KEYS and "$" not in value
+    }
     environment = stated.get("deployment.environment.name") or stated.get("deployment.environment")
     if named and named.value and "$" not in named.value:
-        name, place = named.value, named.place
+        name, place = plain(named.value), named.place
     else:
         name, place = stated.get("service.name", ""), resource.place if resource else Place("")
     return Telemetry(name, stated.get("service.namespace", ""), environment or None, place if name else None)
@@ -39,8 +45,13 @@ def declare_service(crawled: Crawled, unit: str, telemetry: Telemetry) -> None:
         crawled.graph.edge(unit, "runs", service, telemetry.place, telemetry.environment)
 
 
-def image_name(reference: str) -> str:
+def image_name(crawled: Crawled, reference: str) -> str:
     """Without the tag or digest, as traces give it."""
+    # A tag that is cut off first need not be disclosed.
+    return _untagged(crawled.disclosures.plain(_untagged(reference)))
+
+
+def _untagged(reference: str) -> str:
     return re.sub(r"(:[^/]*)?$", "", reference.partition("@")[0], count=1)
 
 

@@ -3,6 +3,7 @@
 Every worker imports these modules, so they import heavy libraries inside their functions.
 """
 
+import json
 import posixpath
 import re
 from collections.abc import Callable
@@ -34,6 +35,15 @@ class NothingToRead(Exception):
     """The document is sound but holds nothing for the graph. The message is the ledger's reason."""
 
 
+class CannotRead(NothingToRead):
+    """The document may hold facts that cannot be had here. If it was read before, it is a dead letter."""
+
+
+def decoded(data: bytes) -> str:
+    """JSON's rule for telling UTF-8, UTF-16 and UTF-32 apart is also YAML's."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
 @dataclass
 class Document:
     key: str
@@ -44,9 +54,10 @@ class Document:
     """Other files that it refers to, by key, with the media type to read them as."""
 
     def text(self) -> str:
-        if b"\0" in self.data[:HEAD_SIZE]:
-            raise ParseError("not UTF-8 text")
-        return self.data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+        text = decoded(self.data)
+        if "\0" in text[:HEAD_SIZE]:
+            raise ParseError("not text: it holds a NUL character")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 class Parser(NamedTuple):
@@ -56,7 +67,7 @@ class Parser(NamedTuple):
     parse: Callable[[Document], object]
     """Gives anything that msgspec can write as JSON. It is stored, so it must hold no secret."""
     recognises: Callable[[str, str], object] | None = None
-    """Given the lower-case name and the start of the content. By default the name is enough."""
+    """Given the lower-case name and the content. By default the name is enough."""
     priority: int = 0
     """Among parsers that would read a file, the highest gets it."""
     version: int = 1
@@ -79,10 +90,11 @@ def may_be_read(key: str) -> bool:
     return bool(_names(None).match(key.rpartition("/")[2].lower()))
 
 
-def media_type_of(key: str, head: bytes) -> str | None:
-    name, text = key.rpartition("/")[2].lower(), head.decode("utf-8-sig", errors="replace")
+def media_type_of(key: str, read: Callable[[], bytes]) -> str | None:
+    """`read` gives the content, and is called only if the name does not decide."""
+    name, text = key.rpartition("/")[2].lower(), cache(lambda: decoded(read()))
     for media_type, parser in parsers().items():
-        if _names(media_type).match(name) and (not parser.recognises or parser.recognises(name, text)):
+        if _names(media_type).match(name) and (not parser.recognises or parser.recognises(name, text())):
             return media_type
     return None
 

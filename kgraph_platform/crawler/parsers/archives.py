@@ -3,14 +3,14 @@
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import msgspec
 
 from kgraph_platform.crawler.parsers import (
-    HEAD_SIZE,
+    CannotRead,
     Document,
     LimitError,
     NothingToRead,
@@ -65,7 +65,7 @@ class Allowance:
 
 def refuse_pointer(document: Document) -> None:
     if document.data.startswith(b"version https://git-lfs"):
-        raise NothingToRead("a Git LFS pointer, whose content is not fetched")
+        raise CannotRead("a Git LFS pointer, whose content is not fetched")
 
 
 @contextmanager
@@ -91,9 +91,11 @@ def _parse(document: Document) -> list[Member]:
     members = []
     for key, read in _files(document, Allowance(len(document.data))):
         with _naming(key.removeprefix(document.key + SEPARATOR)), suppress(NothingToRead):
-            data = read()
-            if media_type := media_type_of(key, data[:HEAD_SIZE]):
-                facts = msgspec.json.encode(parsers()[media_type].parse(Document(key, data)), enc_hook=str)
+            content = cache(read)
+            if media_type := media_type_of(key, content):
+                facts = msgspec.json.encode(
+                    parsers()[media_type].parse(Document(key, content())), enc_hook=str
+                )
                 members.append(Member(key, media_type, msgspec.Raw(facts)))
     document.notes = list(dict.fromkeys(document.notes))
     if not members:
@@ -107,7 +109,8 @@ def _naming(path: str) -> Iterator[None]:
     try:
         yield
     except ParseError as error:
-        raise type(error)(f"{path}: {error}") from None
+        error.args = (f"{path}: {error}",)
+        raise
 
 
 def _files(

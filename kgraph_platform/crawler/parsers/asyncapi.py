@@ -1,6 +1,5 @@
 """AsyncAPI 2 and 3: the channels on which an application sends and receives."""
 
-import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -9,11 +8,11 @@ import msgspec
 
 from kgraph_platform.crawler.parsers import Document, NothingToRead, Parser
 from kgraph_platform.crawler.parsers.located_yaml import YAML_NAMES, as_dict, as_list, as_text, at, line_of
-from kgraph_platform.crawler.parsers.openapi import Contract, followed, root_of
+from kgraph_platform.crawler.parsers.openapi import Contract, followed, root_of, states_version
 
 MEDIA_TYPE = "application/vnd.aai.asyncapi"
 
-_VERSION = re.compile(r"""(^|")asyncapi"?\s*:\s*["']?[23]\.""", re.MULTILINE)
+_VERSION = r"""asyncapi["']?\s*:\s*["']?[23]\."""
 # Version 2 says what others may do: where they subscribe, the application sends.
 _ACTIONS = {"subscribe": "send", "publish": "receive"}
 # From a protocol to `messaging.system`. Several brokers speak the others, such as AMQP and JMS.
@@ -82,8 +81,8 @@ def _protocols(channel: dict[str, Any], root: dict[str, Any], document: Document
     return stated - {""} or set(followed(channel.get("bindings"), root, document))
 
 
-def _recognises(name: str, head: str) -> object:
-    return _VERSION.search(head) or name.split(".")[-2] == "asyncapi"
+def _recognises(name: str, text: str) -> object:
+    return name.split(".")[-2] == "asyncapi" or states_version(_VERSION, text)
 
 
 PARSERS = [Parser(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=2)]

@@ -24,13 +24,14 @@ from kgraph_platform.crawler.parsers.located_yaml import (
     load_all,
     texts,
 )
+from kgraph_platform.crawler.url_parts import without_logins_and_paths
 from kgraph_platform.crawler.values import Setting, command_settings, scrub
 
 MEDIA_TYPE = "application/x-compose+yaml"
 
 _NAME = re.compile(r"(docker-)?compose([._-].*)?\.ya?ml")
-_SERVICES = re.compile(r"^services:\s*$", re.MULTILINE)
-_SERVICE_KEY = re.compile(r"^\s+(image|build|extends):", re.MULTILINE)
+_SERVICES = re.compile(r"^services:\s*(#.*)?$", re.MULTILINE)
+_SERVICE_KEY = re.compile(r"^[ \t]+(image|build|extends):", re.MULTILINE)
 
 
 class Service(msgspec.Struct, omit_defaults=True):
@@ -55,8 +56,8 @@ class ComposeFile(msgspec.Struct):
     services: list[Service]
 
 
-def _recognises(name: str, head: str) -> object:
-    return _NAME.fullmatch(name) or (_SERVICES.search(head) and _SERVICE_KEY.search(head))
+def _recognises(name: str, text: str) -> object:
+    return _NAME.fullmatch(name) or (_SERVICES.search(text) and _SERVICE_KEY.search(text))
 
 
 def _parse(document: Document) -> ComposeFile:
@@ -105,7 +106,7 @@ def _service(name: str, body: Any) -> Service:
         ],
     }
     fields = {
-        key: [Setting(key, re.sub(r"://\S*@", "://", value), line_of(value))]
+        key: [Setting(key, without_logins_and_paths(value), line_of(value))]
         for key, value in single.items()
         if isinstance(value, str)
     }
@@ -150,4 +151,4 @@ def _want_references(document: Document, file: ComposeFile) -> None:
             document.wants[target] = media_type
 
 
-PARSERS = [Parser(MEDIA_TYPE, YAML_NAMES, _parse, _recognises)]
+PARSERS = [Parser(MEDIA_TYPE, YAML_NAMES, _parse, _recognises, version=2)]

@@ -7,7 +7,6 @@ import msgspec
 
 from kgraph_platform.crawler.parsers import Document, NothingToRead, Parser, is_vendored
 from kgraph_platform.crawler.parsers.package_manifests import Package
-from kgraph_platform.crawler.values import is_secret
 
 MEDIA_TYPE = "text/x-dockerfile"
 
@@ -57,7 +56,7 @@ def _parse(document: Document) -> Dockerfile:
                 if "=" in words[0]
                 else [(words[0], " ".join(words[1:]))]
             )
-            values |= {name: filled(value) for name, value in named if value and not is_secret(name)}
+            values |= {name: filled(value) for name, value in named if value}
         elif instruction == "EXPOSE":
             ports = (each.lower() for each in map(filled, words) if re.fullmatch(r"[\d-]+(/\w+)?", each))
             file.ports += [each if "/" in each else f"{each}/tcp" for each in ports]
@@ -75,7 +74,7 @@ def _parse(document: Document) -> Dockerfile:
     return file
 
 
-def _recognises(name: str, head: str) -> bool:
+def _recognises(name: str, text: str) -> bool:
     return not name.endswith((".md", ".py", ".go", ".js", ".ts", ".java", ".dockerignore"))
 
 

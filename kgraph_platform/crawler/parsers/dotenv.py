@@ -30,4 +30,4 @@ def _parse(document: Document) -> list[Setting]:
 
 
 # Other names are read when a Compose file refers to them.
-PARSERS = [Parser(MEDIA_TYPE, (".env", ".env.*", "*.env"), _parse)]
+PARSERS = [Parser(MEDIA_TYPE, (".env", ".env.*", "*.env"), _parse, version=2)]

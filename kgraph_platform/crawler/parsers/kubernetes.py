@@ -6,19 +6,21 @@ from typing import Any
 
 import msgspec
 
-from kgraph_platform.crawler.parsers import Document, NothingToRead, ParseError, Parser
+from kgraph_platform.crawler.parsers import CannotRead, Document, NothingToRead, ParseError, Parser
 from kgraph_platform.crawler.parsers.located_yaml import (
+    UNRENDERED,
     YAML_NAMES,
     as_dict,
     as_text,
     at,
     dicts,
     line_of,
-    load_all,
+    load_unless_template,
     texts,
 )
 from kgraph_platform.crawler.parsers.resources import Resource, resource_of
 from kgraph_platform.crawler.values import Setting, command_settings, scrub
+from kgraph_platform.crawler.withheld import fingerprint
 
 MEDIA_TYPE = "application/x-kubernetes+yaml"
 
@@ -31,8 +33,7 @@ _POD_TEMPLATES = {
     ),
 }
 _GROUPS = {"", "apps", "batch", "extensions", "networking.k8s.io"}
-_KIND = re.compile(r"""(^|[\s{,"'])kind["']?\s*:""")
-_UNRENDERED = "a template, which must be rendered first"
+_KIND = re.compile(r"""kind(?<![^\s{,"']kind)["']?\s*:""")
 _LABEL_FIELD = re.compile(r"metadata\.(labels|annotations)\['(.+)'\]")
 
 
@@ -97,30 +98,23 @@ class Manifest(msgspec.Struct):
         return [*self.workloads, *self.services, *self.ingresses, *self.config_maps, *self.resources]
 
 
-def _recognises(name: str, head: str) -> object:
-    return "apiVersion" in head and _KIND.search(head)
+def _recognises(name: str, text: str) -> object:
+    return "apiVersion" in text and _KIND.search(text)
 
 
 def _parse(document: Document) -> Manifest:
-    text = document.text()
-    try:
-        contents = load_all(text)
-    except ParseError:
-        if re.search(r"\{\{-?\s*(\.[A-Z]|\$|if |include |template |range |with |end\b|toYaml )", text):
-            raise NothingToRead(_UNRENDERED) from None
-        raise
-    manifest, nothing = (
-        manifest_of(contents),
-        "holds no workload, Service, Ingress, ConfigMap or custom resource",
-    )
+    contents = load_unless_template(document)
+    manifest = manifest_of(contents)
     document.notes += [
         f"line {line_of(each)}: the object's kind is missing or misspelt"
         for each in _objects(contents)
         if "apiVersion" in each and "metadata" in each and _is_misspelt(as_text(each.get("kind")))
     ]
-    if manifest == Manifest():
-        raise NothingToRead("; ".join([nothing, *document.notes]))
-    return manifest
+    if manifest != Manifest():
+        return manifest
+    if document.notes:
+        raise ParseError(document.notes[0])
+    raise NothingToRead("holds no workload, Service, Ingress, ConfigMap or custom resource")
 
 
 def _is_misspelt(kind: str) -> bool:
@@ -135,7 +129,7 @@ def manifest_of(contents: list[Any]) -> Manifest:
         kind, metadata = as_text(content.get("kind")), as_dict(content.get("metadata"))
         name, namespace = as_text(metadata.get("name")), as_text(metadata.get("namespace"))
         if "{{" in name + namespace:
-            raise NothingToRead(_UNRENDERED)
+            raise CannotRead(UNRENDERED)
         if resource := resource_of(content):
             manifest.resources.append(resource)
         if resource or not name or as_text(content.get("apiVersion")).rpartition("/")[0] not in _GROUPS:
@@ -157,14 +151,21 @@ _Head = tuple[str, str, str, int]
 
 def _objects(contents: list[Any]) -> Iterator[dict[str, Any]]:
     for content in dicts(contents):
-        if as_text(content.get("kind")).endswith("List"):
+        # A custom resource's kind may end so too, but it has a name.
+        kind, name = as_text(content.get("kind")), at(content, "metadata", "name")
+        if kind == "List" or (kind.endswith("List") and not name):
             yield from _objects(dicts(content.get("items")))
         else:
             yield content
 
 
+def label_fingerprint(key: str, value: str) -> str:
+    """Labels are only compared."""
+    return fingerprint(f"{key}={value}")
+
+
 def _labels(value: Any) -> dict[str, str]:
-    return {str(key): as_text(each) for key, each in as_dict(value).items()}
+    return {str(key): label_fingerprint(key, as_text(each)) for key, each in as_dict(value).items()}
 
 
 def _number(value: Any) -> int | None:
@@ -265,4 +266,4 @@ def _config_map(head: _Head, data: dict[str, Any]) -> ConfigMap:
     return config_map
 
 
-PARSERS = [Parser(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=1, version=2)]
+PARSERS = [Parser(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=1, version=3)]

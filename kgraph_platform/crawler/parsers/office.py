@@ -5,7 +5,14 @@ import zlib
 from importlib.util import find_spec
 from pathlib import PurePosixPath
 
-from kgraph_platform.crawler.parsers import Document, NothingToRead, ParseError, Parser, is_vendored
+from kgraph_platform.crawler.parsers import (
+    CannotRead,
+    Document,
+    NothingToRead,
+    ParseError,
+    Parser,
+    is_vendored,
+)
 from kgraph_platform.crawler.parsers.archives import Allowance, opened, refuse_pointer
 from kgraph_platform.crawler.prose import Page, digests, names_in, title_from
 
@@ -27,7 +34,7 @@ def _parse(document: Document) -> Page:
         raise NothingToRead("another project's file, or an editor's lock")
     refuse_pointer(document)
     if not _HAS_TIKA:
-        raise NothingToRead("needs kgraph's 'documents' extra: pip install '.[documents]'")
+        raise CannotRead("needs kgraph's 'documents' extra: pip install '.[documents]'")
     ending = path.suffix[1:].lower()
     damaged = ParseError(f"the {ending.upper()} file is damaged, cut short or locked with a password")
     if not _is_whole(document.data):

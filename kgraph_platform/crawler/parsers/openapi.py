@@ -13,7 +13,7 @@ from kgraph_platform.crawler.parsers.located_yaml import YAML_NAMES, as_dict, as
 MEDIA_TYPE = "application/vnd.oai.openapi"
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
-_VERSION = re.compile(r"""(^|")(openapi"?\s*:\s*["']?3\.|swagger"?\s*:\s*["']?2\.0)""", re.MULTILINE)
+_VERSION = r"""(openapi["']?\s*:\s*["']?3\.|swagger["']?\s*:\s*["']?2\.0)"""
 
 
 class Contract(msgspec.Struct):
@@ -23,9 +23,14 @@ class Contract(msgspec.Struct):
     line: int
 
 
-def _recognises(name: str, head: str) -> object:
-    # With sorted keys, the version may come after the start of a long file.
-    return _VERSION.search(head) or name.split(".")[-2] in ("openapi", "swagger")
+def states_version(version: str, text: str) -> object:
+    """At the top of a YAML file, or anywhere in JSON. A ConfigMap may hold a contract, and is none."""
+    is_json = re.match(r"\s*\{", text)
+    return re.search(f'"{version}' if is_json else f"(?m)^[\"']?{version}", text)
+
+
+def _recognises(name: str, text: str) -> object:
+    return name.split(".")[-2] in ("openapi", "swagger") or states_version(_VERSION, text)
 
 
 def root_of(document: Document) -> dict[str, Any]:

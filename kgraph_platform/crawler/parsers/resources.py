@@ -7,9 +7,18 @@ from typing import Any
 
 import msgspec
 
-from kgraph_platform.crawler.parsers import Document, NothingToRead, ParseError, Parser
-from kgraph_platform.crawler.parsers.located_yaml import YAML_NAMES, as_text, at, dicts, line_of, load_all
-from kgraph_platform.crawler.values import is_secret, scrub
+from kgraph_platform.crawler.parsers import HEAD_SIZE, Document, NothingToRead, Parser
+from kgraph_platform.crawler.parsers.located_yaml import (
+    YAML_NAMES,
+    as_text,
+    at,
+    dicts,
+    line_of,
+    load_unless_template,
+)
+from kgraph_platform.crawler.setting_names import names_a_credential
+from kgraph_platform.crawler.values import scrub
+from kgraph_platform.crawler.withheld import withhold_number
 
 MEDIA_TYPE = "application/vnd.kgraph.records"
 
@@ -19,6 +28,7 @@ _BUILT_IN_GROUP = re.compile(
 )
 _KIND = re.compile(r"[A-Za-z][\w-]{0,59}", re.ASCII)
 _STATES_KIND = re.compile(r"""^(?:["']?|\{?\s{0,4}")kind["']?\s*:|^\{.*"kind"\s*:""", re.MULTILINE)
+_INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
 _NOT_FIELDS = {"apiVersion", "kind", "metadata", "name", "status"}
 # Under these, any word may be a secret.
 _OPAQUE = re.compile(r"(?i).*data|env.*|values?|args|command.*|headers?")
@@ -35,7 +45,7 @@ class Resource(msgspec.Struct):
     namespace: str
     line: int
     fields: dict[str, str | list[str]]
-    """By dotted path. What lies within a list is a list."""
+    """By dotted path. What lies within a list is a list. Values may hold placeholders."""
 
 
 def resource_of(content: dict[str, Any]) -> Resource | None:
@@ -67,26 +77,30 @@ def _leaves(value: Any, path: tuple[str, ...], is_listed: bool) -> Iterator[tupl
             yield from _leaves(item, path, True)
     elif isinstance(value, dict) and len(path) < _MAX_DEPTH:
         for key, each in value.items():
-            if _KIND.fullmatch(key) and not is_secret(key) and not _OPAQUE.fullmatch(key):
+            if _KIND.fullmatch(key) and not names_a_credential(key) and not _OPAQUE.fullmatch(key):
                 yield from _leaves(each, (*path, key), is_listed)
-    elif isinstance(value, str) and (kept := scrub(path[-1], value)):
-        yield ".".join(path), str(kept), is_listed
+    elif isinstance(value, str) and (kept := scrub_field(path[-1], value)):
+        yield ".".join(path), kept, is_listed
+
+
+def scrub_field(name: str, value: str) -> str:
+    """A placeholder still tells an integer from text, which is enough to infer the field's type."""
+    if value in ("true", "false"):
+        return str(value)
+    if _INTEGER.fullmatch(value):
+        return withhold_number(name, value)
+    return "" if "$" in value else scrub(name, value).removesuffix("/")
 
 
 def _parse(document: Document) -> list[Resource]:
-    try:
-        contents = dicts(load_all(document.text()))
-    except ParseError:
-        if b"{{" in document.data:
-            raise NothingToRead("a template") from None
-        raise
-    if resources := list(filter(None, map(resource_of, contents))):
+    if resources := list(filter(None, map(resource_of, dicts(load_unless_template(document))))):
         return resources
     raise NothingToRead("holds no document with a kind and a name")
 
 
-PARSERS = [
-    Parser(
-        MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, lambda name, head: _STATES_KIND.search(head), priority=-1
-    )
-]
+def _recognises(name: str, text: str) -> object:
+    # A `kind` that lies deep within a file of data says nothing of the file.
+    return _STATES_KIND.search(text, 0, HEAD_SIZE)
+
+
+PARSERS = [Parser(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=-1, version=2)]

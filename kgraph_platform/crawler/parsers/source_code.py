@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import msgspec
 
-from kgraph_platform.crawler.parsers import Document, NothingToRead, Parser, is_vendored
+from kgraph_platform.crawler.parsers import CannotRead, Document, NothingToRead, Parser, decoded, is_vendored
 
 MEDIA_TYPE = "text/x-source-code"
 
@@ -68,8 +68,8 @@ def _parse(document: Document) -> Code:
         raise NothingToRead("generated, or another project's code")
     if _TEST.search(document.key):
         raise NothingToRead("a test, whose routes and topics are not the service's")
-    if len(document.data) > MAX_SIZE or b"\0" in document.data:
-        raise NothingToRead(f"not text, or larger than {MAX_SIZE >> 20} MiB, so not written by hand")
+    if len(document.data) > MAX_SIZE or "\0" in decoded(document.data):
+        raise CannotRead(f"not text, or larger than {MAX_SIZE >> 20} MiB, so not written by hand")
     from kgraph_platform.crawler.code import routes, topics
     from kgraph_platform.crawler.code.syntax import Source
 

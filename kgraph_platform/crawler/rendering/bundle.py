@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from kgraph_platform.crawler.parsers import NothingToRead, ParseError, key_from
+from kgraph_platform.crawler.parsers import CannotRead, ParseError, key_from
 
 HELM = "application/vnd.kgraph.helm-chart"
 KUSTOMIZE = "application/vnd.kgraph.kustomization"
@@ -43,7 +43,7 @@ class RenderingError(ParseError):
 def program(name: str) -> str:
     if path := shutil.which(name):
         return str(Path(path).absolute())
-    raise NothingToRead(f"not rendered, since {name} is not installed")
+    raise CannotRead(f"not rendered, since {name} is not installed")
 
 
 @contextmanager

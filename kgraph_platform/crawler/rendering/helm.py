@@ -6,10 +6,15 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import yaml
-
-from kgraph_platform.crawler.parsers import Document, NothingToRead, ParseError, folder_of, key_from
-from kgraph_platform.crawler.parsers.located_yaml import as_dict, as_text, dicts, load_all
+from kgraph_platform.crawler.parsers import (
+    CannotRead,
+    Document,
+    NothingToRead,
+    ParseError,
+    folder_of,
+    key_from,
+)
+from kgraph_platform.crawler.parsers.located_yaml import as_dict, as_text, dicts, load_all, load_typed
 from kgraph_platform.crawler.rendering.bundle import Bundle, RenderingError, copied, program, run
 
 CHART_FILE = "Chart.yaml"
@@ -82,9 +87,9 @@ def render(document: Document, bundle: Bundle) -> Iterator[tuple[str, str]]:
             )
         except RenderingError as error:
             if "unknown flag" in error.output:
-                raise NothingToRead("not rendered, since it takes Helm 3.16 or later") from None
+                raise CannotRead("not rendered, since it takes Helm 3.16 or later") from None
             if absent and "no template" in error.output:
-                raise NothingToRead(
+                raise CannotRead(
                     f"not rendered, since it needs charts that are not fetched: {absent}"
                 ) from None
             raise
@@ -104,11 +109,11 @@ def _drop_absent_dependencies(files: dict[str, bytes]) -> Iterator[str]:
         listed = [as_text(each.get("name")) for each in dicts(_chart(path, files[path]).get("dependencies"))]
         if absent := [name for name in listed if not _holds(files, name)]:
             try:
-                content = yaml.safe_load(files[path])
-            except yaml.YAMLError:
-                raise ParseError(f"{path} is not plain YAML") from None
+                content = load_typed(Document(path, files[path]).text())
+            except ParseError as error:
+                raise ParseError(f"{path}: {error}") from None
             content["dependencies"] = [
                 each for each in dicts(content["dependencies"]) if each.get("name") not in absent
             ]
-            files[path] = json.dumps(content, default=str, ensure_ascii=False).encode()
+            files[path] = json.dumps(content, ensure_ascii=False).encode()
             yield from absent

@@ -6,10 +6,15 @@ from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
-
-from kgraph_platform.crawler.parsers import Document, NothingToRead, ParseError, folder_of, key_from
-from kgraph_platform.crawler.parsers.located_yaml import as_dict, dicts, load_all, texts
+from kgraph_platform.crawler.parsers import (
+    CannotRead,
+    Document,
+    NothingToRead,
+    ParseError,
+    folder_of,
+    key_from,
+)
+from kgraph_platform.crawler.parsers.located_yaml import as_dict, dicts, load_typed, texts
 from kgraph_platform.crawler.rendering.bundle import Bundle, copied, program, run
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -46,8 +51,8 @@ def overlay_at(key: str, listing: Container[str], read: Callable[[str], bytes]) 
                 overlay.files.add(target)
         except ParseError as error:
             overlay.obstacle = overlay.obstacle or ParseError(f"{where}{error}")
-        except NothingToRead as reason:
-            overlay.obstacle = overlay.obstacle or NothingToRead(f"not rendered, since {current} {reason}")
+        except CannotRead as reason:
+            overlay.obstacle = overlay.obstacle or CannotRead(f"not rendered, since {current} {reason}")
     return overlay
 
 
@@ -57,14 +62,7 @@ def _fields(content: Any) -> list[tuple[str, Any]]:
 
 
 def _load(key: str, data: bytes) -> dict[str, Any]:
-    text = Document(key, data).text()
-    try:
-        # This reading names the line of a fault, and limits aliases. The second keeps numbers as numbers.
-        load_all(text)
-        content = next(yaml.safe_load_all(text), None)
-        return dict(_fields(json.loads(json.dumps(content, default=str))))
-    except (yaml.YAMLError, TypeError, ValueError, RecursionError):
-        raise ParseError("it is not plain YAML") from None
+    return dict(_fields(load_typed(Document(key, data).text())))
 
 
 def _references(content: dict[str, Any]) -> Iterator[str]:
@@ -80,13 +78,13 @@ def _references(content: dict[str, Any]) -> Iterator[str]:
                 elif inner in ("path", "env", "envs"):
                     yield from texts(paths)
         elif name not in _PLAIN:
-            raise NothingToRead(f"uses `{name[:40]}`, which may run a plug-in or fetch a chart")
+            raise CannotRead(f"uses `{name[:40]}`, which may run a plug-in or fetch a chart")
 
 
 def _target(key: str, reference: str, listing: Container[str]) -> str:
     path = key_from(folder_of(key), reference)
     if path is None or {"@", "\\"} & set(reference) or reference.lower().startswith("github.com"):
-        raise NothingToRead("refers to something remote or outside the source")
+        raise CannotRead("refers to something remote or outside the source")
     for candidate in (path, *(f"{path}/{name}".removeprefix("./") for name in FILE_NAMES)):
         if candidate in listing:
             return candidate

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import chain
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
@@ -35,9 +36,10 @@ class ParserClient:
         self._resources.callback(ParserService(address, options).close)
         return address
 
-    def parse(self, key: str, media_type: str, stream: BinaryIO) -> Parsed:
+    def parse(self, head: Chunk, stream: BinaryIO) -> Parsed:
+        """`stream` gives what follows the head."""
         blocks = iter(lambda: stream.read(CHUNK_SIZE), b"")
-        chunks = (encode(Chunk(key, media_type, block)) for block in blocks)
+        chunks = map(encode, chain([head], (Chunk(head.key, head.media_type, block) for block in blocks)))
         try:
             return decode_parsed(self._parse(chunks, timeout=self._deadline))
         except grpc.RpcError as error:

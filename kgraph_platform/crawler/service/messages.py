@@ -4,7 +4,7 @@ from io import BufferedIOBase
 
 import msgspec
 
-SERVICE = "kgraph.parser.v1.Parser"
+SERVICE = "kgraph.parser.v2.Parser"
 CHUNK_SIZE = 2**20
 
 
@@ -14,6 +14,8 @@ class Chunk(msgspec.Struct):
     key: str
     media_type: str
     data: bytes
+    tickets: list[str] = []
+    """Of the withheld texts that are asked for."""
 
 
 class Parsed(msgspec.Struct):
@@ -23,6 +25,10 @@ class Parsed(msgspec.Struct):
     wants: dict[str, str] = {}
     status: str = "OK"
     """The name of a gRPC status code."""
+    disclosed: dict[str, str] = {}
+    """The texts that were asked for, by ticket."""
+    is_unread: bool = False
+    """Without facts, whether the document may have some all the same."""
 
 
 encode = msgspec.msgpack.encode

@@ -7,26 +7,30 @@ import resource
 import signal
 import socket
 import sys
+from collections.abc import Iterable
 from io import BufferedIOBase
 
 import msgspec
 
-from kgraph_platform.crawler.parsers import Document, NothingToRead, ParseError, parsers
+from kgraph_platform.crawler.parsers import CannotRead, Document, NothingToRead, ParseError, parsers
 from kgraph_platform.crawler.service.messages import Parsed, decode_chunk, encode, read_frame, write_frame
+from kgraph_platform.crawler.withheld import withholding
 from kgraph_platform.garbage import collect_garbage_rarely
 
 OUT_OF_MEMORY = 12
 _GRACE_SECONDS = 5
 
 
-def parse(media_type: str, document: Document) -> Parsed:
+def parse(media_type: str, document: Document, tickets: Iterable[str] = ()) -> Parsed:
     if media_type not in parsers():
         return Parsed(note=f"the service has no parser for {media_type}", status="UNIMPLEMENTED")
     try:
-        facts = parsers()[media_type].parse(document)
-        return Parsed(msgspec.json.encode(facts, enc_hook=str), "; ".join(document.notes), document.wants)
+        with withholding(document.key) as withheld:
+            facts = msgspec.json.encode(parsers()[media_type].parse(document), enc_hook=str)
+        disclosed = {ticket: str(withheld[ticket]) for ticket in tickets if ticket in withheld}
+        return Parsed(facts, "; ".join(document.notes), document.wants, disclosed=disclosed)
     except NothingToRead as reason:
-        return Parsed(note=str(reason))
+        return Parsed(note=str(reason), is_unread=isinstance(reason, CannotRead))
     except ParseError as error:
         return Parsed(note=str(error), status=error.status)
     except RecursionError:
@@ -38,10 +42,11 @@ def parse(media_type: str, document: Document) -> Parsed:
         return Parsed(note=f"the parser failed with {type(error).__name__}", status="INTERNAL")
 
 
-def _receive(stream: BufferedIOBase) -> tuple[str, Document]:
+def _receive(stream: BufferedIOBase) -> tuple[str, Document, list[str]]:
     """An empty frame ends a document."""
     chunks = [decode_chunk(frame) for frame in iter(lambda: read_frame(stream), b"")]
-    return chunks[0].media_type, Document(chunks[0].key, b"".join(chunk.data for chunk in chunks))
+    head = chunks[0]
+    return head.media_type, Document(head.key, b"".join(chunk.data for chunk in chunks)), head.tickets
 
 
 def _serve(memory: int, seconds: float) -> None:
@@ -60,10 +65,10 @@ def _serve(memory: int, seconds: float) -> None:
     while True:
         write_frame(stream, reply)
         stream.flush()
-        media_type, document = _receive(stream)
+        request = _receive(stream)
         # Ends a parser that hangs after the service itself was killed.
         signal.alarm(math.ceil(seconds) + _GRACE_SECONDS)
-        reply = encode(parse(media_type, document))
+        reply = encode(parse(*request))
         signal.alarm(0)
 
 

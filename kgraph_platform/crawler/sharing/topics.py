@@ -10,7 +10,7 @@ from kgraph_platform.services.kafka_admin import KafkaAdmin
 from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.services.kafka_topics import DAY_MS, base_config
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _CONFIG = {"cleanup.policy": "delete", "retention.ms": DAY_MS, "segment.ms": DAY_MS}
 
 

@@ -1,14 +1,13 @@
 """What crawls keep beside the graph: the packages, and a ledger for each source."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from shutil import copyfile
 
-from kgraph_platform.crawler.crawl import packages_lock, source_lock
 from kgraph_platform.crawler.emitters import emit, living_docs
-from kgraph_platform.crawler.ledger import Ledger, ledger_path, ledgers
-from kgraph_platform.crawler.packages import INDEX, Packages, write_atomically
+from kgraph_platform.crawler.ledger import ledger_path, ledgers, source_lock
+from kgraph_platform.crawler.packages import INDEX, Packages, packages_lock, write_atomically
 from kgraph_platform.crawler.settings import packages_folder
 from kgraph_platform.operations.backup.contents import copy_database
 from kgraph_platform.registry.definitions import Registry
@@ -43,15 +42,6 @@ def save(settings: Settings, scratch: Path) -> None:
         copy = ledger_path(scratch, source)
         copy.parent.mkdir(exist_ok=True)
         copy_database(ledger_path(settings.home, source), copy)
-        # A restore may be to another data folder, and `forget` must not then edit this one's packages.
-        _move_output(copy, str(folder), "")
-
-
-def _move_output(path: Path, old: str, new: str) -> None:
-    with closing(Ledger(path)) as ledger:
-        if ledger.note("out") == old:
-            ledger.set_note("out", new)
-            ledger.save()
 
 
 class Saved:
@@ -70,7 +60,7 @@ class Saved:
         """Keeps crawls out while the graph is restored, and then puts these files in place."""
         with ExitStack() as locks:
             for source in self._sources | _names(settings.home):
-                locks.enter_context(source_lock(settings, source))
+                locks.enter_context(source_lock(settings.home, source))
             locks.enter_context(paused(settings))
             yield
             self._restore_packages(packages_folder(settings))
@@ -90,5 +80,4 @@ class Saved:
         for path in settings.home.glob("crawl/*.db*"):
             path.unlink()
         for source in self._sources:
-            _move_output(ledger_path(self._scratch, source), "", str(packages_folder(settings)))
             copy_database(ledger_path(self._scratch, source), ledger_path(settings.home, source))
