@@ -31,6 +31,7 @@ from kgraph_platform.crawler.tuples import State
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.garbage import garbage_collection_paused
 from kgraph_platform.lifecycle.engine import Engine
+from kgraph_platform.model.contributions import Publication
 from kgraph_platform.model.elements import Edge, Element, Node, canonical_json
 from kgraph_platform.model.provenance import pinned_source, provenance_of
 from kgraph_platform.profile import open_engine
@@ -100,53 +101,78 @@ def crawl(
         if retry:
             ledger.release_dead_letters()
         processor = stack.enter_context(closing(Processor(connector, options, watch)))
-        harness = Harness(processor, ledger)
-        harness.read()
-
-        def reach(state: State) -> None:
-            for key in dict.fromkeys(harness.parsed):
-                processor.watch(key, state)
-
+        run = _Run(connector, processor, ledger, engine, report)
+        run.harness.read()
         with packages_lock(folder), garbage_collection_paused():
-            emitted = ledger.note("emitted")
-            if not emitted or emitted["inputs"] != _inputs(connector, engine, folder):
-                reach(State.CLASSIFYING)
-                packages = Packages(folder, engine.registry)
-                before = packages.elements(source.name)
-                known = partial(_known_names, ledger, before, packages, engine)
-                start = starter(source, connector.repository(), ledger, packages, known)
-                crawled, unread = join_all(ledger, start, harness.read_again)
-                # The parsers' memory is freed before the packages take theirs.
-                processor.close()
-                elements, entry = _admitted(crawled, connector, packages, report)
-                if not force:
-                    _refuse_retraction_for_unread(ledger, unread, before.keys() - elements.keys())
-                    _refuse_mass_retraction(source.name, before, elements)
-                reach(State.EMITTING)
-                packages.replace(source.name, elements, entry)
-                emit(packages)
-                del packages, before, known, start, crawled
-                report.changed, report.retracted = engine.publish(publication(source.name, entry, elements))
-                outcome = {
-                    name: getattr(report, name) for name in ("nodes", "edges", "held_back", "warnings")
-                }
-                if not unread:
-                    inputs = _inputs(connector, engine, folder)
-                    ledger.set_note("emitted", {"inputs": inputs, "outcome": outcome})
-                ledger.save()
-            else:
-                vars(report).update(emitted["outcome"])
+            run.publish(folder, force)
             if commit or options.commit:
                 report.committed = history.commit(folder, f"Crawl {source.name}")
-        counts = ledger.counts()
-        report.parsed, report.skipped = len(set(harness.parsed)), counts.get("skipped", 0)
+        run.finish()
+    return report
+
+
+class _Run:
+    """What follows the reading of a source."""
+
+    def __init__(
+        self, connector: Connector, processor: Processor, ledger: Ledger, engine: Engine, report: CrawlReport
+    ) -> None:
+        self.harness = Harness(processor, ledger)
+        self._connector = connector
+        self._processor = processor
+        self._ledger = ledger
+        self._engine = engine
+        self._report = report
+
+    def publish(self, folder: Path, force: bool) -> None:
+        ledger, engine, report = self._ledger, self._engine, self._report
+        emitted = ledger.note("emitted")
+        if emitted and emitted["inputs"] == _inputs(self._connector, engine, folder):
+            vars(report).update(emitted["outcome"])
+            return
+        said, is_whole = self._write_packages(folder, force)
+        report.changed, report.retracted = engine.publish(said)
+        if is_whole:
+            outcome = {name: getattr(report, name) for name in ("nodes", "edges", "held_back", "warnings")}
+            ledger.set_note(
+                "emitted", {"inputs": _inputs(self._connector, engine, folder), "outcome": outcome}
+            )
+        ledger.save()
+
+    def _write_packages(self, folder: Path, force: bool) -> tuple[Publication, bool]:
+        """What the source says, and whether the joins had all that they asked for."""
+        self._reach(State.CLASSIFYING)
+        source, ledger = self._connector.source, self._ledger
+        packages = Packages(folder, self._engine.registry)
+        before = packages.elements(source.name)
+        known = partial(_known_names, ledger, before, packages, self._engine)
+        start = starter(source, self._connector.repository(), ledger, packages, known)
+        crawled, unread = join_all(ledger, start, self.harness.read_again)
+        # The parsers' memory is freed before the gate and the emitters take theirs.
+        self._processor.close()
+        elements, entry = _admitted(crawled, self._connector, packages, self._report)
+        if not force:
+            _refuse_retraction_for_unread(ledger, unread, before.keys() - elements.keys())
+            _refuse_mass_retraction(source.name, before, elements)
+        del crawled, before, known, start
+        self._reach(State.EMITTING)
+        packages.replace(source.name, elements, entry)
+        emit(packages)
+        return publication(source.name, entry, elements), not unread
+
+    def finish(self) -> None:
+        ledger, report, counts = self._ledger, self._report, self._ledger.counts()
+        report.parsed, report.skipped = len(set(self.harness.parsed)), counts.get("skipped", 0)
         report.unchanged = max(counts.get("parsed", 0) - report.parsed, 0)
         report.dead_letters = ledger.dead_letters()
         is_whole = all(letter.status in LASTING for letter in report.dead_letters)
         ledger.set_note(WHOLE_AT, time.time() if is_whole else ledger.note(WHOLE_AT) or 0)
         ledger.save()
-        reach(State.COMPLETED)
-    return report
+        self._reach(State.COMPLETED)
+
+    def _reach(self, state: State) -> None:
+        for key in dict.fromkeys(self.harness.parsed):
+            self._processor.watch(key, state)
 
 
 def _known_names(

@@ -59,7 +59,10 @@ _BRACKETS = re.compile(r"^[(\[{]*+(?:tcp[:(]|//)?|\)/.*|[)\]}]+$")
 _LITERAL = re.compile(rf"[^{REFERENCE}]+")
 _ADDRESS_LIKE = re.compile(rf"[{REFERENCE}]|://|[\w\]]:\d{{2,5}}\b")
 _IP = re.compile(r"\d{1,3}(\.\d{1,3}){3}|\[.*")
-_DOMAIN = re.compile(r"([a-z0-9-]+\.){2,}[a-z]{2,}|[a-z0-9-]+\.(com|net|org|io|internal|local)")
+# A user's name has dots too, but hardly these endings.
+_DOMAIN = re.compile(
+    r"([a-z0-9-]+\.)+(com|net|org|io|dev|cloud|internal|local|corp|lan|[a-z0-9-]+\.[a-z]{2})"
+)
 CLUSTER_NAME = re.compile(r".*\.svc(\.[a-z0-9.-]*)?")
 
 

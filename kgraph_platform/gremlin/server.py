@@ -14,7 +14,7 @@ from kgraph_platform.gremlin.feed import ReplicaFeed
 from kgraph_platform.gremlin.jvm import Jvm, JvmEndedError
 from kgraph_platform.gremlin.settings import GremlinSettings
 from kgraph_platform.registry.definitions import Registry
-from kgraph_platform.serving import is_loopback
+from kgraph_platform.serving import require_loopback
 from kgraph_platform.store.base import GraphStore
 
 ProviderProperties = Callable[[Registry], Mapping[str, Any]]
@@ -139,11 +139,8 @@ class GremlinServer:
 
 def _check_listener(settings: GremlinSettings) -> None:
     """Before the graph is loaded, which may take a while."""
-    if not (is_loopback(settings.host) or settings.password or settings.allow_anonymous):
-        raise KgraphError(
-            f"Anyone who can reach {settings.host} could read the graph. "
-            "Set KGRAPH_GREMLIN_PASSWORD, or pass --allow-anonymous."
-        )
+    if not (settings.password or settings.allow_anonymous):
+        require_loopback(settings.host, "read the graph", table=settings.table, secret="password")
     for name, path in (("tls_certificate", settings.tls_certificate), ("tls_key", settings.tls_key)):
         if path and not path.is_file():
             raise KgraphError(f"gremlin.{name}: there is no file {path}")

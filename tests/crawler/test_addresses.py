@@ -80,6 +80,8 @@ def in_variables(**variables):
         ("48213", ""),
         ("hunter2:48213", ""),
         ("hunter2.doe:48213", ""),
+        ("hunter2.van.doe:48213", ""),
+        ("queue.example.de:7001", "queue.example.de:7001"),
         ("hunter2@mail.example.org:48213", ""),
         ("hunter2:5432", ""),
         ("db:7001", "db:7001"),

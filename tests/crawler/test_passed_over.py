@@ -82,8 +82,8 @@ def test_braces_make_a_template_only_where_they_break_the_file(key, rest, is_tem
         assert (result.is_unread, result.status == "OK", result.facts) == (is_template, is_template, None)
 
 
-def test_a_manifest_whose_only_kind_is_misspelt_fails():
-    result = parsed("a.yaml", SERVICE.replace("Service", "service"))
+def test_a_manifest_with_a_misspelt_kind_fails():
+    result = parsed("a.yaml", SERVICE.replace("Service", "service") + "---\n" + SERVICE)
     assert (result.status, result.note) == (
         "INVALID_ARGUMENT",
         "line 1: the object's kind is missing or misspelt",

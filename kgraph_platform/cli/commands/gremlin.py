@@ -8,6 +8,7 @@ from threading import Event
 
 import click
 
+from kgraph_platform.cli.listening import allow_anonymous_option
 from kgraph_platform.cli.output import json_option, note, print_json, print_table, say
 from kgraph_platform.errors import require_extra
 
@@ -15,7 +16,7 @@ from kgraph_platform.errors import require_extra
 @click.command()
 @click.option("--host", metavar="HOST", help="The address to listen on. [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(1, 65_535), metavar="PORT", help="[default: 8182]")
-@click.option("--allow-anonymous", is_flag=True, help="Listen beyond loopback without a password.")
+@allow_anonymous_option("password")
 @click.option("--check", is_flag=True, help="Start nothing. Exit 1 unless the server answers a traversal.")
 @click.option("--prepare", is_flag=True, help="Only fetch the jars and compile the launcher.")
 def gremlin(host: str | None, port: int | None, allow_anonymous: bool, check: bool, prepare: bool) -> None:

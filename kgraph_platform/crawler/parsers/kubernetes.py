@@ -105,16 +105,18 @@ def _recognises(name: str, text: str) -> object:
 def _parse(document: Document) -> Manifest:
     contents = load_unless_template(document)
     manifest = manifest_of(contents)
-    document.notes += [
-        f"line {line_of(each)}: the object's kind is missing or misspelt"
-        for each in _objects(contents)
-        if "apiVersion" in each and "metadata" in each and _is_misspelt(as_text(each.get("kind")))
-    ]
-    if manifest != Manifest():
-        return manifest
-    if document.notes:
-        raise ParseError(document.notes[0])
-    raise NothingToRead("holds no workload, Service, Ingress, ConfigMap or custom resource")
+    # Were the rest of the file read, the object's facts would go for a slip of the pen.
+    for content in _objects(contents):
+        if "metadata" in content and _is_built_in(content) and _is_misspelt(as_text(content.get("kind"))):
+            raise ParseError(f"line {line_of(content)}: the object's kind is missing or misspelt")
+    if manifest == Manifest():
+        raise NothingToRead("holds no workload, Service, Ingress, ConfigMap or custom resource")
+    return manifest
+
+
+def _is_built_in(content: dict[str, Any]) -> bool:
+    version = as_text(content.get("apiVersion"))
+    return bool(version) and version.rpartition("/")[0] in _GROUPS
 
 
 def _is_misspelt(kind: str) -> bool:
@@ -128,7 +130,7 @@ def manifest_of(contents: list[Any]) -> Manifest:
     for content in _objects(contents):
         kind, metadata = as_text(content.get("kind")), as_dict(content.get("metadata"))
         name, namespace = as_text(metadata.get("name")), as_text(metadata.get("namespace"))
-        if "{{" in name + namespace:
+        if "{{" in kind + name + namespace:
             raise CannotRead(UNRENDERED)
         if resource := resource_of(content):
             manifest.resources.append(resource)

@@ -157,7 +157,7 @@ def _ports(settings: Settings) -> Iterator[Finding]:
             check_ports([Part("up", (), bool, ports=_ports_of_up(settings))])
         except KgraphError as error:
             faults += str(error).splitlines()
-    for fault in faults:
+    for fault in dict.fromkeys(faults):
         detail, _, fix = fault.partition(". ")
         yield Finding("ports", "warning", f"{detail.rstrip('.')}.", fix or "Choose another port.")
     if not faults:
