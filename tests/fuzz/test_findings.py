@@ -115,7 +115,8 @@ def test_an_emoji_that_json_escapes_is_kept():
 @pytest.mark.parametrize("kind", ["", "kind: deployment", "kind: Deployment."])
 def test_an_object_without_a_proper_kind_is_named(kind):
     result = parsed("all.yaml", REPOSITORY["deploy/all.yaml"].replace(b"kind: Deployment", kind.encode()))
-    assert (result.status, result.note) == ("OK", "line 1: the object's kind is missing or misspelt")
+    assert result.status == "INVALID_ARGUMENT"
+    assert result.note == "line 1: the object's kind is missing or misspelt"
 
 
 def test_an_entity_without_a_kind_fails_its_catalog_file():
