@@ -149,42 +149,61 @@ processors:
       - delete_key(span.attributes, "network.peer.address")
       - set(span.attributes["server.address"], span.attributes["kgraph.host"]) where span.attributes["kgraph.host"] != nil
       - set(span.attributes["server.port"], span.attributes["kgraph.port"]) where span.attributes["kgraph.port"] != nil
+    - conditions:
+      - span.attributes["db.namespace"] != nil and IsMatch(span.attributes["db.namespace"], "[^\\w./-]")
+      statements:
       - replace_pattern(span.attributes["db.namespace"], "^\\s+|\\s+$$", "") where span.attributes["db.namespace"] != nil
       - replace_pattern(span.attributes["db.namespace"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["db.namespace"] != nil
       - replace_pattern(span.attributes["db.namespace"], "(?s)^(?:([A-Za-z][\\w+.:-]*://|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?", "$${1}") where span.attributes["db.namespace"] != nil
       - replace_pattern(span.attributes["db.namespace"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["db.namespace"] != nil
       - replace_pattern(span.attributes["db.namespace"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["db.namespace"] != nil
       - replace_pattern(span.attributes["db.namespace"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["db.namespace"] != nil
+    - conditions:
+      - span.attributes["http.route"] != nil and IsMatch(span.attributes["http.route"], "[^\\w./-]")
+      statements:
       - replace_pattern(span.attributes["http.route"], "^\\s+|\\s+$$", "") where span.attributes["http.route"] != nil
       - replace_pattern(span.attributes["http.route"], "(?s)(://(?:\\S*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["http.route"] != nil
       - replace_pattern(span.attributes["http.route"], "(?s)(://[^\\s@]*@sha256:)|(://)(?:[^\\s:/?#]*:\\S*|[^\\s/?#]*)@", "$${1}$${2}") where span.attributes["http.route"] != nil
       - replace_pattern(span.attributes["http.route"], "(?s)^\\w+://[^/]*|\\?[^/<(){}]*=.*", "") where span.attributes["http.route"] != nil
       - replace_pattern(span.attributes["http.route"], "(?s)(^|/)[^/]*[0-9A-Za-z](?:@|%40)[0-9A-Za-z][^/]*", "$${1}*") where span.attributes["http.route"] != nil
       - replace_pattern(span.attributes["http.route"], "(?s)^(\\w+#\\w+$$|(?:[A-Z]+ /)?(?:(?:\\([^)]*\\)|\\[[^\\]]*\\]|[)\\]*+])\\??|=?\\{[^}]*\\}|<[^>]*>|\\?(?:[/$$)]|$$)|(?:[0-9A-Za-z_./:^$$|~,%!@\\\\}>-]|[^\\x00-\\xbf]))*).*", "$${1}") where span.attributes["http.route"] != nil
+    - conditions:
+      - span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "[^\\w./-]")
+      statements:
       - replace_pattern(span.attributes["messaging.destination.name"], "^\\s+|\\s+$$", "") where span.attributes["messaging.destination.name"] != nil
       - replace_pattern(span.attributes["messaging.destination.name"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["messaging.destination.name"] != nil
       - replace_pattern(span.attributes["messaging.destination.name"], "(?s)^(?:([A-Za-z][\\w+.:-]*://|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?", "$${1}") where span.attributes["messaging.destination.name"] != nil
       - replace_pattern(span.attributes["messaging.destination.name"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["messaging.destination.name"] != nil
       - replace_pattern(span.attributes["messaging.destination.name"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["messaging.destination.name"] != nil
       - replace_pattern(span.attributes["messaging.destination.name"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["messaging.destination.name"] != nil
+    - conditions:
+      - span.attributes["rpc.service"] != nil and IsMatch(span.attributes["rpc.service"], "[^\\w./-]")
+      statements:
       - replace_pattern(span.attributes["rpc.service"], "^\\s+|\\s+$$", "") where span.attributes["rpc.service"] != nil
       - replace_pattern(span.attributes["rpc.service"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["rpc.service"] != nil
       - replace_pattern(span.attributes["rpc.service"], "(?s)^(?:([A-Za-z][\\w+.:-]*://|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?", "$${1}") where span.attributes["rpc.service"] != nil
       - replace_pattern(span.attributes["rpc.service"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["rpc.service"] != nil
       - replace_pattern(span.attributes["rpc.service"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["rpc.service"] != nil
       - replace_pattern(span.attributes["rpc.service"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["rpc.service"] != nil
+    - conditions:
+      - span.attributes["server.address"] != nil and IsMatch(span.attributes["server.address"], "[^\\w./-]")
+      statements:
       - replace_pattern(span.attributes["server.address"], "^\\s+|\\s+$$", "") where span.attributes["server.address"] != nil
       - replace_pattern(span.attributes["server.address"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["server.address"] != nil
       - replace_pattern(span.attributes["server.address"], "(?s)^(?:([A-Za-z][\\w+.:-]*://|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?", "$${1}") where span.attributes["server.address"] != nil
       - replace_pattern(span.attributes["server.address"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["server.address"] != nil
       - replace_pattern(span.attributes["server.address"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["server.address"] != nil
       - replace_pattern(span.attributes["server.address"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["server.address"] != nil
+    - conditions:
+      - span.attributes["service.peer.name"] != nil and IsMatch(span.attributes["service.peer.name"], "[^\\w./-]")
+      statements:
       - replace_pattern(span.attributes["service.peer.name"], "^\\s+|\\s+$$", "") where span.attributes["service.peer.name"] != nil
       - replace_pattern(span.attributes["service.peer.name"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["service.peer.name"] != nil
       - replace_pattern(span.attributes["service.peer.name"], "(?s)^(?:([A-Za-z][\\w+.:-]*://|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?", "$${1}") where span.attributes["service.peer.name"] != nil
       - replace_pattern(span.attributes["service.peer.name"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["service.peer.name"] != nil
       - replace_pattern(span.attributes["service.peer.name"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["service.peer.name"] != nil
       - replace_pattern(span.attributes["service.peer.name"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["service.peer.name"] != nil
+    - statements:
       - replace_all_patterns(span.attributes, "value", "(?s)(://(?:\\S*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}")
       - replace_all_patterns(span.attributes, "value", "(?s)(://[^\\s@]*@sha256:)|(://)(?:[^\\s:/?#]*:\\S*|[^\\s/?#]*)@", "$${1}$${2}")
       - replace_all_patterns(span.attributes, "value", "(?s)(://[^\\s?#]*)[?#]\\S+", "$${1}")

@@ -83,6 +83,9 @@ _ROUTE_PART = "|".join(
     ]
 )
 
+CUTTABLE = r"[^\w./-]"
+"""A name or route without such a character stays as it is."""
+
 CUTS: dict[str, tuple[Cut, ...]] = {
     "name": (_AFTER_ADDRESS, _LOGIN_IN_NAME, _STATEMENT, _FROM_VALUE, _MAILBOX),
     "operation": (

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from kgraph_platform.extraction.attributes import AttributeReader
 from kgraph_platform.extraction.values import clean, repository_name, split_address
 from kgraph_platform.model.tally import Tally
+from kgraph_platform.registry.cuts import CUTTABLE
 
 
 @pytest.mark.parametrize(
@@ -112,3 +115,9 @@ def test_extraction_does_not_change_what_a_producer_has_reduced(registry, raw, k
     reader = AttributeReader(registry, Tally())
     reduced = reader.reduce(raw, kind)
     assert reader.reduce(reduced, kind) == reduced
+
+
+@given(st.text("aZ09_./-", min_size=1, max_size=30), st.sampled_from(["name", "route"]))
+def test_a_value_that_the_collector_passes_by_needs_no_cut(text, kind):
+    assert not re.search(CUTTABLE, text)
+    assert clean(text, kind) == text

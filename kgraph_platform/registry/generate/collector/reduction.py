@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
-from kgraph_platform.registry.cuts import CUTS, IN_URLS, WITHOUT_LOGIN, Cut
+from kgraph_platform.registry.cuts import CUTS, CUTTABLE, IN_URLS, WITHOUT_LOGIN, Cut
 from kgraph_platform.registry.definitions import (
     SPAN_KIND,
     SPAN_NAME,
@@ -77,14 +77,9 @@ def reduce_spans(registry: Registry) -> list[Group]:
         ),
         *map(_read_address, candidates),
         *(_clean_repository(name) for name in names if registry.attributes[name].type == "repository"),
-        _group(
-            [
-                *_replace_address(registry, carried),
-                *_clean_values(registry, sorted(carried - {SPAN_NAME})),
-                *_limit_values("span"),
-                *_correct_kind(registry),
-            ]
-        ),
+        _group(_replace_address(registry, carried)),
+        *_clean_values(registry, sorted(carried - {SPAN_NAME})),
+        _group([*_limit_values("span"), *_correct_kind(registry)]),
         _group(
             [
                 f"keep_keys(resource.attributes, {literal([registry.evidence.service[-1]])})",
@@ -163,10 +158,14 @@ def _clean_repository(name: str) -> Group:
     return _group(statements, f"{attribute(name)} != nil")
 
 
-def _clean_values(registry: Registry, names: list[str]) -> Iterator[str]:
+def _clean_values(registry: Registry, names: list[str]) -> Iterator[Group]:
     for name in names:
-        if cuts := CUTS.get(registry.attributes[name].type):
-            yield from _cut(attribute(name), cuts)
+        kind = registry.attributes[name].type
+        if cuts := CUTS.get(kind):
+            # One test spares most values several substitutions.
+            cuttable = "(?s)." if kind == "operation" else CUTTABLE
+            condition = f"{attribute(name)} != nil and IsMatch({attribute(name)}, {literal(cuttable)})"
+            yield _group(_cut(attribute(name), cuts), condition)
 
 
 def _substitution(cut: Cut) -> tuple[str, str]:
