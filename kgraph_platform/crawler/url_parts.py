@@ -9,8 +9,8 @@ REFERENCE = "\ue000-\uf8ff"
 _URL = re.compile(r"(?<![\w+.:-])([\w+.:-]*)://((?:(?![,;\"'|]{1,3}[\w+.:-]{1,40}://)\S)*)")
 _HOST = rf"(?:\[[0-9A-Fa-f:]+\]|[\w.*{REFERENCE}-]++)"
 _PORT = rf"(?::(?:[0-9]{{1,5}}+|[{REFERENCE}]))"
-_HOSTS = re.compile(rf"/?{_HOST}{_PORT}?(?:,{_HOST}{_PORT})*+")
-_BEFORE_PARAMETERS = re.compile(rf"{_HOSTS.pattern}(?:,{_HOST})*+(?:/[^@?;]*+)?[?;][\w.-]+=")
+_HOSTS = re.compile(rf"/?{_HOST}{_PORT}?(?>(?:,{_HOST}{_PORT})*)")
+_BEFORE_PARAMETERS = re.compile(rf"{_HOSTS.pattern}(?>(?:,{_HOST})*)(?:/[^@?;]*+)?[?;][\w.-]+=")
 # Paths on the web often hold an `@`. After a port it may end a login, unless a longer path precedes it.
 _BEFORE_WEB_PATH = re.compile(r"[^:/?#@]++[/?#]|[^:/?#@]++:[0-9]{1,5}/(?:@|[^@/]*+/)")
 _WEB = {"http", "https", "ws", "wss"}

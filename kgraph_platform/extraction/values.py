@@ -13,7 +13,7 @@ _CACHED_VALUES = 20_000
 
 _DEFAULT_PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
 _ADDRESS = re.compile(
-    r"(?:dns:///|passthrough:///|(?P<scheme>[a-z][\w+.:-]*)://|//)?+"
+    r"(?>dns:///|passthrough:///|(?P<scheme>[a-z][\w+.:-]*)://|//|)"
     r"(?:\[(?P<bracketed>[0-9a-f:.]+)(?:%[^\]]*)?\]"
     r"|(?P<bare>(?:[0-9a-f]*:){2,7}[0-9a-f.]*)|(?P<name>[\w. -]+))"
     r"(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\].*)?",

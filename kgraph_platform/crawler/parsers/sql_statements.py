@@ -8,8 +8,8 @@ _SKIPPED = (
     r"|(?P<quoted>{string}|\"[^\"\n]*\"|`[^`\n]*`|(?P<tag>\$(?:[a-z_]\w*)?\$).*?(?:(?P=tag)|\Z))"
 )
 _ENDS = r"^[ \t]*DELIMITER[ \t]+(?P<delimiter>\S+)|(?P<end>{end}|^[ \t]*(?:GO|/)[ \t]*$)"
-_STANDARD_STRING = r"\bE'(?:\\.|[^'\\])*+'|'[^']*'"
-_MYSQL_STRING = r"'(?:\\.|[^'\\])*+'"
+_STANDARD_STRING = r"\bE'(?>(?:\\.|[^'\\]++)*)'|'[^']*'"
+_MYSQL_STRING = r"'(?>(?:\\.|[^'\\]++)*)'"
 _MYSQL = re.compile(r"`\w+`|\bENGINE\s*=|\bAUTO_INCREMENT\b", re.IGNORECASE)
 _COPY = re.compile(r"COPY\s.*\sFROM\s+stdin", re.IGNORECASE | re.DOTALL)
 # SQL Server needs nothing between statements.
