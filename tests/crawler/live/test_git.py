@@ -13,7 +13,7 @@ from kgraph_platform.crawler.tuples import KEY, FetchEmitTuple
 from kgraph_platform.settings import Settings
 from tests.support.crawling import write_files
 from tests.support.live_sources import CREDENTIAL, VARIABLE, nodes, serving
-from tests.support.needs import need_program
+from tests.support.needs import need_program, needs
 
 pytestmark = pytest.mark.slow
 
@@ -129,6 +129,7 @@ def test_http_with_a_credential(kgraph, repository, monkeypatch):
     assert not Path("stored").exists()
 
 
+@needs(need_program, "git", "git")
 def test_a_server_that_never_answers_times_out(kgraph):
     import socket
 
