@@ -83,6 +83,10 @@ def sqlite_path(settings: Settings) -> Path:
     return settings.home / "graph.db"
 
 
+def has_embedded_store(settings: Settings) -> bool:
+    return sqlite_path(settings).is_file() and profile_of(settings) != STREAMING
+
+
 def cleared_marker(settings: Settings) -> Path:
     """Present once `operations.clearing` has nothing to do in the data folder, as in a new one."""
     return settings.home / "secrets-cleared"

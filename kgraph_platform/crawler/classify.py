@@ -7,9 +7,10 @@ from kgraph_platform.crawler.addresses import by_fingerprint
 from kgraph_platform.crawler.declarations import Declarations
 from kgraph_platform.crawler.joins import Crawled, run_joins
 from kgraph_platform.crawler.ledger import Ledger
+from kgraph_platform.crawler.linked_data import ELEMENT_ID, EVIDENCE, elements_of
 from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.model.elements import Edge, Element
+from kgraph_platform.model.elements import Element
 from kgraph_platform.model.provenance import pinned_source, provenance_of
 from kgraph_platform.store.base import GraphStore
 
@@ -29,12 +30,14 @@ def join_all(
         crawled = start()
         run_joins(crawled)
         disclosures = crawled.disclosures
-        due = {key: set[str]() for key in crawled.unfit} | ledger.tickets_by_key(disclosures.missing)
+        missing = disclosures.missing
+        asked = ledger.tickets_by_key(disclosures.asked) if missing or crawled.unfit else {}
+        due = {key: set[str]() for key in crawled.unfit}
+        due |= {key: lacking for key, tickets in asked.items() if (lacking := tickets & missing)}
         due_anew = {key for key, tickets in due.items() if key not in tried or tickets - tried[key]}
         if not (due_anew and passes_left):
             break
         # Parsing an item again replaces all that it has disclosed.
-        asked = ledger.tickets_by_key(disclosures.asked)
         tickets = {key: asked.get(key, set()) | tried.get(key, set()) for key in sorted(due_anew)}
         read_again(tickets)
         tried |= tickets
@@ -71,12 +74,13 @@ def hosts_in(elements: Iterable[Element]) -> Iterator[str]:
 
 def defined_hosts(packages: Packages) -> Iterator[str]:
     """The names that lead to something in any crawled source."""
-    for name in packages.sources:
-        elements = packages.elements(name)
-        definitions = (
-            each for each in elements.values() if isinstance(each, Edge) and each.type == "resolves_to"
-        )
-        yield from hosts_in(elements[edge.source_id] for edge in definitions)
+    sources = packages.sources
+    for node in packages.nodes():
+        for name, testimony in node.get(EVIDENCE, {}).items():
+            # A node's testimony holds the edges that start at it.
+            elements = list(elements_of(node[ELEMENT_ID], testimony)) if name in sources else []
+            if any(element.type == "resolves_to" for element in elements):
+                yield from hosts_in(elements)
 
 
 def observed_names(store: GraphStore) -> Iterator[str]:

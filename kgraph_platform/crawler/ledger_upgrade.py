@@ -35,7 +35,7 @@ from kgraph_platform.crawler.values import USUAL_PORTS, scrub
 from kgraph_platform.crawler.withheld import withholding
 from kgraph_platform.embedded.erasing import erase_history
 from kgraph_platform.model.elements import Edge, Element
-from kgraph_platform.profile import STREAMING, open_engine, profile_of, sqlite_path
+from kgraph_platform.profile import has_embedded_store, open_engine, sqlite_path
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS
@@ -84,12 +84,8 @@ def upgrade_ledger(settings: Settings, path: Path) -> None:
     draft.replace(path)
 
 
-def _has_embedded_graph(settings: Settings) -> bool:
-    return profile_of(settings) != STREAMING and sqlite_path(settings).is_file()
-
-
 def _observed(settings: Settings) -> list[str]:
-    if not _has_embedded_graph(settings):
+    if not has_embedded_store(settings):
         return []
     with SqliteStore(sqlite_path(settings)) as store:
         return list(observed_names(store))
@@ -210,7 +206,7 @@ def _clear_output(settings: Settings, packages: Packages, crawled: Crawled) -> N
         for key, each in elements.items()
         if (each.target_id if isinstance(each, Edge) else key) not in false
     }
-    if false and _has_embedded_graph(settings):
+    if false and has_embedded_store(settings):
         with open_engine(settings) as engine:
             if engine.store.record(SOURCE_RECORDS, name):
                 engine.publish(publication(name, entry, kept))

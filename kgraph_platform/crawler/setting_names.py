@@ -1,4 +1,4 @@
-"""What a setting's name says of its value. No secret's safety rests on it."""
+"""What a setting's name says of its value."""
 
 import re
 from functools import lru_cache

@@ -19,24 +19,9 @@ from kgraph_platform.crawler.withheld import withhold_number, withhold_other, wi
 MAX_LENGTH = 8192
 RESOURCE_KEYS = ("service.name", "service.namespace", "deployment.environment.name", "deployment.environment")
 USUAL_PORTS = frozenset(
-    {
-        "25",
-        "80",
-        "443",
-        "1433",
-        "2181",
-        "3000",
-        "3306",
-        "4222",
-        "4317",
-        "4318",
-        "5000",
-        "5432",
-        "5672",
-        "6379",
-    }
-    | {"8000", "8080", "8081", "8200", "8443", "9000", "9042", "9090", "9092", "9200", "9411", "11211"}
-    | {"27017", "50051"}
+    {"25", "80", "443", "1433", "2181", "3000", "3306", "4222", "4317", "4318", "5000", "5432", "5672"}
+    | {"6379", "8000", "8080", "8081", "8200", "8443", "9000", "9042", "9090", "9092", "9200", "9411"}
+    | {"11211", "27017", "50051"}
 )
 """They tell nothing, so they are not withheld."""
 

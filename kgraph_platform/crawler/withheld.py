@@ -6,7 +6,7 @@ the name of an image or the host of an address, asks for it, and the file is rea
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from hashlib import blake2b
@@ -87,7 +87,7 @@ class Disclosures:
         self.asked: set[str] = set()
 
     @property
-    def missing(self) -> Collection[str]:
+    def missing(self) -> set[str]:
         return self.asked - self._texts.keys()
 
     def plain(self, text: str) -> str:

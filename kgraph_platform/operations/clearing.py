@@ -1,6 +1,6 @@
 """The first use of a data folder clears the secrets that earlier releases kept in it."""
 
-from kgraph_platform.profile import STREAMING, cleared_marker, profile_of, sqlite_path
+from kgraph_platform.profile import cleared_marker, has_embedded_store, sqlite_path
 from kgraph_platform.settings import Settings
 
 
@@ -30,7 +30,7 @@ def _clear_spans(settings: Settings) -> None:
     registry = load_registry(settings.registry)
     clean_saved_window(settings.home / "waiting-spans.cbor", StoredValueCleaner(registry, registry))
     # A streaming store follows Kafka, which would bring back whatever was removed here.
-    if sqlite_path(settings).is_file() and profile_of(settings) != STREAMING:
+    if has_embedded_store(settings):
         with SqliteStore(sqlite_path(settings)) as store:
             clear_span_values(store, registry, settings.section(LifecycleSettings))
 
