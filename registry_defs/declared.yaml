@@ -5,7 +5,13 @@ attributes:
   k8s.workload.kind: {type: enum, brief: "In lower case, such as `deployment`."}
   k8s.workload.name:
   workload.name: {brief: What people call a deployable unit.}
-  server.telemetry: {type: boolean, brief: The host is where a source's services send their telemetry.}
+  workload.variant: {brief: The variant that deploys it. Set only where two services of a source would share an id.}
+  declared.service.origin: {brief: "The repository or live source, whatever name it is crawled under."}
+  declared.service.scope: {brief: Tells two services of one name and origin apart.}
+  declared.service.name:
+  declared.service.project: {brief: The origin's short name.}
+  declared.service.images: {type: "string[]", brief: "The source's own images that only this service runs."}
+  server.telemetry: {type: boolean, brief: A source's services send their telemetry to this address.}
   catalog.namespace:
   catalog.name:
   catalog.type: {type: enum}
@@ -31,6 +37,7 @@ attributes:
 entities:
   compose.service:
     brief: A service of a Compose project.
+    role: workload
     identifying: [compose.project, compose.service.name]
     descriptive: [workload.name, container.image.name]
     name: workload.name
@@ -38,14 +45,24 @@ entities:
     package: applications
   k8s.container.spec:
     brief: A container in the template of a Kubernetes workload.
+    role: workload
     identifying: [k8s.cluster.name, k8s.namespace.name, k8s.workload.kind, k8s.workload.name, k8s.container.name]
     optional: [k8s.cluster.name, k8s.namespace.name]
+    qualifier: workload.variant
     descriptive: [workload.name, container.image.name]
     name: workload.name
     sources: *declared
     package: applications
+  declared.service:
+    brief: A service as one source declares it, in all the variants that deploy it.
+    identifying: [declared.service.origin, declared.service.scope, declared.service.name]
+    optional: [declared.service.scope]
+    descriptive: [declared.service.project, declared.service.images]
+    sources: *declared
+    package: applications
   catalog.resource:
     brief: A database, queue or other resource in a Backstage catalog.
+    role: resource
     identifying: [catalog.namespace, catalog.name]
     optional: [catalog.namespace]
     descriptive: [catalog.type, catalog.lifecycle]
@@ -63,6 +80,7 @@ entities:
     package: devops
   api.contract:
     brief: An OpenAPI description, or an API in a Backstage catalog.
+    role: interface
     identifying: [api.scope, api.name]
     descriptive: [api.format, api.version, api.operations]
     sources: *declared
@@ -75,6 +93,10 @@ entities:
     sources: *declared
 
 relationships:
+  deploys:
+    brief: The workload is one way to run the service.
+    rules:
+      - {from: [compose.service, k8s.container.spec], to: declared.service, sources: *declared}
   resolves_to:
     brief: A manifest defines this name, and where it leads.
     rules:

@@ -57,6 +57,7 @@ entities:
     sources: *everywhere
   k8s.deployment:
     brief: A Kubernetes Deployment.
+    role: controller
     identifying: [k8s.cluster.name, k8s.namespace.name, k8s.deployment.name]
     optional: *scope
     descriptive: [k8s.deployment.uid]
@@ -69,30 +70,35 @@ entities:
     sources: *everywhere
   k8s.statefulset:
     brief: A Kubernetes StatefulSet.
+    role: controller
     identifying: [k8s.cluster.name, k8s.namespace.name, k8s.statefulset.name]
     optional: *scope
     descriptive: [k8s.statefulset.uid]
     sources: *everywhere
   k8s.daemonset:
     brief: A Kubernetes DaemonSet.
+    role: controller
     identifying: [k8s.cluster.name, k8s.namespace.name, k8s.daemonset.name]
     optional: *scope
     descriptive: [k8s.daemonset.uid]
     sources: *everywhere
   k8s.job:
     brief: A Kubernetes Job.
+    role: controller
     identifying: [k8s.cluster.name, k8s.namespace.name, k8s.job.name]
     optional: *scope
     descriptive: [k8s.job.uid]
     sources: *everywhere
   k8s.cronjob:
     brief: A Kubernetes CronJob.
+    role: controller
     identifying: [k8s.cluster.name, k8s.namespace.name, k8s.cronjob.name]
     optional: *scope
     descriptive: [k8s.cronjob.uid]
     sources: *everywhere
   k8s.replicationcontroller:
     brief: A Kubernetes ReplicationController.
+    role: controller
     identifying: [k8s.cluster.name, k8s.namespace.name, k8s.replicationcontroller.name]
     optional: *scope
     descriptive: [k8s.replicationcontroller.uid]

@@ -12,6 +12,7 @@ attributes:
 entities:
   messaging.consumer.group:
     brief: A consumer group, as its broker lists it.
+    role: consumer
     identifying: [messaging.system, messaging.consumer.group.name]
     sources: &declared [declared]
   messaging.schema:

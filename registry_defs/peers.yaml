@@ -53,6 +53,7 @@ attributes:
 entities:
   address:
     brief: A host and port that something connects to.
+    role: address
     identifying: [server.scope, server.address, server.port]
     optional: [server.scope, server.port]
     descriptive: [service.peer.name]
@@ -60,6 +61,7 @@ entities:
     short_lived: &numeric {when: {server.address: '\d+(\.\d+){3}|.*:.*'}, ttl: 1h}
   db.server:
     brief: A database server or cache.
+    role: server
     identifying: [db.server.scope, db.server.name, server.port]
     optional: [db.server.scope, server.port]
     descriptive: [db.system.name]
@@ -73,12 +75,14 @@ entities:
     short_lived: *numeric
   topic:
     brief: A topic, queue or exchange.
+    role: topic
     identifying: [messaging.system, messaging.destination.name]
     optional: [messaging.system]
     unless: {messaging.destination.temporary: "true", messaging.destination.anonymous: "true"}
     sources: *peers
   rpc.service:
     brief: An RPC interface, whoever implements it.
+    role: interface
     identifying: [rpc.service]
     sources: *peers
     package: services

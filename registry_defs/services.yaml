@@ -22,6 +22,7 @@ attributes:
 entities:
   service:
     brief: A logical service, over all its instances and environments.
+    role: service
     identifying: [service.namespace, service.name]
     optional: [service.namespace]
     descriptive: [service.criticality]

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from kgraph_platform.model.elements import Attributes, Edge, Element, Node, node_id, type_of
-from kgraph_platform.model.provenance import Place, Provenance, Source
+from kgraph_platform.model.provenance import Place, Provenance, Purpose, Source
 from kgraph_platform.registry.definitions import Registry
 
 # A team or a shared address may be named in thousands of files.
 MAX_PLACES = 20
 
-_Evidence = dict[str | None, list[Place]]
+# By environment, and then by the purpose of the variants that declare it.
+_Evidence = dict[str | None, dict[Purpose | None, list[Place]]]
 
 
 class Declarations:
@@ -23,19 +24,30 @@ class Declarations:
         self._evidence: dict[str | tuple[str, str, str], _Evidence] = defaultdict(dict)
 
     def node(
-        self, entity: str, attributes: Mapping[str, Any], place: Place, environment: str | None = None
+        self,
+        entity: str,
+        attributes: Mapping[str, Any],
+        place: Place,
+        environment: str | None = None,
+        purpose: Purpose | None = None,
     ) -> str:
         """Gives the node's id. Empty attributes are left out, and the first value of each stays."""
         present = {name: value for name, value in attributes.items() if value not in (None, "", [])}
-        element_id = node_id(entity, map(present.get, self.registry.entities[entity].identifying))
+        element_id = node_id(entity, self.registry.entities[entity].identity(present))
         self._attributes[element_id] = present | self._attributes.get(element_id, {})
-        self._note(element_id, place, environment)
+        self._note(element_id, place, environment, purpose)
         return element_id
 
     def edge(
-        self, source_id: str, relationship: str, target_id: str, place: Place, environment: str | None = None
+        self,
+        source_id: str,
+        relationship: str,
+        target_id: str,
+        place: Place,
+        environment: str | None = None,
+        purpose: Purpose | None = None,
     ) -> None:
-        self._note((source_id, relationship, target_id), place, environment)
+        self._note((source_id, relationship, target_id), place, environment, purpose)
 
     def describe(self, element_id: str, attributes: Attributes) -> None:
         self._attributes[element_id].update(attributes)
@@ -48,10 +60,12 @@ class Declarations:
             (key[0], key[2]) for key in self._evidence if isinstance(key, tuple) and key[1] == relationship
         ]
 
-    def _note(self, key: str | tuple[str, str, str], place: Place, environment: str | None) -> None:
+    def _note(
+        self, key: str | tuple[str, str, str], place: Place, environment: str | None, purpose: Purpose | None
+    ) -> None:
         # Rendered objects have line 0.
         place = place if place.line else Place(place.file)
-        places = self._evidence[key].setdefault(environment or self._environment, [])
+        places = self._evidence[key].setdefault(environment or self._environment, {}).setdefault(purpose, [])
         if len(places) < MAX_PLACES and place not in places:
             places.append(place)
 
@@ -59,8 +73,10 @@ class Declarations:
         elements: dict[str, Element] = {}
         for key, evidence in self._evidence.items():
             provenance: Attributes = {}
-            for environment, places in evidence.items():
-                provenance |= Provenance(self._source, environment, tuple(places)).as_attributes()
+            for environment, by_purpose in evidence.items():
+                purpose = None if None in by_purpose else next(iter(by_purpose))
+                places = tuple(by_purpose[purpose])
+                provenance |= Provenance(self._source, environment, places, purpose).as_attributes()
             element = (
                 Node(key, type_of(key), self._attributes[key] | provenance)
                 if isinstance(key, str)

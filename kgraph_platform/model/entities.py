@@ -144,6 +144,17 @@ class DbTable(TypedNode):
     db_table_foreign_keys: list[str] | None = Field(default=None, alias="db.table.foreign_keys")
 
 
+class DeclaredService(TypedNode):
+    """A service as one source declares it, in all the variants that deploy it."""
+
+    TYPE: ClassVar[str] = "declared.service"
+    declared_service_origin: str = Field(alias="declared.service.origin")
+    declared_service_scope: str | None = Field(default=None, alias="declared.service.scope")
+    declared_service_name: str = Field(alias="declared.service.name")
+    declared_service_project: str | None = Field(default=None, alias="declared.service.project")
+    declared_service_images: list[str] | None = Field(default=None, alias="declared.service.images")
+
+
 class Document(TypedNode):
     """A Markdown, PDF or Office document."""
 
@@ -203,6 +214,7 @@ class K8sContainerSpec(TypedNode):
     k8s_workload_kind: str = Field(alias="k8s.workload.kind")
     k8s_workload_name: str = Field(alias="k8s.workload.name")
     k8s_container_name: str = Field(alias="k8s.container.name")
+    workload_variant: str | None = Field(default=None, alias="workload.variant")
     workload_name: str | None = Field(default=None, alias="workload.name")
     container_image_name: str | None = Field(default=None, alias="container.image.name")
 
@@ -499,6 +511,12 @@ class DependsOnEdge(TypedEdge):
     TYPE: ClassVar[str] = "depends_on"
 
 
+class DeploysEdge(TypedEdge):
+    """The workload is one way to run the service."""
+
+    TYPE: ClassVar[str] = "deploys"
+
+
 class DescribedByEdge(TypedEdge):
     """A subject holds the schema of a topic's keys or values."""
 
@@ -634,6 +652,7 @@ NODE_TYPES: dict[str, type[TypedNode]] = {
     "database": Database,
     "db.server": DbServer,
     "db.table": DbTable,
+    "declared.service": DeclaredService,
     "document": Document,
     "endpoint": Endpoint,
     "host": Host,
@@ -678,6 +697,7 @@ EDGE_TYPES: dict[str, type[TypedEdge]] = {
     "consumes_from": ConsumesFromEdge,
     "contains": ContainsEdge,
     "depends_on": DependsOnEdge,
+    "deploys": DeploysEdge,
     "described_by": DescribedByEdge,
     "executes": ExecutesEdge,
     "exposes": ExposesEdge,

@@ -16,6 +16,7 @@ _SOURCE_PREFIX = f"{PREFIX}source."
 _MAX_NAME_LENGTH = 200
 
 SourceKind = Literal["live", "import", "crawl"]
+Purpose = Literal["test", "example", "local"]
 
 
 class Source(NamedTuple):
@@ -40,6 +41,8 @@ class Provenance(NamedTuple):
     source: Source
     environment: str | None = None
     places: tuple[Place, ...] = ()
+    purpose: Purpose | None = None
+    """Set if only variants for tests, examples or local work declare the element."""
 
     @property
     def is_declared(self) -> bool:
@@ -51,6 +54,8 @@ class Provenance(NamedTuple):
             value["environment"] = self.environment
         if self.places:
             value["places"] = [place._asdict() for place in self.places]
+        if self.purpose:
+            value["purpose"] = self.purpose
         key = ":".join(quote(part, safe="") for part in (self.source.name, self.environment or ""))
         return {_SOURCE_PREFIX + key: value}
 
@@ -65,6 +70,7 @@ class _Stored(msgspec.Struct, gc=False):
     kind: SourceKind
     environment: str | None = None
     places: tuple[_StoredPlace, ...] = ()
+    purpose: Purpose | None = None
 
 
 def check_provenance(attributes: Attributes) -> None:
@@ -83,6 +89,7 @@ def provenance_of(attributes: Attributes) -> list[Provenance]:
             Source(value["source"], value["kind"]),
             value.get("environment"),
             tuple(Place(**place) for place in value.get("places", ())),
+            value.get("purpose"),
         )
         for key, value in attributes.items()
         if key.startswith(_SOURCE_PREFIX)

@@ -105,7 +105,7 @@ def _fact(
     reasons: Iterable[str],
 ) -> Fact:
     citations = []
-    for source, environment, places in provenance:
+    for source, environment, places, _ in provenance:
         citation = Citation(
             source=source.name, kind=source.kind, environment=environment, places=list(map(str, places))
         )

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from hashlib import sha256
 from typing import Annotated, Literal
@@ -11,13 +12,16 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import FormatTooNewError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 EvidenceSource = Literal["service_graph", "discovery", "peer", "declared"]
 SpanKind = Literal["internal", "server", "client", "producer", "consumer"]
 Side = Literal["client", "server"]
 AttributeType = Literal[
     "string", "enum", "int", "double", "boolean", "string[]", "name", "route", "operation", "repository"
+]
+Role = Literal[
+    "service", "workload", "controller", "resource", "consumer", "topic", "address", "server", "interface"
 ]
 
 TRACE_SOURCES: tuple[EvidenceSource, ...] = ("service_graph", "discovery", "peer")
@@ -35,6 +39,11 @@ def _compiles(pattern: str) -> str:
     except re.error as error:
         raise ValueError(f"not a regular expression: {error}") from None
     return pattern
+
+
+def _is_unset(value: object) -> bool:
+    """Leaving a new key out keeps the hash of a registry that was stored without it."""
+    return value is None
 
 
 Patterns = dict[str, Annotated[str, AfterValidator(_compiles)]]
@@ -84,7 +93,11 @@ class Entity(Conditional):
     identifying: Annotated[Names, Field(min_length=1)]
     optional: Names = ()
     """Identifying attributes that may be absent."""
+    qualifier: str | None = Field(None, exclude_if=_is_unset)
+    """An attribute that adds a last segment to the id, but only where it is present."""
     descriptive: Names = ()
+    role: Role | None = Field(None, exclude_if=_is_unset)
+    """What the questions take it for."""
     name: str = ""
     """The attribute that people call it by. By default, the last one that is required."""
     sources: tuple[EvidenceSource, ...] = TRACE_SOURCES
@@ -95,7 +108,16 @@ class Entity(Conditional):
 
     @property
     def attributes(self) -> tuple[str, ...]:
-        return self.identifying + self.descriptive
+        return (*self.identifying, *filter(None, [self.qualifier]), *self.descriptive)
+
+    def identity(self, attributes: Mapping[str, object]) -> list[object]:
+        """The values that `node_id` takes."""
+        values = [attributes.get(name) for name in self.identifying]
+        return (
+            [*values, attributes[self.qualifier]]
+            if self.qualifier and self.qualifier in attributes
+            else values
+        )
 
     @property
     def required(self) -> tuple[str, ...]:

@@ -83,6 +83,10 @@ def _check_entity(keys: KeyPath, entity: Entity, registry: Registry, defined: Na
     for index, name in enumerate(entity.optional):
         if name not in entity.identifying:
             yield (*keys, "optional", index), f"'{name}' is not one of the identifying attributes"
+    if entity.qualifier:
+        yield from _check_defined((*keys, "qualifier"), entity.qualifier, "attribute", defined.attributes)
+        if entity.sources != ("declared",):
+            yield (*keys, "qualifier"), "only an entity with `sources: [declared]` can have a qualifier"
     if not entity.required:
         yield (*keys, "optional"), "at least one identifying attribute must be required"
     if entity.name and entity.name not in entity.attributes:

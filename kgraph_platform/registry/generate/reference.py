@@ -24,9 +24,11 @@ def _table(heads: list[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
 
 def _entity_row(name: str, entity: Entity) -> list[str]:
     identity = ", ".join(f"`{each}`" + "?" * (each in entity.optional) for each in entity.identifying)
+    identity += f", then `{entity.qualifier}` if it is set" if entity.qualifier else ""
     lifetime = f" Lives {format_duration(entity.ttl)}." if entity.ttl else ""
     sources = ", ".join(entity.sources)
-    return [f"`{name}`", _prose(entity.brief) + lifetime, identity, _code(entity.descriptive), sources]
+    brief = _prose(entity.brief) + lifetime + (f" Its role is `{entity.role}`." if entity.role else "")
+    return [f"`{name}`", brief, identity, _code(entity.descriptive), sources]
 
 
 def _rule_row(rule: Rule) -> list[str]:
