@@ -8,7 +8,7 @@ from subprocess import PIPE
 import httpx
 import pytest
 
-from kgraph_platform.crawler.service.server import ParserService
+from kgraph_platform.crawler.runner.service.server import ParserService
 from kgraph_platform.crawler.settings import CrawlSettings
 from kgraph_platform.errors import KgraphError
 from tests.support.command import Kgraph, free_port

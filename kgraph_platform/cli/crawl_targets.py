@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from kgraph_platform.cli.output import counted, note, one_line
 from kgraph_platform.crawler.connectors.git import GIT_URL
-from kgraph_platform.crawler.gone import gone_folders, gone_message
-from kgraph_platform.crawler.known_servers import known_servers
+from kgraph_platform.crawler.connectors.known_servers import known_servers
+from kgraph_platform.crawler.runner.gone import gone_folders, gone_message
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
 from kgraph_platform.crawler.sources import crawled_sources
 from kgraph_platform.crawler.upkeep import dangling_links, stale_sources

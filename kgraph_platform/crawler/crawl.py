@@ -11,23 +11,22 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from kgraph_platform.crawler import history
-from kgraph_platform.crawler.classify import defined_hosts, hosts_in, join_all, observed_names, starter
 from kgraph_platform.crawler.connectors import Connector, open_connector
-from kgraph_platform.crawler.emitters import emit
-from kgraph_platform.crawler.gate import admit
-from kgraph_platform.crawler.gone import gone_message, is_gone
-from kgraph_platform.crawler.harness import Harness
-from kgraph_platform.crawler.inference.proposals import propose
+from kgraph_platform.crawler.connectors.tuples import State
 from kgraph_platform.crawler.joins import Crawled
-from kgraph_platform.crawler.ledger import DeadLetter, Ledger, ledger_path, source_lock
-from kgraph_platform.crawler.ledger_upgrade import upgrade_ledger
-from kgraph_platform.crawler.output_folder import note_output_folder
-from kgraph_platform.crawler.packages import Packages, packages_lock, publication, signature
-from kgraph_platform.crawler.processor import LASTING, Processor, Watcher
-from kgraph_platform.crawler.selection import around_a_file, refuse_narrower
+from kgraph_platform.crawler.packages import Packages, history, packages_lock, publication, signature
+from kgraph_platform.crawler.packages.emitters import emit
+from kgraph_platform.crawler.packages.gate import admit
+from kgraph_platform.crawler.packages.proposals import propose
+from kgraph_platform.crawler.runner.classify import defined_hosts, hosts_in, join_all, observed_names, starter
+from kgraph_platform.crawler.runner.gone import gone_message, is_gone
+from kgraph_platform.crawler.runner.harness import Harness
+from kgraph_platform.crawler.runner.ledger import DeadLetter, Ledger, ledger_path, source_lock
+from kgraph_platform.crawler.runner.ledger_upgrade import upgrade_ledger
+from kgraph_platform.crawler.runner.output_folder import note_output_folder
+from kgraph_platform.crawler.runner.processor import LASTING, Processor, Watcher
+from kgraph_platform.crawler.runner.selection import around_a_file, refuse_narrower
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource, packages_folder
-from kgraph_platform.crawler.tuples import State
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.garbage import garbage_collection_paused
 from kgraph_platform.lifecycle.engine import Engine

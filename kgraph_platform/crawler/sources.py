@@ -4,11 +4,11 @@ from collections.abc import Collection
 from pathlib import Path
 
 from kgraph_platform.crawler.crawl import CrawlReport, crawl
-from kgraph_platform.crawler.emitters import emit
-from kgraph_platform.crawler.gate import admit
-from kgraph_platform.crawler.ledger import DeadLetter, ledger_path, ledgers, source_lock
-from kgraph_platform.crawler.output_folder import output_folder
 from kgraph_platform.crawler.packages import INDEX, Packages, packages_lock, publication
+from kgraph_platform.crawler.packages.emitters import emit
+from kgraph_platform.crawler.packages.gate import admit
+from kgraph_platform.crawler.runner.ledger import DeadLetter, ledger_path, ledgers, source_lock
+from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import CrawlSource, packages_folder
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.lifecycle.engine import Published

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgraph_platform.crawler.crawl import WHOLE_AT
-from kgraph_platform.crawler.ledger import ledgers
-from kgraph_platform.crawler.linked_data import annotations_of
-from kgraph_platform.crawler.output_folder import output_folder
 from kgraph_platform.crawler.packages import Packages
+from kgraph_platform.crawler.packages.linked_data import annotations_of
+from kgraph_platform.crawler.runner.ledger import ledgers
+from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources, packages_folder
 from kgraph_platform.model.elements import Edge, Element
 from kgraph_platform.model.provenance import provenance_of

@@ -14,8 +14,8 @@ from kgraph_platform.monitoring.probe import Probe, answers
 from kgraph_platform.settings import Settings
 
 if TYPE_CHECKING:
-    from kgraph_platform.crawler.service.server import ParserService
-    from kgraph_platform.crawler.sharing.worker import CrawlWorker
+    from kgraph_platform.crawler.runner.service.server import ParserService
+    from kgraph_platform.crawler.runner.sharing.worker import CrawlWorker
     from kgraph_platform.gremlin.server import GremlinServer
     from kgraph_platform.indexer.service import Indexer
     from kgraph_platform.traces.receiver.service import Receiver

@@ -36,7 +36,7 @@ def _clear_spans(settings: Settings) -> None:
 
 
 def _clear_crawls(settings: Settings) -> None:
-    from kgraph_platform.crawler.ledger_upgrade import upgrade_ledgers
+    from kgraph_platform.crawler.runner.ledger_upgrade import upgrade_ledgers
 
     upgrade_ledgers(settings)
 

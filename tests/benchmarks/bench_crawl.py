@@ -10,16 +10,16 @@ from tempfile import TemporaryDirectory
 
 from kgraph_platform.crawler.connectors import open_connector
 from kgraph_platform.crawler.crawl import crawl
-from kgraph_platform.crawler.harness import Harness
-from kgraph_platform.crawler.ledger import Ledger, ledger_path
-from kgraph_platform.crawler.parsers import (
+from kgraph_platform.crawler.formats import (
     Document,
     NothingToRead,
     may_be_read,
     media_type_of,
 )
-from kgraph_platform.crawler.processor import Processor
-from kgraph_platform.crawler.service.worker import parse
+from kgraph_platform.crawler.runner.harness import Harness
+from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path
+from kgraph_platform.crawler.runner.processor import Processor
+from kgraph_platform.crawler.runner.service.worker import parse
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource
 from kgraph_platform.settings import Settings
 from tests.benchmarks.measure import Figure

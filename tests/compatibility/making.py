@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import httpx
 
-from kgraph_platform.crawler import ledger, packages
+from kgraph_platform.crawler import packages
+from kgraph_platform.crawler.runner import ledger
 from kgraph_platform.embedded import state
 from kgraph_platform.lifecycle import frames
 from kgraph_platform.model import events

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgraph_platform.crawler.addresses import Hosts, Variable, by_fingerprint, find_addresses
+from kgraph_platform.crawler.formats.common.references import variable_key
+from kgraph_platform.crawler.formats.common.values import command_settings, scrub
+from kgraph_platform.crawler.formats.common.withheld import PLACEHOLDER, Disclosures, withholding
 from kgraph_platform.crawler.joins.interpolation import interpolate
-from kgraph_platform.crawler.references import variable_key
-from kgraph_platform.crawler.values import command_settings, scrub
-from kgraph_platform.crawler.withheld import PLACEHOLDER, Disclosures, withholding
+from kgraph_platform.crawler.link.addresses import Hosts, Variable, by_fingerprint, find_addresses
 from kgraph_platform.model.provenance import Place
 
 DEFINED = {"db", "postgres", "worker", "auth", "cache", "k1", "k2", "api"}

@@ -5,11 +5,11 @@ from textwrap import dedent
 
 import pytest
 
+from kgraph_platform.crawler.formats import Document, parsers
+from kgraph_platform.crawler.formats.common.references import variable_key
+from kgraph_platform.crawler.formats.common.withheld import Disclosures, withholding
 from kgraph_platform.crawler.joins.compose import projects
 from kgraph_platform.crawler.joins.interpolation import interpolate
-from kgraph_platform.crawler.parsers import Document, parsers
-from kgraph_platform.crawler.references import variable_key
-from kgraph_platform.crawler.withheld import Disclosures, withholding
 from kgraph_platform.model.provenance import provenance_of
 from tests.support.crawling import parsed_in_place, write_files
 from tests.support.needs import need_program

@@ -3,7 +3,7 @@ from zipfile import ZIP_BZIP2
 
 import pytest
 
-from kgraph_platform.crawler.parsers import archives, office
+from kgraph_platform.crawler.formats import archives, office
 from tests.support.crawling import write_files
 from tests.support.documents import docx, facts, parsed, pdf, zipped
 from tests.support.needs import need_module

@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 from kgraph_platform.crawler.connectors import Connector, Item, Unlisted
-from kgraph_platform.crawler.harness import CircuitOpenError, Harness
-from kgraph_platform.crawler.ledger import Ledger
-from kgraph_platform.crawler.processor import Processor
+from kgraph_platform.crawler.connectors.tuples import Outcome, State, TransientError
+from kgraph_platform.crawler.runner.harness import CircuitOpenError, Harness
+from kgraph_platform.crawler.runner.ledger import Ledger
+from kgraph_platform.crawler.runner.processor import Processor
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource
-from kgraph_platform.crawler.tuples import Outcome, State, TransientError
 
 
 class Flaky(Connector):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from kgraph_platform.crawler.ledger import ledger_path
+from kgraph_platform.crawler.runner.ledger import ledger_path
 from tests.support.command import Kgraph
 from tests.support.crawling import write_files
 from tests.support.needs import need_program

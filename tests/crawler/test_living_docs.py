@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from kgraph_platform.crawler.emitters import emit
 from kgraph_platform.crawler.packages import Packages
+from kgraph_platform.crawler.packages.emitters import emit
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyshacl
 import pytest
 
-from kgraph_platform.crawler.inference.kinds import infer
+from kgraph_platform.crawler.formats.resources.kinds import infer
 from kgraph_platform.crawler.joins import run_joins
 from tests.support.command import Kgraph
 from tests.support.crawling import parsed_in_place, write_files

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from kgraph_platform.crawler.emitters import emit
-from kgraph_platform.crawler.gate import admit, violations
-from kgraph_platform.crawler.linked_data import json_node
 from kgraph_platform.crawler.packages import NODES, Packages
+from kgraph_platform.crawler.packages.emitters import emit
+from kgraph_platform.crawler.packages.gate import admit, violations
+from kgraph_platform.crawler.packages.linked_data import json_node
 from kgraph_platform.errors import FormatTooNewError, KgraphError
 from kgraph_platform.model.elements import Edge, Node
 from kgraph_platform.registry.generate.linked_data import shacl_shapes

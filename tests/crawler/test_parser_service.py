@@ -6,9 +6,9 @@ from contextlib import closing
 import psutil
 import pytest
 
-from kgraph_platform.crawler.parsers import compose, dotenv
-from kgraph_platform.crawler.service.client import ParserClient
-from kgraph_platform.crawler.service.messages import Chunk
+from kgraph_platform.crawler.formats import compose, dotenv
+from kgraph_platform.crawler.runner.service.client import ParserClient
+from kgraph_platform.crawler.runner.service.messages import Chunk
 from kgraph_platform.crawler.settings import CrawlSettings
 from tests.support.command import Kgraph
 from tests.support.crawling import write_files
@@ -22,7 +22,7 @@ def workers():
     return [
         each
         for each in psutil.Process().children()
-        if "kgraph_platform.crawler.service.worker" in each.cmdline()
+        if "kgraph_platform.crawler.runner.service.worker" in each.cmdline()
     ]
 
 

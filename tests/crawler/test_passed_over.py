@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kgraph_platform.crawler.parsers.located_yaml import load_all, load_typed
+from kgraph_platform.crawler.formats.common.located_yaml import load_all, load_typed
 from tests.support.documents import facts, parsed, zipped
 
 SERVICE = "apiVersion: v1\nkind: Service\nmetadata: {name: café}\n"

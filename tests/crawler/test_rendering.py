@@ -7,9 +7,9 @@ from textwrap import dedent
 import msgspec
 import pytest
 
-from kgraph_platform.crawler.parsers import Document
-from kgraph_platform.crawler.rendering.bundle import HELM, KUSTOMIZE, Bundle
-from kgraph_platform.crawler.service.worker import parse
+from kgraph_platform.crawler.formats import Document
+from kgraph_platform.crawler.formats.kubernetes.bundle import HELM, KUSTOMIZE, Bundle
+from kgraph_platform.crawler.runner.service.worker import parse
 from tests.support.crawling import write_files
 from tests.support.needs import need_program
 

@@ -8,17 +8,25 @@ from unittest.mock import patch
 
 import msgspec
 
-from kgraph_platform.crawler.declarations import Declarations
-from kgraph_platform.crawler.gate import admit
+from kgraph_platform.crawler.connectors.tuples import Outcome
+from kgraph_platform.crawler.formats import (
+    Document,
+    NothingToRead,
+    ParseError,
+    helm,
+    kustomize,
+    live,
+    media_type_of,
+    parsers,
+)
+from kgraph_platform.crawler.formats.common.withheld import withholding
+from kgraph_platform.crawler.formats.kubernetes.bundle import HELM, KUSTOMIZE, Bundle
 from kgraph_platform.crawler.joins import Crawled, run_joins
-from kgraph_platform.crawler.ledger import Ledger
+from kgraph_platform.crawler.link.declarations import Declarations
 from kgraph_platform.crawler.packages import INDEX, Packages
-from kgraph_platform.crawler.parsers import Document, NothingToRead, ParseError, live, media_type_of, parsers
-from kgraph_platform.crawler.rendering import helm, kustomize
-from kgraph_platform.crawler.rendering.bundle import HELM, KUSTOMIZE, Bundle
+from kgraph_platform.crawler.packages.gate import admit
+from kgraph_platform.crawler.runner.ledger import Ledger
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import Outcome
-from kgraph_platform.crawler.withheld import withholding
 from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.model.provenance import Source, provenance_of
 from tests.fuzz.documents import REPOSITORY

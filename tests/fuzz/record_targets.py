@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from kgraph_platform.crawler.tuples import Outcome
+from kgraph_platform.crawler.connectors.tuples import Outcome
 from kgraph_platform.errors import FormatTooNewError
 from kgraph_platform.extraction.evidence import decode_evidence
 from kgraph_platform.lifecycle.intake import Intake
@@ -143,7 +143,7 @@ def _source():
 
 
 def _queued(name, data):
-    from kgraph_platform.crawler.sharing import topics
+    from kgraph_platform.crawler.runner.sharing import topics
 
     return topics.decode(data, getattr(topics, name))
 

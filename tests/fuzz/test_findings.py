@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kgraph_platform.crawler.values import pairs
+from kgraph_platform.crawler.formats.common.values import pairs
 from kgraph_platform.lifecycle.frames import encode_frame
 from tests.fuzz.documents import REPOSITORY
 from tests.fuzz.mutation import framed

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kgraph_platform.crawler.parsers import parsers
+from kgraph_platform.crawler.formats import parsers
 from tests.fuzz.crawler_targets import MEDIA_TYPES
 from tests.fuzz.targets import TARGETS
 from tests.support.needs import need_module

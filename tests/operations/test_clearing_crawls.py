@@ -13,9 +13,9 @@ from zipfile import ZipFile
 import pytest
 
 from kgraph_platform.api import open_graph
-from kgraph_platform.crawler import ledger_upgrade
 from kgraph_platform.crawler.crawl import crawl
-from kgraph_platform.crawler.ledger import ledger_path
+from kgraph_platform.crawler.runner import ledger_upgrade
+from kgraph_platform.crawler.runner.ledger import ledger_path
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.settings import Settings
 from tests.compatibility.making import WORKSHOP

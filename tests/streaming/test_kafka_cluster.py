@@ -21,7 +21,7 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
-from kgraph_platform.crawler.sharing.topics import CrawlTopics
+from kgraph_platform.crawler.runner.sharing.topics import CrawlTopics
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.services.kafka import Reader, Writer
 from kgraph_platform.services.kafka_admin import KafkaAdmin

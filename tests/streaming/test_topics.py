@@ -77,7 +77,7 @@ def test_the_largest_record_passes_even_if_it_cannot_be_compressed(broker, size)
 def test_every_fault_of_a_topic_is_named_at_once(broker):
     from confluent_kafka.admin import AdminClient, NewTopic
 
-    from kgraph_platform.crawler.sharing.topics import CrawlTopics
+    from kgraph_platform.crawler.runner.sharing.topics import CrawlTopics
 
     admin = CrawlTopics(broker.settings())
     client, events = AdminClient(admin.kafka.client_config()), admin.kafka.topics.events

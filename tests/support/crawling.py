@@ -6,15 +6,15 @@ from functools import partial
 from textwrap import dedent
 from urllib.parse import unquote
 
-from kgraph_platform.crawler.classify import join_all
-from kgraph_platform.crawler.declarations import Declarations
+from kgraph_platform.crawler.connectors.tuples import Outcome
+from kgraph_platform.crawler.formats import Document, media_type_of
 from kgraph_platform.crawler.joins import Crawled, run_joins
-from kgraph_platform.crawler.ledger import Ledger
-from kgraph_platform.crawler.parsers import Document, media_type_of
-from kgraph_platform.crawler.service.messages import Parsed
-from kgraph_platform.crawler.service.worker import parse
+from kgraph_platform.crawler.link.declarations import Declarations
+from kgraph_platform.crawler.runner.classify import join_all
+from kgraph_platform.crawler.runner.ledger import Ledger
+from kgraph_platform.crawler.runner.service.messages import Parsed
+from kgraph_platform.crawler.runner.service.worker import parse
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import Outcome
 from kgraph_platform.model.provenance import Source, provenance_of, without_provenance
 
 

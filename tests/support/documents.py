@@ -6,8 +6,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import msgspec
 
-from kgraph_platform.crawler.parsers import Document, media_type_of
-from kgraph_platform.crawler.service.worker import parse
+from kgraph_platform.crawler.formats import Document, media_type_of
+from kgraph_platform.crawler.runner.service.worker import parse
 
 
 def parsed(key, content):

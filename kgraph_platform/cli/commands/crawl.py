@@ -20,7 +20,7 @@ from kgraph_platform.errors import KgraphError
 
 if TYPE_CHECKING:
     from kgraph_platform.crawler.crawl import CrawlReport
-    from kgraph_platform.crawler.ledger import DeadLetter
+    from kgraph_platform.crawler.runner.ledger import DeadLetter
     from kgraph_platform.settings import Settings
 
 _SHOWN = 10
@@ -158,7 +158,7 @@ def _settings_knowing(names: tuple[str, ...]) -> "Settings":
 @json_option
 def ledger(names: tuple[str, ...], as_json: bool) -> None:
     """Show what the last crawl did with each file, and why."""
-    from kgraph_platform.crawler.ledger import ledgers
+    from kgraph_platform.crawler.runner.ledger import ledgers
 
     heads = ("source", "file", "fate", "reason", "media_type")
     rows = [

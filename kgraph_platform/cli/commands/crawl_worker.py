@@ -21,7 +21,7 @@ def crawl_worker() -> None:
     require_extra("kafka", "confluent_kafka")
     stop = stop_on_signal()
     from kgraph_platform.cli.monitored import monitored
-    from kgraph_platform.crawler.sharing.worker import CrawlWorker
+    from kgraph_platform.crawler.runner.sharing.worker import CrawlWorker
     from kgraph_platform.monitoring.parts import worker_vitals
     from kgraph_platform.settings import Settings
 
@@ -41,7 +41,7 @@ def parser_service(listen: str, allow_anonymous: bool) -> None:
     from contextlib import closing
 
     from kgraph_platform.cli.monitored import monitored
-    from kgraph_platform.crawler.service.server import ParserService
+    from kgraph_platform.crawler.runner.service.server import ParserService
     from kgraph_platform.crawler.settings import CrawlSettings
     from kgraph_platform.monitoring.parts import parser_vitals
     from kgraph_platform.settings import Settings

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @json_option
 def status(as_json: bool) -> None:
     """Show the graph's size and freshness, and the state of each stage."""
-    from kgraph_platform.crawler.gone import gone_folders, gone_message
+    from kgraph_platform.crawler.runner.gone import gone_folders, gone_message
     from kgraph_platform.errors import KgraphError
     from kgraph_platform.profile import STREAMING, profile_of
     from kgraph_platform.services.monitoring_settings import monitoring_urls

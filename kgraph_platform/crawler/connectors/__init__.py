@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
+from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple
 from kgraph_platform.crawler.plugins import listed_in
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import FetchEmitTuple
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.settings import Settings
 

@@ -7,9 +7,9 @@ import msgspec
 
 from kgraph_platform.crawler.connectors import EXCLUDED, Item, Skip, Unlisted
 from kgraph_platform.crawler.connectors.remote import Options, Remote, address_of, key_of, options_of
-from kgraph_platform.crawler.parsers.live import SCHEMA, Schema, Server
+from kgraph_platform.crawler.connectors.tuples import ItemError, TransientError
+from kgraph_platform.crawler.formats.database import SCHEMA, Schema, Server
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import ItemError, TransientError
 from kgraph_platform.errors import require_extra
 from kgraph_platform.settings import Settings
 
@@ -27,7 +27,7 @@ class Database(Remote):
     def __init__(self, source: CrawlSource, settings: Settings) -> None:
         super().__init__(source, settings)
         require_extra("databases", "sqlalchemy")
-        from kgraph_platform.crawler.live.sql_servers import sql_server
+        from kgraph_platform.crawler.connectors.live.sql_servers import sql_server
 
         options = options_of(source, DatabaseOptions)
         tls = options.model_dump(include={"sslmode", "sslrootcert"}, exclude_none=True)
@@ -55,7 +55,7 @@ class Database(Remote):
                 yield from (Item(key_of(database, schema or "tables"), None, SCHEMA) for schema in schemas)
 
     def read(self, *names: str) -> bytes:
-        from kgraph_platform.crawler.live.sql_tables import tables_of
+        from kgraph_platform.crawler.connectors.live.sql_tables import tables_of
 
         database, schema = names[0], names[1] if self._sql.has_schemas else ""
         with self._sql.connection(database) as connection:

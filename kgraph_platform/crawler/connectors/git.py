@@ -14,12 +14,12 @@ from urllib.parse import quote, urlsplit
 from pydantic import ConfigDict
 
 from kgraph_platform.crawler.connectors import Item, Skip, Unlisted
+from kgraph_platform.crawler.connectors.credentials import Secrets
 from kgraph_platform.crawler.connectors.remote import Options, options_of, unreadable
+from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple, ItemError, TransientError
 from kgraph_platform.crawler.connectors.workspace import Workspace
-from kgraph_platform.crawler.credentials import Secrets
 from kgraph_platform.crawler.programs import git_variables, run_program
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import FetchEmitTuple, ItemError, TransientError
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.values import repository_name

@@ -10,10 +10,9 @@ from pydantic import BeforeValidator, Field, SecretStr
 
 from kgraph_platform.crawler.connectors import Item, Skip, Unlisted
 from kgraph_platform.crawler.connectors.remote import Options, Remote, address_of, key_of, options_of
-from kgraph_platform.crawler.credentials import CredentialName
-from kgraph_platform.crawler.parsers.live import GROUP, SUBJECT, TOPIC, Group, Topic
-from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import ItemError, TransientError
+from kgraph_platform.crawler.connectors.tuples import ItemError, TransientError
+from kgraph_platform.crawler.formats.kafka import GROUP, SUBJECT, TOPIC, Group, Topic
+from kgraph_platform.crawler.settings import CrawlSource, CredentialName
 from kgraph_platform.errors import KgraphError, require_extra
 from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.settings import Settings
@@ -41,8 +40,8 @@ class Kafka(Remote):
     def __init__(self, source: CrawlSource, settings: Settings) -> None:
         super().__init__(source, settings)
         require_extra("kafka", "confluent_kafka")
-        from kgraph_platform.crawler.live.kafka_cluster import KafkaCluster
-        from kgraph_platform.crawler.live.schema_registry import SchemaRegistry
+        from kgraph_platform.crawler.connectors.live.kafka_cluster import KafkaCluster
+        from kgraph_platform.crawler.connectors.live.schema_registry import SchemaRegistry
 
         self._options = options = options_of(source, KafkaOptions)
         user, _, self._servers = urlsplit(source.location).netloc.rpartition("@")

@@ -10,10 +10,10 @@ from pydantic import BeforeValidator
 
 from kgraph_platform.crawler.connectors import EXCLUDED, Item, Skip, Unlisted
 from kgraph_platform.crawler.connectors.remote import Options, Remote, key_of, options_of
-from kgraph_platform.crawler.parsers.kubernetes import MEDIA_TYPE
-from kgraph_platform.crawler.parsers.live import CLUSTER_IPS, ClusterIp
+from kgraph_platform.crawler.connectors.tuples import ItemError
+from kgraph_platform.crawler.formats.kubernetes import MEDIA_TYPE
+from kgraph_platform.crawler.formats.kubernetes.live import CLUSTER_IPS, ClusterIp
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import ItemError
 from kgraph_platform.errors import require_extra
 from kgraph_platform.settings import Settings
 
@@ -48,7 +48,7 @@ class Kubernetes(Remote):
     def __init__(self, source: CrawlSource, settings: Settings) -> None:
         super().__init__(source, settings)
         require_extra("kubernetes", "kubernetes")
-        from kgraph_platform.crawler.live.kubernetes_api import KubernetesApi
+        from kgraph_platform.crawler.connectors.live.kubernetes_api import KubernetesApi
 
         options = options_of(source, KubernetesOptions)
         self._namespaces = options.namespaces or ((source.namespace,) if source.namespace else ())

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kgraph_platform.crawler.connectors import EXCLUDED, NOT_INCLUDED, Connector, Item, Skip, Unlisted
-from kgraph_platform.crawler.credentials import Secrets
-from kgraph_platform.crawler.patterns import patterns_of
+from kgraph_platform.crawler.connectors.credentials import Secrets
+from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple, ItemError, TransientError
+from kgraph_platform.crawler.formats.common.patterns import patterns_of
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import FetchEmitTuple, ItemError, TransientError
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.values import split_address

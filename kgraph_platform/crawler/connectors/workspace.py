@@ -10,9 +10,9 @@ from typing import BinaryIO
 from urllib.parse import quote
 
 from kgraph_platform.crawler.connectors import EXCLUDED, NOT_INCLUDED, Connector, Item, Skip, Unlisted
-from kgraph_platform.crawler.patterns import IgnoreLines, gitignore, patterns_of
+from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple, ItemError, TransientError
+from kgraph_platform.crawler.formats.common.patterns import IgnoreLines, gitignore, patterns_of
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import FetchEmitTuple, ItemError, TransientError
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.values import repository_name
 from kgraph_platform.settings import Settings

@@ -10,13 +10,13 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from kgraph_platform.crawler.declarations import Declarations
-from kgraph_platform.crawler.inference.proposals import Unmatched
-from kgraph_platform.crawler.ledger import Ledger
-from kgraph_platform.crawler.parsers import archives
+from kgraph_platform.crawler.formats import archives
+from kgraph_platform.crawler.formats.common.withheld import Disclosures
+from kgraph_platform.crawler.link.declarations import Declarations
+from kgraph_platform.crawler.packages.proposals import Unmatched
 from kgraph_platform.crawler.plugins import listed_in
+from kgraph_platform.crawler.runner.ledger import Ledger
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.withheld import Disclosures
 from kgraph_platform.model.provenance import Place
 
 FactsT = TypeVar("FactsT")

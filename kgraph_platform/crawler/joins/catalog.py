@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from kgraph_platform.crawler.formats import folder_of
+from kgraph_platform.crawler.formats.backstage import MEDIA_TYPE, Entity
 from kgraph_platform.crawler.joins import Crawled, Join
 from kgraph_platform.crawler.joins.contracts import declare_contracts
-from kgraph_platform.crawler.parsers import folder_of
-from kgraph_platform.crawler.parsers.backstage import MEDIA_TYPE, Entity
 from kgraph_platform.model.provenance import Place
 
 _DEFAULT_KINDS = {"owner": "group", "providesApis": "api", "consumesApis": "api"}

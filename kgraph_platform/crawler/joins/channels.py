@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
+from kgraph_platform.crawler.formats.asyncapi import MEDIA_TYPE, AsyncContract
+from kgraph_platform.crawler.formats.common.prose import digest
 from kgraph_platform.crawler.joins import Crawled, Join, Stage
 from kgraph_platform.crawler.joins.contracts import declare_contracts
 from kgraph_platform.crawler.joins.documents import things_by_name
-from kgraph_platform.crawler.parsers.asyncapi import MEDIA_TYPE, AsyncContract
-from kgraph_platform.crawler.prose import digest
 from kgraph_platform.model.elements import type_of
 from kgraph_platform.model.provenance import Place
 

@@ -4,11 +4,12 @@ from collections import defaultdict
 from functools import cache
 from pathlib import PurePosixPath
 
+from kgraph_platform.crawler.formats import archives, dockerfile, folder_of, package_manifests
+from kgraph_platform.crawler.formats import code as source_code
+from kgraph_platform.crawler.formats.code import Code
+from kgraph_platform.crawler.formats.package_manifests import Package
 from kgraph_platform.crawler.joins import Crawled, Join, Stage
 from kgraph_platform.crawler.joins.contracts import builders_by_folder, builders_of
-from kgraph_platform.crawler.parsers import archives, dockerfile, folder_of, package_manifests, source_code
-from kgraph_platform.crawler.parsers.package_manifests import Package
-from kgraph_platform.crawler.parsers.source_code import Code
 from kgraph_platform.model.elements import type_of
 from kgraph_platform.model.provenance import Place
 

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from kgraph_platform.crawler.addresses import LOOPBACK, Hosts, Variable, by_fingerprint, find_addresses
+from kgraph_platform.crawler.formats import folder_of, key_from
+from kgraph_platform.crawler.formats.common.references import variable_key
 from kgraph_platform.crawler.joins import Crawled, Join
 from kgraph_platform.crawler.joins.compose_model import ComposeFiles, Service
 from kgraph_platform.crawler.joins.interpolation import interpolate
@@ -18,8 +19,7 @@ from kgraph_platform.crawler.joins.units import (
     scope_of,
     telemetry_of,
 )
-from kgraph_platform.crawler.parsers import folder_of, key_from
-from kgraph_platform.crawler.references import variable_key
+from kgraph_platform.crawler.link.addresses import LOOPBACK, Hosts, Variable, by_fingerprint, find_addresses
 
 # In the order in which Compose looks for them.
 _DEFAULT_FILES = ("compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml")

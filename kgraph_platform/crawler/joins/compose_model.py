@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from kgraph_platform.crawler.addresses import Variable
+from kgraph_platform.crawler.formats import compose, dotenv, folder_of, key_from
+from kgraph_platform.crawler.formats.common.references import variable_key
+from kgraph_platform.crawler.formats.common.values import Setting
 from kgraph_platform.crawler.joins import Crawled
 from kgraph_platform.crawler.joins.interpolation import interpolate
-from kgraph_platform.crawler.parsers import compose, dotenv, folder_of, key_from
-from kgraph_platform.crawler.references import variable_key
-from kgraph_platform.crawler.values import Setting
+from kgraph_platform.crawler.link.addresses import Variable
 from kgraph_platform.model.provenance import Place
 
 _MAX_DEPTH = 32

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from pathlib import PurePosixPath
 
+from kgraph_platform.crawler.formats import asyncapi, folder_of, openapi, protobuf
 from kgraph_platform.crawler.joins import Crawled, Join, Stage
-from kgraph_platform.crawler.parsers import asyncapi, folder_of, openapi, protobuf
 from kgraph_platform.model.elements import type_of
 from kgraph_platform.model.provenance import Place
 

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
+from kgraph_platform.crawler.formats import folder_of, markdown, office
+from kgraph_platform.crawler.formats.common.prose import Page, digest
 from kgraph_platform.crawler.joins import Crawled, Join, Stage
-from kgraph_platform.crawler.parsers import folder_of, markdown, office
-from kgraph_platform.crawler.prose import Page, digest
 from kgraph_platform.model.provenance import Place
 
 _NAME_ATTRIBUTES = {

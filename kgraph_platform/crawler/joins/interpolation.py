@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from kgraph_platform.crawler.references import references, variable_key
-from kgraph_platform.crawler.values import MAX_LENGTH
+from kgraph_platform.crawler.formats.common.references import references, variable_key
+from kgraph_platform.crawler.formats.common.values import MAX_LENGTH
 
 _MAX_DEPTH = 32
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from kgraph_platform.crawler.addresses import LOOPBACK, Found, Hosts, Variable, by_fingerprint, find_addresses
+from kgraph_platform.crawler.formats.kubernetes import Container, Ingress, Service, Workload
 from kgraph_platform.crawler.joins import Crawled, Join
 from kgraph_platform.crawler.joins.kubernetes_model import (
     Cluster,
@@ -22,7 +22,14 @@ from kgraph_platform.crawler.joins.units import (
     scope_of,
     telemetry_of,
 )
-from kgraph_platform.crawler.parsers.kubernetes import Container, Ingress, Service, Workload
+from kgraph_platform.crawler.link.addresses import (
+    LOOPBACK,
+    Found,
+    Hosts,
+    Variable,
+    by_fingerprint,
+    find_addresses,
+)
 from kgraph_platform.model.provenance import Place
 
 

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from os.path import commonpath
 from typing import Generic, NamedTuple, TypeVar
 
-from kgraph_platform.crawler.addresses import Variable
-from kgraph_platform.crawler.joins import Crawled
-from kgraph_platform.crawler.parsers import rendered
-from kgraph_platform.crawler.parsers.kubernetes import (
+from kgraph_platform.crawler.formats import rendered
+from kgraph_platform.crawler.formats.common.values import MAX_LENGTH, Setting
+from kgraph_platform.crawler.formats.kubernetes import (
     MEDIA_TYPE,
     ConfigMap,
     Container,
@@ -19,7 +18,8 @@ from kgraph_platform.crawler.parsers.kubernetes import (
     Service,
     Workload,
 )
-from kgraph_platform.crawler.values import MAX_LENGTH, Setting
+from kgraph_platform.crawler.joins import Crawled
+from kgraph_platform.crawler.link.addresses import Variable
 from kgraph_platform.model.elements import node_id
 from kgraph_platform.model.provenance import Place
 

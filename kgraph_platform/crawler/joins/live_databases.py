@@ -1,7 +1,7 @@
 """A database's own catalog as its server, databases, tables and foreign keys."""
 
+from kgraph_platform.crawler.formats.database import SCHEMA, ForeignKey, Schema
 from kgraph_platform.crawler.joins import Crawled, Join
-from kgraph_platform.crawler.parsers.live import SCHEMA, ForeignKey, Schema
 from kgraph_platform.model.provenance import Place
 
 

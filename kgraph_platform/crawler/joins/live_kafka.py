@@ -2,9 +2,9 @@
 
 import re
 
+from kgraph_platform.crawler.formats.kafka import GROUP, SUBJECT, TOPIC, Group, Subject, Topic
 from kgraph_platform.crawler.joins import Crawled, Join
 from kgraph_platform.crawler.joins.units import declare_address
-from kgraph_platform.crawler.parsers.live import GROUP, SUBJECT, TOPIC, Group, Subject, Topic
 from kgraph_platform.model.provenance import Place
 
 _SYSTEM = {"messaging.system": "kafka"}

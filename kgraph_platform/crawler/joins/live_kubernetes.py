@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
+from kgraph_platform.crawler.formats.kubernetes.live import CLUSTER_IPS, ClusterIp
 from kgraph_platform.crawler.joins import Crawled, Join, Stage
 from kgraph_platform.crawler.joins.kubernetes_model import Cluster, main_container, unit_id
 from kgraph_platform.crawler.joins.units import declare_address, scope_of
-from kgraph_platform.crawler.parsers.live import CLUSTER_IPS, ClusterIp
 from kgraph_platform.model.provenance import Place
 
 # For a scope, a kind and a name: each port, or none, with the unit that answers there.

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import cache
 from itertools import takewhile
 
+from kgraph_platform.crawler.formats import folder_of
+from kgraph_platform.crawler.formats.codeowners import MEDIA_TYPE, Rule
+from kgraph_platform.crawler.formats.common.patterns import compiled
 from kgraph_platform.crawler.joins import Crawled, Join, Stage
-from kgraph_platform.crawler.parsers import folder_of
-from kgraph_platform.crawler.parsers.codeowners import MEDIA_TYPE, Rule
-from kgraph_platform.crawler.patterns import compiled
 from kgraph_platform.model.provenance import Place
 
 # Only the first of these counts.

@@ -4,12 +4,12 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from kgraph_platform.crawler.inference.kinds import attributes_of, outline, package_of, type_of
-from kgraph_platform.crawler.inference.proposals import FOLDER, Unmatched
+from kgraph_platform.crawler.formats import folder_of, resources
+from kgraph_platform.crawler.formats.resources import Resource
+from kgraph_platform.crawler.formats.resources.kinds import attributes_of, outline, package_of, type_of
 from kgraph_platform.crawler.joins import Crawled, Join
 from kgraph_platform.crawler.joins.kubernetes_model import manifests
-from kgraph_platform.crawler.parsers import folder_of, resources
-from kgraph_platform.crawler.parsers.resources import Resource
+from kgraph_platform.crawler.packages.proposals import FOLDER, Unmatched
 from kgraph_platform.model.provenance import Place
 
 # Without an API group, a `kind` in one file is just a setting of some tool.

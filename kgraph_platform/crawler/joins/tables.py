@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from kgraph_platform.crawler.formats import folder_of
+from kgraph_platform.crawler.formats.sql import MEDIA_TYPE, Change, ForeignKey, Name
 from kgraph_platform.crawler.joins import Crawled, Join
-from kgraph_platform.crawler.parsers import folder_of
-from kgraph_platform.crawler.parsers.sql import MEDIA_TYPE, Change, ForeignKey, Name
 from kgraph_platform.model.provenance import Place
 
 _MIGRATIONS = re.compile(r"(.*/)?(migrations?|migrate)(?=/)", re.IGNORECASE)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from kgraph_platform.crawler.addresses import Found, Variable
+from kgraph_platform.crawler.formats.common.values import RESOURCE_KEYS
 from kgraph_platform.crawler.joins import Crawled, Join, Stage
-from kgraph_platform.crawler.values import RESOURCE_KEYS
+from kgraph_platform.crawler.link.addresses import Found, Variable
 from kgraph_platform.model.provenance import Place
 
 

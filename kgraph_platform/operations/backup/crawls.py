@@ -5,9 +5,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from shutil import copyfile
 
-from kgraph_platform.crawler.emitters import emit, living_docs
-from kgraph_platform.crawler.ledger import ledger_path, ledgers, source_lock
 from kgraph_platform.crawler.packages import INDEX, Packages, packages_lock, write_atomically
+from kgraph_platform.crawler.packages.emitters import emit, living_docs
+from kgraph_platform.crawler.runner.ledger import ledger_path, ledgers, source_lock
 from kgraph_platform.crawler.settings import packages_folder
 from kgraph_platform.operations.backup.contents import copy_database
 from kgraph_platform.registry.definitions import Registry

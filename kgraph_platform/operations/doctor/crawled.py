@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kgraph_platform.crawler.gone import gone_message, is_gone
+from kgraph_platform.crawler.runner.gone import gone_message, is_gone
 from kgraph_platform.crawler.sources import crawled_sources
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.settings import Settings

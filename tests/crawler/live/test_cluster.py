@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from kgraph_platform.crawler.connectors.tuples import State
 from kgraph_platform.crawler.crawl import crawl
-from kgraph_platform.crawler.harness import CircuitOpenError
+from kgraph_platform.crawler.runner.harness import CircuitOpenError
 from kgraph_platform.crawler.settings import configured_sources
-from kgraph_platform.crawler.tuples import State
 from kgraph_platform.settings import Settings
 from tests.support.command import Kgraph
 from tests.support.crawling import write_files
@@ -50,7 +50,7 @@ def assert_equals_the_file(kgraph, cluster, text, namespace):
 
 
 def test_a_cluster_gives_what_its_manifest_gives_over_many_pages(kgraph, cluster, monkeypatch):
-    monkeypatch.setattr("kgraph_platform.crawler.live.kubernetes_api.PAGE_SIZE", 1)
+    monkeypatch.setattr("kgraph_platform.crawler.connectors.live.kubernetes_api.PAGE_SIZE", 1)
     namespace, objects = shop(cluster)
     assert_equals_the_file(kgraph, cluster, SHOP, namespace)
     assert kgraph.deps() == DEPENDENCIES

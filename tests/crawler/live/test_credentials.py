@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from kgraph_platform.crawler.credentials import CredentialError, Secrets
+from kgraph_platform.crawler.connectors.credentials import CredentialError, Secrets
 from tests.support.databases import PASSWORD, MariaDb, Postgres, need_mariadb, need_postgres, shared
 from tests.support.kafka import PASSWORD as KAFKA_PASSWORD
 from tests.support.kafka import USERNAME, broker, need_broker, read_topic, variables_of  # noqa: F401

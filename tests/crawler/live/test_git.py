@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from kgraph_platform.crawler.connectors import open_connector
+from kgraph_platform.crawler.connectors.tuples import KEY, FetchEmitTuple
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.crawler.tuples import KEY, FetchEmitTuple
 from kgraph_platform.settings import Settings
 from tests.support.crawling import write_files
 from tests.support.live_sources import CREDENTIAL, VARIABLE, nodes, serving

@@ -63,7 +63,7 @@ def test_links_to_what_nothing_defines(kgraph):
 
 
 def test_a_known_broker_is_reached_as_the_settings_say(kgraph, monkeypatch):
-    from kgraph_platform.crawler.known_servers import known_servers
+    from kgraph_platform.crawler.connectors.known_servers import known_servers
     from kgraph_platform.settings import Settings
 
     sent = {"messaging.system": "kafka", "messaging.destination.name": "orders", "server.address": "kafka"}

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 class Crew:
     def __init__(self, kgraph, kafka, stack):
-        from kgraph_platform.crawler.sharing.topics import CrawlTopics
+        from kgraph_platform.crawler.runner.sharing.topics import CrawlTopics
 
         self.kgraph, self.kafka, self._stack = kgraph, kafka, stack
         self.topics = CrawlTopics(kafka)

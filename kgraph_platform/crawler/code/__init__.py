@@ -1,1 +1,0 @@
-"""What source files say, read from their syntax trees."""

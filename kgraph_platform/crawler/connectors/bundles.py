@@ -1,0 +1,118 @@
+"""Lists and fetches each chart and overlay of a repository as one item."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from hashlib import sha256
+from io import BytesIO
+from typing import Any, BinaryIO
+
+import msgspec
+
+from kgraph_platform.crawler.connectors import Connector, Item, Skip, Unlisted
+from kgraph_platform.crawler.connectors.tuples import (
+    KEY,
+    MEDIA_TYPE,
+    FetchEmitTuple,
+    ItemError,
+    TransientError,
+)
+from kgraph_platform.crawler.connectors.workspace import Workspace
+from kgraph_platform.crawler.formats import helm, kustomize
+from kgraph_platform.crawler.formats.kubernetes.bundle import HELM, KUSTOMIZE, Bundle
+from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource
+
+_MEDIA_TYPES = {helm.CHART_FILE: HELM, **dict.fromkeys(kustomize.FILE_NAMES, KUSTOMIZE)}
+_PROGRAMS = {HELM: "helm", KUSTOMIZE: "kustomize"}
+
+
+def with_bundles(connector: Connector) -> Connector:
+    return _Bundling(connector) if isinstance(connector, Workspace) else connector
+
+
+class _Bundling(Connector):
+    def __init__(self, inner: Workspace) -> None:
+        super().__init__(inner.source, inner.settings)
+        self._inner = inner
+        self._limit = inner.settings.section(CrawlSettings).max_file_size
+
+    @classmethod
+    def accepts(cls, source: CrawlSource) -> bool:
+        return False
+
+    @cached_property
+    def _versions(self) -> dict[str, str | None]:
+        """Of every file. A worker on another machine has no listing, and walks its own checkout."""
+        return {each.key: each.version for each in Workspace.items(self._inner) if isinstance(each, Item)}
+
+    def items(self) -> Iterator[Item | Skip | Unlisted]:
+        versions, heads = {}, {}
+        for entry in self._inner.items():
+            if isinstance(entry, Item):
+                versions[entry.key] = entry.version
+                if media_type := _MEDIA_TYPES.get(entry.key.rpartition("/")[2]):
+                    heads[entry.key] = media_type
+                    continue
+            yield entry
+        self._versions = versions
+        needs = {}
+        for key, media_type in heads.items():
+            work = FetchEmitTuple(fetch_key=self.fetch_key(key), emit_key="", metadata={})
+            # The fetch meets the same fault, and makes a dead letter of it.
+            with suppress(ItemError, TransientError, OSError):
+                needs[key] = self._files_of(key, media_type, work)
+        users = {
+            part: key
+            for key, parts in needs.items()
+            for part in parts
+            if heads.get(part) == heads[key] and key not in needs.get(part, ())
+        }
+        for key, media_type in heads.items():
+            if key in users:
+                yield Skip(key, f"a part of {users[key]}")
+            else:
+                yield Item(key, self._version(needs.get(key, []), media_type), media_type)
+
+    def _version(self, keys: list[str], media_type: str) -> str | None:
+        versions = [self._versions[key] for key in keys]
+        described = (keys, versions, shutil.which(_PROGRAMS[media_type]), self.source.namespace)
+        return sha256(repr(described).encode()).hexdigest() if versions and all(versions) else None
+
+    def _files_of(self, key: str, media_type: str, work: FetchEmitTuple) -> list[str]:
+        read = partial(self._read, work)
+        if media_type == HELM:
+            return sorted(helm.files_of(key, self._versions, read))
+        return sorted(kustomize.overlay_at(key, self._versions, read).files)
+
+    def _read(self, work: FetchEmitTuple, key: str) -> bytes:
+        # The fetch key stays, since it names the revision.
+        with self._inner.fetch(work.model_copy(update={"metadata": {KEY: key}})) as stream:
+            return self._within_limit(stream.read(self._limit + 1), 0)
+
+    def _within_limit(self, data: bytes, size_so_far: int) -> bytes:
+        if size_so_far + len(data) > self._limit:
+            reason = f"with its files, larger than crawl.max_file_size ({self._limit.human_readable()})"
+            raise ItemError(reason, "RESOURCE_EXHAUSTED")
+        return data
+
+    def fetch(self, work: FetchEmitTuple) -> BinaryIO:
+        if (media_type := work.metadata.get(MEDIA_TYPE, "")) not in _PROGRAMS:
+            return self._inner.fetch(work)
+        files, size = {work.key: self._read(work, work.key)}, 0
+        for key in self._files_of(work.key, media_type, work):
+            files[key] = self._within_limit(self._read(work, key), size)
+            size += len(files[key])
+        return BytesIO(msgspec.msgpack.encode(Bundle(files, self.source.namespace)))
+
+    def fetch_key(self, key: str) -> str:
+        return self._inner.fetch_key(key)
+
+    def repository(self) -> str | None:
+        return self._inner.repository()
+
+    def details(self) -> dict[str, Any]:
+        return self._inner.details()
+
+    def close(self) -> None:
+        self._inner.close()

@@ -1,0 +1,34 @@
+"""JSON over HTTP, with failures sorted into those that may pass and those that will not."""
+
+from typing import Any
+
+import httpx
+
+from kgraph_platform.crawler.connectors.tuples import ItemError, TransientError
+
+_STATUSES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}
+# 410 is Kubernetes' answer when the next page of a list has expired.
+_PASSING = (408, 410, 429)
+
+
+def get_json(client: httpx.Client, path: str, **arguments: Any) -> Any:
+    server = f"{client.base_url.scheme}://{client.base_url.netloc.decode()}"
+    try:
+        response = client.get(path, **arguments)
+    except httpx.LocalProtocolError:
+        raise ItemError("the secret has characters that HTTP does not allow", "UNAUTHENTICATED") from None
+    except httpx.HTTPError as error:
+        raise TransientError(f"{server}: {str(error) or type(error).__name__}") from None
+    try:
+        body = response.json()
+    except ValueError:
+        body = None
+    if response.is_success:
+        if body is None:
+            raise TransientError(f"{server} did not answer with JSON")
+        return body
+    message = body.get("message") if isinstance(body, dict) else None
+    reason = f"{server} answers {response.status_code}: {str(message or response.reason_phrase)[:500]}"
+    if response.is_server_error or response.status_code in _PASSING:
+        raise TransientError(reason)
+    raise ItemError(reason, _STATUSES.get(response.status_code, "FAILED_PRECONDITION"))

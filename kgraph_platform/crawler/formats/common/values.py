@@ -1,0 +1,190 @@
+"""What is stored of a setting's value: evident addresses, references to variables, and placeholders."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+import msgspec
+
+from kgraph_platform.crawler.formats.common.references import references, variable_key
+from kgraph_platform.crawler.formats.common.setting_names import (
+    ARGUMENT,
+    names_a_credential,
+    names_a_host,
+    names_a_port,
+    names_an_address,
+)
+from kgraph_platform.crawler.formats.common.url_parts import REFERENCE, without_logins_and_paths
+from kgraph_platform.crawler.formats.common.withheld import withhold_number, withhold_other, withhold_word
+
+MAX_LENGTH = 8192
+RESOURCE_KEYS = ("service.name", "service.namespace", "deployment.environment.name", "deployment.environment")
+USUAL_PORTS = frozenset(
+    {"25", "80", "443", "1433", "2181", "3000", "3306", "4222", "4317", "4318", "5000", "5432", "5672"}
+    | {"6379", "8000", "8080", "8081", "8200", "8443", "9000", "9042", "9090", "9092", "9200", "9411"}
+    | {"11211", "27017", "50051"}
+)
+"""They tell nothing, so they are not withheld."""
+
+_MAX_NESTING = 8
+_MAX_WORD_LENGTH = 253
+_FIRST_REFERENCE = 0xE000
+_NO_NETWORK = {"file", "unix", "sqlite", "classpath", "s3", "s3a", "gs", "env", "secret", "vault"}
+
+_TOKEN = re.compile(r"[^\s;\"']+")
+_KEYED = re.compile(r"-{0,2}([A-Za-z_][\w.-]*)=(.*)")
+# Only from the start of a word, or a long one would be read again from each of its letters.
+_QUOTED_KEY = re.compile(
+    r"(?<![\w.-])(?:([\w.-]+)[\"']?\s*(?::\s+|:(?=[\"'])|=\s+|\s=\s*)[\"']?|([\w.-]+)=[\"'])"
+)
+_HOST = rf"(?P<host>[\w.{REFERENCE}-]+|\[[0-9A-Fa-f:]+\])(?::(?P<port>[0-9]{{1,5}}|[{REFERENCE}]))?"
+_URL = re.compile(rf"(?P<scheme>[A-Za-z{REFERENCE}][\w+.:-]*):(?P<slashes>///?){_HOST}/?", re.ASCII)
+_PLAIN = rf"[\w./:\\{REFERENCE}-]"
+_ITEM = re.compile(rf"{_HOST}(?P<rest>[/:\\]{_PLAIN}*)?|{_PLAIN}+", re.ASCII)
+_BRACKETS = re.compile(r"^[(\[{]*+(?:tcp[:(]|//)?|\)/.*|[)\]}]+$")
+_LITERAL = re.compile(rf"[^{REFERENCE}]+")
+_ADDRESS_LIKE = re.compile(rf"[{REFERENCE}]|://|[\w\]]:\d{{2,5}}\b")
+_IP = re.compile(r"\d{1,3}(\.\d{1,3}){3}|\[.*")
+# A user's name has dots too, but hardly these endings.
+_DOMAIN = re.compile(
+    r"([a-z0-9-]+\.)+(com|net|org|io|dev|cloud|internal|local|corp|lan|[a-z0-9-]+\.[a-z]{2})"
+)
+CLUSTER_NAME = re.compile(r".*\.svc(\.[a-z0-9.-]*)?")
+
+
+class Setting(msgspec.Struct, array_like=True):
+    name: str
+    value: str | None
+    """`None` where it comes from elsewhere."""
+    line: int
+
+
+def pairs(name: str, value: str) -> Iterator[tuple[str, str]]:
+    """The named values within a command line or connection string."""
+    value = re.sub(r",(?=[\w.-]+=)", " ", value)
+    if len(tokens := _TOKEN.findall(value)) > 1:
+        value = re.sub(r"(?i)\bdata source\s*=", "server=", value)
+        tokens = _TOKEN.findall(_QUOTED_KEY.sub(lambda key: f"{key[1] or key[2]}=", value))
+    unnamed = name if len(tokens) == 1 or names_an_address(name) else ARGUMENT
+    flag = None
+    for token in tokens:
+        key, flag = flag or unnamed, None
+        while not names_a_credential(key) and (keyed := _KEYED.fullmatch(token)):
+            key, token = keyed[1], keyed[2]
+        if token.startswith("-"):
+            flag = "host" if token == "-h" else token.lstrip("-")
+        elif token:
+            yield key, token
+
+
+def scrub(name: str, value: str, depth: int = 0) -> str:
+    """What may be stored of a value. Call it within `withholding`."""
+    if len(value) > MAX_LENGTH or depth > _MAX_NESTING:
+        return ""
+    text, kept_references = _set_references_aside(name, value, depth)
+    if name == "OTEL_SERVICE_NAME":
+        kept = text
+    elif name.endswith("RESOURCE_ATTRIBUTES") or text.startswith(RESOURCE_KEYS):
+        items = (item.strip() for item in text.split(","))
+        kept = ",".join(item for item in items if _names_the_service(item))
+    else:
+        tokens = (
+            (key, _scrub_token(key, token))
+            for key, token in pairs(name, without_logins_and_paths(text))
+            if key == name != ARGUMENT or _may_tell_an_address(key, token)
+        )
+        kept = " ".join(token if key == name else f"{key}={token}" for key, token in tokens if token)
+    return kept.translate(kept_references)
+
+
+def _set_references_aside(name: str, value: str, depth: int) -> tuple[str, dict[int, str]]:
+    """The value with one private character for each reference, and what each of them stands for."""
+    value = re.sub(f"[{REFERENCE}]", "!", value)
+    pieces, kept, position = [], dict[int, str](), 0
+    for reference in references(value) if "$" in value else ():
+        if not reference.name:
+            continue
+        # A default is read as the variable's own value would be, unless its place says more.
+        owner = name if name.startswith("OTEL_") or names_a_credential(name) else reference.name
+        operand = "" if "?" in reference.operator else scrub(owner, reference.operand, depth + 1)
+        character = _FIRST_REFERENCE + len(kept)
+        kept[character] = (
+            f"$({reference.name})"
+            if reference.is_kubernetes
+            else f"${{{variable_key(reference.name)}{reference.operator}{operand}}}"
+        )
+        pieces += [value[position : reference.start], chr(character)]
+        position = reference.end
+    return "".join(pieces) + value[position:], kept
+
+
+def _may_tell_an_address(key: str, token: str) -> bool:
+    return bool(_ADDRESS_LIKE.search(token)) or names_a_host(key) or names_a_port(key)
+
+
+def _names_the_service(item: str) -> bool:
+    return item.partition("=")[0].strip() in RESOURCE_KEYS or not _LITERAL.search(item)
+
+
+def _scrub_token(key: str, token: str) -> str:
+    login = ""
+    if "@" in token and "://" not in token:
+        token = re.sub(r"(^|,)\d+@", r"\1", token.partition("@sha256:")[0])
+        login, _, token = token.rpartition("@")
+    return ",".join(filter(None, (_scrub_item(key, item, login) for item in token.split(","))))
+
+
+def _scrub_item(key: str, item: str, login: str) -> str:
+    if "::" not in item:
+        item = item.strip("([{}])") if "://" in item else _BRACKETS.sub("", item)
+    if url := _URL.fullmatch(item):
+        scheme = url["scheme"].rpartition(":")[2].lower()
+        return "" if scheme in _NO_NETWORK or (url["slashes"] == "///" and scheme != "dns") else item
+    if "://" in item or len(item) > _MAX_WORD_LENGTH or not (parts := _ITEM.fullmatch(item)):
+        return ""
+    host, port = parts["host"], parts["port"]
+    if not port and names_a_credential(key):
+        return "" if _LITERAL.search(item) else item
+    if not host:
+        return _withheld(withhold_other, key, item)
+    rest = _withheld(withhold_other, key, parts["rest"] or "")
+    if _is_evident(key, login, host, port):
+        return item.removesuffix(parts["rest"] or "") + rest
+    if not port and re.fullmatch("[0-9]{1,5}", host):
+        return (host if names_a_port(key) else _port(key, host)) + rest
+    return _withheld(withhold_word, key, host) + (f":{_port(key, port)}" if port else "") + rest
+
+
+def _is_evident(key: str, login: str, host: str, port: str | None) -> bool:
+    """Whether it can only be an address. A bare `word:number` may be a login."""
+    if login:
+        # Without a password before the `@`, it may be a mail address and its password.
+        return bool(port and re.search("[:/]", login))
+    if CLUSTER_NAME.fullmatch(host) or (names_a_host(key) and _DOMAIN.fullmatch(host)):
+        return True
+    if not (port and len(port) > 1):
+        return False
+    has_dots = _IP.fullmatch(host) or _DOMAIN.fullmatch(host) or ("." in host and port in USUAL_PORTS)
+    return bool(has_dots) or host == "localhost" or names_an_address(key)
+
+
+def _port(key: str, port: str) -> str:
+    return port if port in USUAL_PORTS else _withheld(withhold_number, key, port)
+
+
+def _withheld(withhold: Callable[[str, str], str], key: str, text: str) -> str:
+    return _LITERAL.sub(lambda literal: withhold(key, literal[0]), text)
+
+
+def command_settings(parts: Iterable[tuple[str, int]]) -> list[Setting]:
+    """From a command's parts, each with its line. A flag stays with the value that follows it."""
+    settings, flag = [], ""
+    for part, line in parts:
+        if re.fullmatch(r"-[\w.-]+", part):
+            flag = part
+            continue
+        for offset, text in enumerate(part.replace("\\\n", " \n").splitlines()):
+            # With a word before it, a lone argument is kept only if it looks like an address.
+            if kept := scrub(ARGUMENT, f"run {flag} {text}"):
+                settings.append(Setting(ARGUMENT, kept, line + offset))
+        flag = ""
+    return settings

@@ -1,0 +1,82 @@
+"""A chart or overlay with every file that it needs, as one document."""
+
+import os
+import re
+import resource
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from kgraph_platform.crawler.formats import CannotRead, ParseError, key_from
+
+HELM = "application/vnd.kgraph.helm-chart"
+KUSTOMIZE = "application/vnd.kgraph.kustomization"
+
+_SECONDS = 30
+_PLACE = re.compile(r"[\w./-]+\.(?:ya?ml|tpl|txt):\d+")
+
+
+class Bundle(msgspec.Struct):
+    files: dict[str, bytes]
+    """By key."""
+    namespace: str | None = None
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Bundle":
+        return msgspec.msgpack.decode(data, type=cls)
+
+
+class RenderingError(ParseError):
+    def __init__(self, command: str, output: str) -> None:
+        # The program's own message may quote a secret.
+        place = _PLACE.search(output)
+        where = f" at {place[0]}" if place else ""
+        super().__init__(f"it could not be rendered{where}; `{command}` says why")
+        self.output = output
+
+
+def program(name: str) -> str:
+    if path := shutil.which(name):
+        return str(Path(path).absolute())
+    raise CannotRead(f"not rendered, since {name} is not installed")
+
+
+@contextmanager
+def copied(files: Mapping[str, bytes]) -> Iterator[Path]:
+    """The files alone, so that no link or path leads to another."""
+    with TemporaryDirectory(prefix="kgraph-render-") as folder:
+        root = Path(folder, "source")
+        for key, content in files.items():
+            if key_from(".", key) == key:
+                (root / key).parent.mkdir(parents=True, exist_ok=True)
+                (root / key).write_bytes(content)
+        yield root
+
+
+def run(argv: list[str], root: Path, shown: str) -> str:
+    """With an empty home and PATH, the program finds no plug-in, git, cluster or credential."""
+    home = root.with_name("home")
+    home.mkdir()
+    try:
+        done = subprocess.run(
+            argv,
+            cwd=root,
+            env={"HOME": str(home), "PATH": str(home), "KUBECONFIG": os.devnull},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_SECONDS,
+            # Ends an endless template even if this process is killed first.
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (2 * _SECONDS, 2 * _SECONDS)),
+        )
+    except subprocess.TimeoutExpired:
+        raise ParseError(f"it was not rendered within {_SECONDS}s") from None
+    if done.returncode:
+        raise RenderingError(shown, done.stderr.replace(f"{root}/", ""))
+    return done.stdout

@@ -1,0 +1,146 @@
+"""`kustomize build`. It has no offline mode, so it is given only kustomizations that stay in the source."""
+
+import json
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from kgraph_platform.crawler.formats import (
+    CannotRead,
+    Document,
+    NothingToRead,
+    ParseError,
+    Parser,
+    folder_of,
+    key_from,
+)
+from kgraph_platform.crawler.formats.common.located_yaml import (
+    as_dict,
+    as_text,
+    at,
+    dicts,
+    load_all,
+    load_typed,
+    texts,
+)
+from kgraph_platform.crawler.formats.kubernetes import manifest_of
+from kgraph_platform.crawler.formats.kubernetes.bundle import KUSTOMIZE, Bundle, copied, program, run
+from kgraph_platform.crawler.formats.kubernetes.rendered import Rendered
+
+FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+_PATH_LISTS = {"resources", "bases", "components", "crds", "configurations", "patchesstrategicmerge"}
+_WITH_PATHS = {"patches", "patchesjson6902", "replacements", "configmapgenerator", "openapi"}
+_PLAIN = {
+    *("apiversion", "kind", "metadata", "namespace", "nameprefix", "namesuffix", "commonlabels", "labels"),
+    *("commonannotations", "images", "imagetags", "replicas", "vars", "generatoroptions", "buildmetadata"),
+    *("sortoptions", "secretgenerator"),
+}
+
+
+@dataclass
+class Overlay:
+    """A kustomization with all that it refers to."""
+
+    kustomizations: dict[str, dict[str, Any]] = field(default_factory=dict)
+    files: set[str] = field(default_factory=set)
+    obstacle: Exception | None = None
+
+
+def overlay_at(key: str, listing: Container[str], read: Callable[[str], bytes]) -> Overlay:
+    overlay, due = Overlay(files={key}), [key]
+    while due:
+        current = due.pop()
+        where = "" if current == key else f"{current}: "
+        try:
+            content = overlay.kustomizations[current] = _load(current, read(current))
+            for reference in _references(content):
+                target = _target(current, reference, listing)
+                if target not in overlay.files and target.rpartition("/")[2] in FILE_NAMES:
+                    due.append(target)
+                overlay.files.add(target)
+        except ParseError as error:
+            overlay.obstacle = overlay.obstacle or ParseError(f"{where}{error}")
+        except CannotRead as reason:
+            overlay.obstacle = overlay.obstacle or CannotRead(f"not rendered, since {current} {reason}")
+    return overlay
+
+
+def _fields(content: Any) -> list[tuple[str, Any]]:
+    """Kustomize ignores the letter case of a field's name."""
+    return [(str(name).casefold(), value) for name, value in as_dict(content).items() if value]
+
+
+def _load(key: str, data: bytes) -> dict[str, Any]:
+    return dict(_fields(load_typed(Document(key, data).text())))
+
+
+def _references(content: dict[str, Any]) -> Iterator[str]:
+    for name, value in content.items():
+        if name in _PATH_LISTS:
+            is_patch = name == "patchesstrategicmerge"
+            yield from (each for each in texts(value) if not (is_patch and "\n" in each))
+        elif name in _WITH_PATHS:
+            yield from (each for each in texts(value) if isinstance(value, list) and "\n" not in each)
+            for inner, paths in (each for entry in dicts(value) for each in _fields(entry)):
+                if inner == "files":
+                    yield from (each.split("=", 1)[-1] for each in texts(paths))
+                elif inner in ("path", "env", "envs"):
+                    yield from texts(paths)
+        elif name not in _PLAIN:
+            raise CannotRead(f"uses `{name[:40]}`, which may run a plug-in or fetch a chart")
+
+
+def _target(key: str, reference: str, listing: Container[str]) -> str:
+    path = key_from(folder_of(key), reference)
+    if path is None or {"@", "\\"} & set(reference) or reference.lower().startswith("github.com"):
+        raise CannotRead("refers to something remote or outside the source")
+    for candidate in (path, *(f"{path}/{name}".removeprefix("./") for name in FILE_NAMES)):
+        if candidate in listing:
+            return candidate
+    raise ParseError(f"it needs {path}, which is absent, ignored or excluded")
+
+
+def render(document: Document, bundle: Bundle) -> str:
+    overlay = overlay_at(document.key, bundle.files, bundle.files.__getitem__)
+    if overlay.kustomizations.get(document.key, {}).get("kind") == "Component":
+        raise NothingToRead("a component, which is read through the overlays that use it")
+    if overlay.obstacle:
+        raise overlay.obstacle
+    kustomize, folder = program("kustomize"), folder_of(document.key)
+    files = {key: bundle.files[key] for key in overlay.files}
+    # Written anew, so that the program reads exactly what was checked.
+    for key, content in overlay.kustomizations.items():
+        content["secretgenerator"] = [
+            {name: value for name, value in _fields(each) if name in ("name", "namespace", "behavior")}
+            for each in dicts(content.get("secretgenerator"))
+        ]
+        files[key] = json.dumps(content, ensure_ascii=False).encode()
+    with copied(files) as root:
+        return run([kustomize, "build", str(root / folder)], root, f"kustomize build {shlex.quote(folder)}")
+
+
+def _identity(content: dict[str, Any]) -> tuple[str, str]:
+    return as_text(content.get("kind")), as_text(at(content, "metadata", "name"))
+
+
+def _parse_overlay(document: Document) -> Rendered:
+    bundle = Bundle.decode(document.data)
+    output = render(document, bundle)
+    written, contents = defaultdict(list), defaultdict(list)
+    for key, data in bundle.files.items():
+        with suppress(ParseError):
+            for content in dicts(load_all(Document(key, data).text())):
+                written[_identity(content)].append((key, content))
+    for content in dicts(load_all(output, with_lines=False)):
+        # An object that the overlay leaves as it was keeps its own file and lines.
+        unchanged = (each for each in written[_identity(content)] if each[1] == content)
+        key, located = next(unchanged, (document.key, content))
+        contents[key].append(located)
+    return Rendered([(key, manifest_of(each)) for key, each in contents.items()], list(bundle.files))
+
+
+PARSERS = [Parser(KUSTOMIZE, (), _parse_overlay)]

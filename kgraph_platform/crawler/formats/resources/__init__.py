@@ -1,0 +1,106 @@
+"""Documents that name their own kind, such as custom resources, cut down to their plain fields."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from kgraph_platform.crawler.formats import HEAD_SIZE, Document, NothingToRead, Parser
+from kgraph_platform.crawler.formats.common.located_yaml import (
+    YAML_NAMES,
+    as_text,
+    at,
+    dicts,
+    line_of,
+    load_unless_template,
+)
+from kgraph_platform.crawler.formats.common.setting_names import names_a_credential
+from kgraph_platform.crawler.formats.common.values import scrub
+from kgraph_platform.crawler.formats.common.withheld import withhold_number
+
+MEDIA_TYPE = "application/vnd.kgraph.records"
+
+_BUILT_IN_GROUP = re.compile(
+    r"[^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events"
+    r"|networking|node|rbac\.authorization|resource|scheduling|storage|(.+\.)?(apiserver|config))\.k8s\.io"
+)
+_KIND = re.compile(r"[A-Za-z][\w-]{0,59}", re.ASCII)
+_STATES_KIND = re.compile(r"""^(?:["']?|\{?\s{0,4}")kind["']?\s*:|^\{.*"kind"\s*:""", re.MULTILINE)
+_INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
+_NOT_FIELDS = {"apiVersion", "kind", "metadata", "name", "status"}
+# Under these, any word may be a secret.
+_OPAQUE = re.compile(r"(?i).*data|env.*|values?|args|command.*|headers?")
+_MAX_DEPTH = 6
+_MAX_FIELDS = 200
+_MAX_VALUES = 50
+
+
+class Resource(msgspec.Struct):
+    group: str
+    """Empty for a document without an `apiVersion`."""
+    kind: str
+    name: str
+    namespace: str
+    line: int
+    fields: dict[str, str | list[str]]
+    """By dotted path. What lies within a list is a list. Values may hold placeholders."""
+
+
+def resource_of(content: dict[str, Any]) -> Resource | None:
+    group, kind = as_text(content.get("apiVersion")).rpartition("/")[0], as_text(content.get("kind"))
+    name = at(content, "metadata", "name") or (None if group else content.get("name"))
+    is_built_in = "apiVersion" in content and _BUILT_IN_GROUP.fullmatch(group)
+    if is_built_in or not _KIND.fullmatch(kind) or not as_text(name) or "{{" in as_text(name):
+        return None
+    fields: dict[str, str | list[str]] = {}
+    lists = defaultdict(list)
+    body = (
+        {} if "secret" in kind.lower() else {key: content[key] for key in content if key not in _NOT_FIELDS}
+    )
+    for path, value, is_listed in _leaves(body, (), False):
+        if is_listed:
+            lists[path].append(value)
+        else:
+            fields[path] = value
+    fields |= {path: list(dict.fromkeys(values))[:_MAX_VALUES] for path, values in lists.items()}
+    namespace = as_text(at(content, "metadata", "namespace"))
+    return Resource(
+        group, kind, as_text(name), namespace, line_of(name), dict(sorted(fields.items())[:_MAX_FIELDS])
+    )
+
+
+def _leaves(value: Any, path: tuple[str, ...], is_listed: bool) -> Iterator[tuple[str, str, bool]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _leaves(item, path, True)
+    elif isinstance(value, dict) and len(path) < _MAX_DEPTH:
+        for key, each in value.items():
+            if _KIND.fullmatch(key) and not names_a_credential(key) and not _OPAQUE.fullmatch(key):
+                yield from _leaves(each, (*path, key), is_listed)
+    elif isinstance(value, str) and (kept := scrub_field(path[-1], value)):
+        yield ".".join(path), kept, is_listed
+
+
+def scrub_field(name: str, value: str) -> str:
+    """A placeholder still tells an integer from text, which is enough to infer the field's type."""
+    if value in ("true", "false"):
+        return str(value)
+    if _INTEGER.fullmatch(value):
+        return withhold_number(name, value)
+    return "" if "$" in value else scrub(name, value).removesuffix("/")
+
+
+def _parse(document: Document) -> list[Resource]:
+    if resources := list(filter(None, map(resource_of, dicts(load_unless_template(document))))):
+        return resources
+    raise NothingToRead("holds no document with a kind and a name")
+
+
+def _recognises(name: str, text: str) -> object:
+    # A `kind` that lies deep within a file of data says nothing of the file.
+    return _STATES_KIND.search(text, 0, HEAD_SIZE)
+
+
+PARSERS = [Parser(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=-1, version=2)]

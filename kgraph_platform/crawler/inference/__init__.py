@@ -1,1 +1,0 @@
-"""Shapes, packages and registry files for documents of a kind that the registry does not know."""

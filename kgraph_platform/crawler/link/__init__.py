@@ -1,0 +1,1 @@
+"""From what a source's files say to its nodes and edges."""

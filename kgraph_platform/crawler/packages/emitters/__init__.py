@@ -1,0 +1,17 @@
+"""An emitter writes files that follow from the packages. Modules list theirs in `EMITTERS`."""
+
+from collections.abc import Callable
+
+from kgraph_platform.crawler.packages import Packages
+from kgraph_platform.crawler.packages.proposals import settle
+from kgraph_platform.crawler.plugins import listed_in
+
+Emitter = Callable[[Packages], None]
+
+
+def emit(packages: Packages) -> None:
+    settle(packages)
+    packages.write()
+    emitters: list[Emitter] = listed_in(__name__, "EMITTERS")
+    for emitter in emitters:
+        emitter(packages)

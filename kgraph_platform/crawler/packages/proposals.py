@@ -1,0 +1,105 @@
+"""Resources of unknown kinds wait in their own packages, outside the graph, until their type is adopted."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+import yaml
+
+from kgraph_platform.crawler.formats.resources import Resource
+from kgraph_platform.crawler.formats.resources.kinds import Kind, attributes_of, infer, package_of, type_of
+from kgraph_platform.crawler.packages import NODES, Packages, write_atomically
+from kgraph_platform.crawler.packages.gate import violations
+from kgraph_platform.crawler.packages.linked_data import ELEMENT_CLASS, JsonNode, annotations_of, json_node
+from kgraph_platform.model.elements import node_id
+from kgraph_platform.registry.generate.linked_data import shacl_shapes
+
+FOLDER = "proposed"
+RECORD = "kgraph:inferredFrom"
+_HEADING = """\
+# To adopt this type, copy the file into your registry folder and crawl again.
+# Text may be a secret. To have an attribute's text stored, add the attribute under `descriptive`.
+"""
+
+
+class Unmatched(msgspec.Struct):
+    source: str
+    file: str
+    cluster: str | None
+    resource: Resource
+
+    @property
+    def iri(self) -> str:
+        parts = (self.source, type_of(self.resource), self.resource.namespace, self.resource.name)
+        return "urn:robos:inferred:" + ":".join(quote(part, safe="") for part in parts)
+
+
+def _record(node: JsonNode) -> Unmatched | None:
+    return msgspec.convert(node[RECORD]["@value"], Unmatched) if RECORD in node else None
+
+
+def propose(packages: Packages, source: str, unmatched: Iterable[Unmatched]) -> None:
+    """Replaces one source's waiting resources. Call it before `Packages.replace`."""
+    earlier: dict[str, JsonNode] = {}
+    for document in packages.documents.values():
+        own = {
+            node["@id"]: node for node in document[NODES] if (each := _record(node)) and each.source == source
+        }
+        document[NODES] = [node for node in document[NODES] if node.get("@id") not in own]
+        earlier |= own
+    for iri, each in {each.iri: each for each in reversed(list(unmatched))}.items():
+        record = {"@type": "@json", "@value": msgspec.to_builtins(each)}
+        document = packages.documents.setdefault(package_of(each.resource), {NODES: []})
+        document[NODES].append(earlier.get(iri, {}) | {"@id": iri, RECORD: record})
+
+
+def settle(packages: Packages) -> None:
+    """Infers each kind from all the sources, types its nodes, and writes its shape and registry file."""
+    sources, proposed = packages.sources, set[str]()
+    for document in packages.documents.values():
+        groups, kept = defaultdict(list), []
+        for node in document[NODES]:
+            if (record := _record(node)) is None:
+                kept.append(node)
+            elif record.source in sources and not packages.registry.knows(type_of(record.resource)):
+                groups[type_of(record.resource)].append((node, record))
+        for group in groups.values():
+            kind = infer([record.resource for _, record in group])
+            kept += _typed(group, kind, packages)
+            _write(kind, packages)
+        proposed |= groups.keys()
+        document[NODES] = sorted(kept, key=lambda node: str(node.get("@id")))
+    for path in packages.folder.glob(f"kgraphs/*/{FOLDER}/*"):
+        if path.suffix in (".ttl", ".yaml") and path.stem not in proposed | packages.registry.entities.keys():
+            path.unlink()
+
+
+def _typed(group: list[tuple[JsonNode, Unmatched]], kind: Kind, packages: Packages) -> list[JsonNode]:
+    """Those that pass the gate, which holds them to the inferred shape."""
+    registry, nodes, additions = kind.added_to(packages.registry), [], []
+    for old, record in group:
+        attributes = attributes_of(record.resource, record.cluster, registry)
+        element_id = node_id(kind.name, map(attributes.get, kind.entity.identifying))
+        nodes.append(json_node(element_id, {"": {"attributes": attributes}}, registry) | {"@id": old["@id"]})
+        added = annotations_of(old)
+        types = [f"type:{kind.name}", ELEMENT_CLASS, *added.pop("@type", [])]
+        additions.append(added | {"@type": types, RECORD: old[RECORD]})
+    failed = violations(nodes, registry)
+    return [node | added for node, added in zip(nodes, additions, strict=True) if node["@id"] not in failed]
+
+
+def _write(kind: Kind, packages: Packages) -> None:
+    definitions: dict[str, Any] = {
+        "attributes": {name: {"type": each.type} for name, each in kind.attributes.items()},
+        "entities": {kind.name: kind.entity.model_dump(mode="json", exclude_defaults=True)},
+        "relationships": {
+            "contains": {"rules": [{"from": "code.folder", "to": kind.name, "sources": ["declared"]}]}
+        },
+    }
+    folder = packages.folder / "kgraphs" / kind.entity.package / FOLDER
+    write_atomically(
+        folder / f"{kind.name}.yaml", (_HEADING + yaml.safe_dump(definitions, sort_keys=False)).encode()
+    )
+    write_atomically(folder / f"{kind.name}.ttl", shacl_shapes(kind.added_to(packages.registry)).encode())

@@ -1,1 +1,0 @@
-"""Helm charts and Kustomize overlays, rendered by their own programs from a copy of their files."""

@@ -1,0 +1,113 @@
+"""Supervised workers. One that crashes, hangs or runs out of memory is replaced."""
+
+import socket
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from queue import LifoQueue
+
+from kgraph_platform.crawler.runner.service import worker
+from kgraph_platform.crawler.runner.service.messages import Parsed, decode_parsed, read_frame, write_frame
+from kgraph_platform.crawler.settings import CrawlSettings
+
+_START_SECONDS = 60
+
+
+class _Worker:
+    def __init__(self, options: CrawlSettings) -> None:
+        self._options = options
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def _start(self) -> None:
+        self.stop()
+        self._channel, theirs = socket.socketpair()
+        limits = (str(int(self._options.parse_memory)), str(self._options.parse_timeout))
+        with theirs:
+            # -P keeps the current folder, which may be the crawled repository, off the import path.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", worker.__name__, *limits],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+        self._stream = self._channel.makefile("rwb")
+        self._channel.settimeout(_START_SECONDS)
+        read_frame(self._stream)
+        self._channel.settimeout(self._options.parse_timeout)
+
+    def parse(self, chunks: Iterable[bytes]) -> Parsed:
+        try:
+            if self._process is None or self._process.poll() is not None:
+                self._start()
+        except (OSError, EOFError):
+            self.stop()
+            return Parsed(note="a parser process did not start", status="UNAVAILABLE")
+        try:
+            for chunk in chunks:
+                write_frame(self._stream, chunk)
+            write_frame(self._stream, b"")
+            self._stream.flush()
+            return decode_parsed(read_frame(self._stream))
+        except TimeoutError:
+            self.stop()
+            note = f"not parsed within crawl.parse_timeout ({self._options.parse_timeout:g}s)"
+            return Parsed(note=note, status="DEADLINE_EXCEEDED")
+        except (OSError, EOFError):
+            return self._cause_of_death()
+        except BaseException:
+            # Half a document is in the worker.
+            self.stop()
+            raise
+
+    def _cause_of_death(self) -> Parsed:
+        code = None
+        if process := self._process:
+            with suppress(subprocess.TimeoutExpired):
+                code = process.wait(5)
+        self.stop()
+        if code == worker.OUT_OF_MEMORY:
+            note = f"needs more than crawl.parse_memory ({self._options.parse_memory.human_readable()})"
+            return Parsed(note=note, status="RESOURCE_EXHAUSTED")
+        return Parsed(note=f"the parser process died (exit code {code})", status="ABORTED")
+
+    def kill(self) -> None:
+        """Safe while another thread is using the worker."""
+        if process := self._process:
+            process.kill()
+            process.wait()
+
+    def stop(self) -> None:
+        if self._process:
+            self.kill()
+            self._process = None
+            with suppress(OSError):
+                self._stream.close()
+            self._channel.close()
+
+
+class WorkerPool:
+    def __init__(self, options: CrawlSettings) -> None:
+        self._workers = [_Worker(options) for _ in range(options.workers)]
+        self._idle: LifoQueue[_Worker] = LifoQueue()
+        self._closed = False
+        for each in self._workers:
+            self._idle.put(each)
+
+    def parse(self, chunks: Iterable[bytes]) -> Parsed:
+        """Waits for a free worker. Workers start on first use."""
+        chosen = self._idle.get()
+        try:
+            if self._closed:
+                return Parsed(note="the parser service is stopping", status="UNAVAILABLE")
+            return chosen.parse(chunks)
+        finally:
+            self._idle.put(chosen)
+
+    def close(self) -> None:
+        self._closed = True
+        for each in self._workers:
+            each.kill()
+        for each in [self._idle.get() for _ in self._workers]:
+            each.stop()
+            self._idle.put(each)

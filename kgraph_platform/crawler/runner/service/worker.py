@@ -1,0 +1,87 @@
+"""The process in which parsers run. Its standard input is a socket to the service."""
+
+import contextlib
+import logging
+import math
+import resource
+import signal
+import socket
+import sys
+from collections.abc import Iterable
+from io import BufferedIOBase
+
+import msgspec
+
+from kgraph_platform.crawler.formats import CannotRead, Document, NothingToRead, ParseError, parsers
+from kgraph_platform.crawler.formats.common.withheld import withholding
+from kgraph_platform.crawler.runner.service.messages import (
+    Parsed,
+    decode_chunk,
+    encode,
+    read_frame,
+    write_frame,
+)
+from kgraph_platform.garbage import collect_garbage_rarely
+
+OUT_OF_MEMORY = 12
+_GRACE_SECONDS = 5
+
+
+def parse(media_type: str, document: Document, tickets: Iterable[str] = ()) -> Parsed:
+    if media_type not in parsers():
+        return Parsed(note=f"the service has no parser for {media_type}", status="UNIMPLEMENTED")
+    try:
+        with withholding(document.key) as withheld:
+            facts = msgspec.json.encode(parsers()[media_type].parse(document), enc_hook=str)
+        disclosed = {ticket: str(withheld[ticket]) for ticket in tickets if ticket in withheld}
+        return Parsed(facts, "; ".join(document.notes), document.wants, disclosed=disclosed)
+    except NothingToRead as reason:
+        return Parsed(note=str(reason), is_unread=isinstance(reason, CannotRead))
+    except ParseError as error:
+        return Parsed(note=str(error), status=error.status)
+    except RecursionError:
+        return Parsed(note="nested too deeply", status="INVALID_ARGUMENT")
+    except MemoryError:
+        raise
+    except Exception as error:
+        # The message is left out, since it may quote a secret from the document.
+        return Parsed(note=f"the parser failed with {type(error).__name__}", status="INTERNAL")
+
+
+def _receive(stream: BufferedIOBase) -> tuple[str, Document, list[str]]:
+    """An empty frame ends a document."""
+    chunks = [decode_chunk(frame) for frame in iter(lambda: read_frame(stream), b"")]
+    head = chunks[0]
+    return head.media_type, Document(head.key, b"".join(chunk.data for chunk in chunks)), head.tickets
+
+
+def _serve(memory: int, seconds: float) -> None:
+    # The service decides when its workers stop, also after Ctrl-C.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logging.disable()
+    parsers()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Some systems do not let this limit be set.
+    with contextlib.suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    stream = socket.socket(fileno=sys.stdin.fileno()).makefile("rwb")
+    collect_garbage_rarely()
+    # An empty first reply says that the worker is ready.
+    reply = b""
+    while True:
+        write_frame(stream, reply)
+        stream.flush()
+        request = _receive(stream)
+        # Ends a parser that hangs after the service itself was killed.
+        signal.alarm(math.ceil(seconds) + _GRACE_SECONDS)
+        reply = encode(parse(*request))
+        signal.alarm(0)
+
+
+if __name__ == "__main__":
+    try:
+        _serve(int(sys.argv[1]), float(sys.argv[2]))
+    except MemoryError:
+        sys.exit(OUT_OF_MEMORY)
+    except (EOFError, ConnectionError):
+        pass
