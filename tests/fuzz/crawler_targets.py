@@ -13,13 +13,15 @@ from kgraph_platform.crawler.formats import (
     Document,
     NothingToRead,
     ParseError,
+    database,
     helm,
+    kafka,
     kustomize,
-    live,
     media_type_of,
     parsers,
 )
 from kgraph_platform.crawler.formats.common.withheld import withholding
+from kgraph_platform.crawler.formats.kubernetes import live
 from kgraph_platform.crawler.formats.kubernetes.bundle import HELM, KUSTOMIZE, Bundle
 from kgraph_platform.crawler.joins import Crawled, run_joins
 from kgraph_platform.crawler.link.declarations import Declarations
@@ -35,13 +37,15 @@ from tests.support.documents import docx, pdf, zipped
 
 _CLEAR = (ParseError, NothingToRead)
 _SOURCE = CrawlSource(name="repository", path=Path(), cluster="north")
-_SERVER = live.Server("postgresql", "shelves", 5432)
-_TABLE = live.Table("loans", "table", ["id"], ["id"], [live.ForeignKey(["id"], "public", "loans", ["id"])])
+_SERVER = database.Server("postgresql", "shelves", 5432)
+_TABLE = database.Table(
+    "loans", "table", ["id"], ["id"], [database.ForeignKey(["id"], "public", "loans", ["id"])]
+)
 _LIVE = {
-    live.SCHEMA: live.Schema(_SERVER, "books", "public", [_TABLE]),
-    live.TOPIC: live.Topic("loans", ("broker", 9092), 3, 1),
-    live.GROUP: live.Group("fines", ["loans"]),
-    live.SUBJECT: live.Subject("http://schemas", "loans-value", "AVRO", 1),
+    database.SCHEMA: database.Schema(_SERVER, "books", "public", [_TABLE]),
+    kafka.TOPIC: kafka.Topic("loans", ("broker", 9092), 3, 1),
+    kafka.GROUP: kafka.Group("fines", ["loans"]),
+    kafka.SUBJECT: kafka.Subject("http://schemas", "loans-value", "AVRO", 1),
     live.CLUSTER_IPS: [live.ClusterIp("library", "Service", "desk", "10.0.0.1")],
 }
 _BUNDLES = {"chart/Chart.yaml": HELM, "overlay/kustomization.yaml": KUSTOMIZE}
@@ -170,7 +174,7 @@ def _by_parser():
     seeds = {}
     for key, media_type in MEDIA_TYPES.items():
         parse = parsers()[media_type].parse
-        module = getattr(parse, "func", parse).__module__.rpartition(".")[2]
+        module = "live" if key in _LIVE else parse.__module__.rpartition(".")[2]
         seeds.setdefault(module.replace("_", "-"), {})[key] = _FILES[key]
     return {name: Target(_facts, files, _CLEAR) for name, files in sorted(seeds.items())}
 

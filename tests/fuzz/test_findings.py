@@ -60,7 +60,7 @@ def test_provenance_that_would_fail_every_question_is_refused(target, seed, old,
         ("packages", "kgraph.yaml", "title", r'"\ud800"', "kgraph.yaml cannot be read"),
         ("packages", _PACKAGE, '"attributes"', '"x"', "missing required field `attributes`"),
         ("packages", _PACKAGE, "kgraph:elementId", "x", "needs its `@id` and `kgraph:elementId`"),
-        ("rendered", "chart/Chart.yaml", "common,", "a" * 300 + ",", "a dependency's name"),
+        ("helm", "chart/Chart.yaml", "common,", "a" * 300 + ",", "a dependency's name"),
     ],
     ids=lambda value: value[:20],
 )

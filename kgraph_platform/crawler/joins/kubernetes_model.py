@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from os.path import commonpath
 from typing import Generic, NamedTuple, TypeVar
 
-from kgraph_platform.crawler.formats import rendered
 from kgraph_platform.crawler.formats.common.values import MAX_LENGTH, Setting
 from kgraph_platform.crawler.formats.kubernetes import (
     MEDIA_TYPE,
@@ -17,6 +16,7 @@ from kgraph_platform.crawler.formats.kubernetes import (
     Object,
     Service,
     Workload,
+    rendered,
 )
 from kgraph_platform.crawler.joins import Crawled
 from kgraph_platform.crawler.link.addresses import Variable
