@@ -6,10 +6,10 @@ from dagster_project import checks, jobs, schedules, sensors
 from dagster_project.assets import declared, model, runtime
 from dagster_project.resources import KgraphResource
 from kgraph_platform.crawler.settings import configured_sources
+from kgraph_platform.engines.profile import STREAMING, profile_of
 from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.probes import has_gremlin
 from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.profile import STREAMING, profile_of
 from kgraph_platform.settings import Settings
 
 

@@ -10,13 +10,13 @@ from dagster_project.checks import JOB_IS_RUNNING, Check
 from dagster_project.metadata import prose, shown
 from dagster_project.resources import KgraphResource
 from dagster_project.schedules import REVISION_TAG
+from kgraph_platform.engines.profile import STREAMING, profile_of
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.operations import webhook
 from kgraph_platform.operations.rollout import reason_not_to_roll_out, registry_revision
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.operations.verdict import Verdict, ask, impatient
 from kgraph_platform.operations.watch import Watch
-from kgraph_platform.profile import STREAMING, profile_of
 from kgraph_platform.store.base import now_ms
 
 _DESCRIPTIONS = {

@@ -13,13 +13,13 @@ from flink_jobs.messages import Heard, Rejected, Report, unflatten
 from flink_jobs.metrics import MeteredTally
 from flink_jobs.state import FlinkElementState
 from kgraph_platform.durations import NS_PER_MS
+from kgraph_platform.engines.streaming.records import DeadLetter
+from kgraph_platform.flink.spec import JobSpec, code_hash
 from kgraph_platform.garbage import collect_garbage_rarely
 from kgraph_platform.lifecycle.merge import Lifecycle
 from kgraph_platform.lifecycle.pulse import Pulse
 from kgraph_platform.model.events import Event
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.services.flink.spec import JobSpec, code_hash
-from kgraph_platform.streaming.records import DeadLetter
 
 _LOADED_CODE = code_hash()
 _REPORT_EVERY_MS = 1_000

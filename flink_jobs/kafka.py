@@ -8,7 +8,7 @@ from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.datastream.connectors.kafka import KafkaOffsetsInitializer, KafkaSource
 from pyflink.table import DataTypes, Schema, StreamTableEnvironment, TableDescriptor
 
-from kgraph_platform.services.flink.spec import JobSpec
+from kgraph_platform.flink.spec import JobSpec
 
 _CLIENT = {"reconnect.backoff.max.ms": "1000"}
 

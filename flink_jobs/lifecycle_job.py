@@ -17,10 +17,10 @@ from flink_jobs.kafka import read_values, record_type, write_records
 from flink_jobs.readers import DeclarationReader, EvidenceReader
 from flink_jobs.status import StatusReporter
 from kgraph_platform.durations import NS_PER_MS
+from kgraph_platform.flink.settings import MAX_PARALLELISM
+from kgraph_platform.flink.spec import FINGERPRINT_PREFIX, JobSpec, code_hash
 from kgraph_platform.lifecycle.policy import Policy
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.flink.settings import MAX_PARALLELISM
-from kgraph_platform.services.flink.spec import FINGERPRINT_PREFIX, JobSpec, code_hash
 from kgraph_platform.settings import Settings
 
 

@@ -11,11 +11,11 @@ from flink_jobs.messages import Heard, Rejected, Retraction, flatten
 from flink_jobs.metrics import MeteredTally
 from flink_jobs.state import check_storable
 from kgraph_platform.durations import NS_PER_MS
+from kgraph_platform.engines.streaming.records import DeadLetter, Declaration
+from kgraph_platform.engines.streaming.seeds import parse_with_seeds
+from kgraph_platform.flink.spec import JobSpec
 from kgraph_platform.lifecycle.intake import Intake
 from kgraph_platform.registry.definitions import Registry
-from kgraph_platform.services.flink.spec import JobSpec
-from kgraph_platform.streaming.records import DeadLetter, Declaration
-from kgraph_platform.streaming.seeds import parse_with_seeds
 
 # Each row wakes another thread, which then competes with this one for the interpreter lock.
 _QUIET_NS = 200 * NS_PER_MS

@@ -8,10 +8,10 @@ from pyflink.common import Row
 from pyflink.datastream import ProcessFunction
 
 from flink_jobs.messages import Report
+from kgraph_platform.engines.streaming.records import RecordUpdate
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.store.base import Record
 from kgraph_platform.store.status import StatusWriter
-from kgraph_platform.streaming.records import RecordUpdate
 
 
 class StatusReporter(ProcessFunction):  # type: ignore[misc]

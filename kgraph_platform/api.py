@@ -5,9 +5,9 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.operations.clearing import clear_once
-from kgraph_platform.profile import open_store
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.identity.names import AmbiguousNameError, UnknownNameError
 from kgraph_platform.settings import Settings

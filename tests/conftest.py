@@ -21,7 +21,7 @@ _WITH_FLINK = (
     "tests/e2e/",
     "tests/deploy/",
     "tests/dagster_project/test_end_to_end.py",
-    "tests/services/test_flink_node.py",
+    "tests/flink/test_node.py",
 )
 
 

@@ -19,8 +19,8 @@ HEAD = """
 import os, sys, time
 from pathlib import Path
 import pytest
-from kgraph_platform.services.processes import Part, Running, supervised
-from kgraph_platform.services.supervisor import supervising
+from kgraph_platform.processes.running import Part, Running, supervised
+from kgraph_platform.processes.supervisor import supervising
 from tests.support.command import wait_for
 from tests.support.needs import need_program, needs
 from tests.support.processes import Child, temporary_folder

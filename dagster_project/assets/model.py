@@ -9,8 +9,8 @@ import dagster as dg
 from dagster_project.checks import REGISTRY_IS_VALID
 from dagster_project.metadata import changes, code_block, shown
 from dagster_project.resources import DEPLOY_POOL, KgraphResource
+from kgraph_platform.engines.profile import migrate_store, uses_arango
 from kgraph_platform.operations.model import mermaid, model_diff
-from kgraph_platform.profile import migrate_store, uses_arango
 from kgraph_platform.registry.generate import artifacts
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings

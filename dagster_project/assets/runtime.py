@@ -9,11 +9,11 @@ from pydantic import Field
 from dagster_project.assets.model import generated, store_schema
 from dagster_project.metadata import shown
 from dagster_project.resources import DEPLOY_POOL, KgraphResource
+from kgraph_platform.kafka.settings import KafkaSettings
+from kgraph_platform.kafka.topics import topic_configs
 from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.operations.rollout import job_facts, job_may_start_unasked, require_migrated
 from kgraph_platform.operations.topics import ensure_topics
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.kafka_topics import topic_configs
 from kgraph_platform.stack.job import JobControl
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def store_to_ask(settings: "Settings") -> "GraphStore":
     """An unused data folder answers as an empty graph does, and stays unused."""
-    from kgraph_platform.profile import STREAMING, NoGraphError, open_store, profile_of
+    from kgraph_platform.engines.profile import STREAMING, NoGraphError, open_store, profile_of
     from kgraph_platform.registry.resolve import load_registry
     from kgraph_platform.store.sqlite import SqliteStore
 

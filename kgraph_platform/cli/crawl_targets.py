@@ -15,8 +15,8 @@ from kgraph_platform.crawler.settings import CrawlSource, configured_sources
 from kgraph_platform.crawler.sources import crawled_sources
 from kgraph_platform.crawler.upkeep import dangling_links, stale_sources
 from kgraph_platform.durations import parse_duration
+from kgraph_platform.engines.profile import open_store, profile_of
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.profile import open_store, profile_of
 from kgraph_platform.settings import Settings
 
 _SHOWN = 10

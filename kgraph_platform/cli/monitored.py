@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from kgraph_platform.cli.logs import logging_as
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.monitoring.endpoints import Monitor, Vitals, serving_endpoints
-from kgraph_platform.services.monitoring_settings import MonitoringSettings
+from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.settings import Settings
 
 logger = logging.getLogger(__name__)

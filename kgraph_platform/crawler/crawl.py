@@ -27,13 +27,13 @@ from kgraph_platform.crawler.runner.output_folder import note_output_folder
 from kgraph_platform.crawler.runner.processor import LASTING, Processor, Watcher
 from kgraph_platform.crawler.runner.selection import around_a_file, refuse_narrower
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource, packages_folder
+from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.garbage import garbage_collection_paused
 from kgraph_platform.lifecycle.engine import Engine
 from kgraph_platform.model.contributions import Publication
 from kgraph_platform.model.elements import Edge, Element, Node, canonical_json
 from kgraph_platform.model.provenance import pinned_source, provenance_of
-from kgraph_platform.profile import open_engine
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS
 

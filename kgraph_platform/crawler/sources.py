@@ -10,9 +10,9 @@ from kgraph_platform.crawler.packages.gate import admit
 from kgraph_platform.crawler.runner.ledger import DeadLetter, ledger_path, ledgers, source_lock
 from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import CrawlSource, packages_folder
+from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.lifecycle.engine import Published
-from kgraph_platform.profile import open_engine
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 

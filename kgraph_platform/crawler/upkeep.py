@@ -11,9 +11,9 @@ from kgraph_platform.crawler.packages.linked_data import annotations_of
 from kgraph_platform.crawler.runner.ledger import ledgers
 from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources, packages_folder
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.model.elements import Edge, Element
 from kgraph_platform.model.provenance import provenance_of
-from kgraph_platform.profile import open_store
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore

@@ -10,10 +10,10 @@ from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.demo.estates import SHOP
 from kgraph_platform.demo.traffic import Traffic
 from kgraph_platform.durations import to_ns
+from kgraph_platform.engines.profile import EMBEDDED, open_engine, profile_of
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
 from kgraph_platform.model.provenance import Source
-from kgraph_platform.profile import EMBEDDED, open_engine, profile_of
 from kgraph_platform.settings import Settings
 from kgraph_platform.traces.files.inputs import TraceInputs
 from kgraph_platform.traces.importer import import_traces

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from kgraph_platform.profile import open_store
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore, StoreUnavailableError

@@ -12,7 +12,7 @@ from typing import IO
 from msgspec.json import encode
 
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.services.jvm import compile_jar, find_java, resolve_jars
+from kgraph_platform.processes.jvm import compile_jar, find_java, resolve_jars
 
 logger = logging.getLogger(__name__)
 

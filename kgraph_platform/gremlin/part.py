@@ -5,7 +5,7 @@ from functools import partial
 from kgraph_platform.errors import require_extra
 from kgraph_platform.gremlin.errors import GremlinError
 from kgraph_platform.gremlin.settings import GremlinSettings
-from kgraph_platform.services.processes import KGRAPH, Part
+from kgraph_platform.processes.running import KGRAPH, Part
 from kgraph_platform.settings import Settings
 
 

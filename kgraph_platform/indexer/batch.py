@@ -5,13 +5,13 @@ from collections.abc import Collection
 from confluent_kafka import Message
 
 from kgraph_platform.durations import NS_PER_MS
+from kgraph_platform.engines.streaming.position import INDEXER
+from kgraph_platform.engines.streaming.records import DeadLetter, RecordUpdate
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.kafka.settings import Topics
 from kgraph_platform.model.elements import payload_hash
 from kgraph_platform.model.events import Event, InvalidEventError
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.services.kafka_settings import Topics
-from kgraph_platform.streaming.position import INDEXER
-from kgraph_platform.streaming.records import DeadLetter, RecordUpdate
 
 
 class Batch:

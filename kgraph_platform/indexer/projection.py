@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from kgraph_platform.durations import format_duration
+from kgraph_platform.engines.streaming.position import INDEXER, Position, records_behind
 from kgraph_platform.indexer.batch import Batch
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.clients import Reader, Writer
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.services.kafka import Reader, Writer
-from kgraph_platform.services.kafka_admin import KafkaAdmin
 from kgraph_platform.store.base import SOURCE_RECORDS, GraphStore, StoreUnavailableError, now_ms
-from kgraph_platform.streaming.position import INDEXER, Position, records_behind
 
 REBUILD_REQUEST = "rebuild"
 

@@ -3,18 +3,18 @@
 import time
 from contextlib import closing
 
+from kgraph_platform.engines.profile import STREAMING, claim_streaming, open_store, profile_of
+from kgraph_platform.engines.streaming.position import INDEXER
+from kgraph_platform.engines.streaming.progress import wait_for_indexer
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.indexer.projection import REBUILD_REQUEST, start_over
 from kgraph_platform.indexer.service import Indexer
-from kgraph_platform.profile import STREAMING, claim_streaming, open_store, profile_of
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.kafka_admin import KafkaAdmin
-from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore, now_ms
 from kgraph_platform.store.lease import Lease, holder_of
-from kgraph_platform.streaming.position import INDEXER
-from kgraph_platform.streaming.progress import wait_for_indexer
 
 
 def rebuild(settings: Settings, *, even_if_empty: bool = False) -> dict[str, int]:

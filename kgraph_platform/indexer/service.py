@@ -11,12 +11,13 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from kgraph_platform.durations import PositiveSeconds
+from kgraph_platform.engines.profile import NoGraphError, open_store
+from kgraph_platform.engines.streaming.position import INDEXER
 from kgraph_platform.garbage import garbage_collection_paused
 from kgraph_platform.indexer.projection import REBUILD_REQUEST, Projection, start_over
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.profile import NoGraphError, open_store
-from kgraph_platform.services.kafka_admin import KafkaAdmin
-from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.settings import Section, Settings
 from kgraph_platform.store.base import (
     GraphStore,
@@ -27,7 +28,6 @@ from kgraph_platform.store.base import (
 )
 from kgraph_platform.store.lease import DEFAULT_TERM_SECONDS, Lease, holder_of
 from kgraph_platform.store.status import StatusWriter
-from kgraph_platform.streaming.position import INDEXER
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from starlette.routing import Route
 
 from kgraph_platform.monitoring.metrics import gauge
 from kgraph_platform.monitoring.probe import Probe, probed
-from kgraph_platform.services.monitoring_settings import MonitoringSettings
+from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.serving import bind, serving_http
 
 

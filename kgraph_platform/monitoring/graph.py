@@ -5,9 +5,9 @@ from functools import partial
 
 from prometheus_client.core import Metric
 
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.monitoring.metrics import gauge, gauges, tally, timestamp
 from kgraph_platform.monitoring.probe import Probe
-from kgraph_platform.profile import open_store
 from kgraph_platform.questions.health import health
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore, LogPosition, Role, now_ms

@@ -7,13 +7,13 @@ from typing import get_args
 from prometheus_client.core import Metric
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.flink.observe import Health, job_status
+from kgraph_platform.flink.settings import FlinkSettings
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.monitoring.metrics import counter, gauge, gauges, state
 from kgraph_platform.monitoring.probe import Probe
-from kgraph_platform.services.flink.observe import Health, job_status
-from kgraph_platform.services.flink.settings import FlinkSettings
-from kgraph_platform.services.kafka_admin import KafkaAdmin
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.processes import supervised
+from kgraph_platform.processes.running import supervised
 from kgraph_platform.settings import Settings
 
 _SECONDS = 3

@@ -1,11 +1,11 @@
 """Whether the registry is sound, and whether the store, the topics and the job follow it."""
 
+from kgraph_platform.engines.profile import STREAMING, migrate_store, open_store, profile_of
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.operations.model import stored_registry
 from kgraph_platform.operations.verdict import Verdict, cannot_tell
-from kgraph_platform.profile import STREAMING, migrate_store, open_store, profile_of
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
 from kgraph_platform.store.migration import IncompatibleRegistryError, check_compatible
@@ -39,7 +39,7 @@ def store_matches_schema(settings: Settings) -> Verdict:
 
 
 def topics_have_right_policy(settings: Settings) -> Verdict:
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
+    from kgraph_platform.kafka.admin import KafkaAdmin
 
     with KafkaAdmin(KafkaSettings.of(settings)) as admin:
         if faults := admin.topic_faults():

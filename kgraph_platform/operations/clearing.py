@@ -1,6 +1,6 @@
 """The first use of a data folder clears the secrets that earlier releases kept in it."""
 
-from kgraph_platform.profile import cleared_marker, has_embedded_store, sqlite_path
+from kgraph_platform.engines.profile import cleared_marker, has_embedded_store, sqlite_path
 from kgraph_platform.settings import Settings
 
 
@@ -20,7 +20,7 @@ def clear_once(settings: Settings) -> None:
 
 
 def _clear_spans(settings: Settings) -> None:
-    from kgraph_platform.embedded.clearing import clear_span_values
+    from kgraph_platform.engines.embedded.clearing import clear_span_values
     from kgraph_platform.extraction.stored import StoredValueCleaner
     from kgraph_platform.lifecycle.policy import LifecycleSettings
     from kgraph_platform.registry.resolve import load_registry

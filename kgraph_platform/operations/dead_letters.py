@@ -8,18 +8,18 @@ from typing import Literal
 
 from confluent_kafka import Message
 
+from kgraph_platform.engines.profile import STREAMING, open_store, profile_of
+from kgraph_platform.engines.streaming.records import DeadLetter, Declaration, RecordUpdate
 from kgraph_platform.errors import FormatTooNewError, KgraphError
 from kgraph_platform.extraction.evidence import decode_evidence
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.clients import Reader, Writer
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.model.events import Event
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.profile import STREAMING, open_store, profile_of
-from kgraph_platform.services.kafka import Reader, Writer
-from kgraph_platform.services.kafka_admin import KafkaAdmin
-from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore, now_ms
 from kgraph_platform.store.lease import holding
-from kgraph_platform.streaming.records import DeadLetter, Declaration, RecordUpdate
 
 VERSION = 1
 _KIND, _NAME = "dead-letters", "replayed"

@@ -5,9 +5,9 @@ from hashlib import sha256
 from kgraph_platform.crawler.packages import Packages, packages_lock
 from kgraph_platform.crawler.settings import packages_folder
 from kgraph_platform.crawler.sources import dead_letters
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.model.elements import payload_hash
 from kgraph_platform.operations.verdict import Verdict, cannot_tell
-from kgraph_platform.profile import open_store
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.drift import Drift, has_findings
 from kgraph_platform.registry.resolve import load_registry

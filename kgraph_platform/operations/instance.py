@@ -9,7 +9,7 @@ import yaml
 
 from kgraph_platform.errors import KgraphError, require_extra
 from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.services.monitoring_settings import MonitoringSettings
+from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.settings import Settings
 
 Role = Literal["webserver", "daemon"]

@@ -1,6 +1,6 @@
 """The registry as an operator reads it: a picture, and how it differs from the store's."""
 
-from kgraph_platform.profile import NoGraphError, open_store
+from kgraph_platform.engines.profile import NoGraphError, open_store
 from kgraph_platform.registry.compare import compare
 from kgraph_platform.registry.definitions import Registry, storage_name
 from kgraph_platform.settings import Settings

@@ -5,15 +5,15 @@ from importlib.util import find_spec
 from typing import Any
 
 from kgraph_platform.durations import format_duration
+from kgraph_platform.engines.profile import STREAMING, open_store, profile_of
 from kgraph_platform.gremlin.errors import GremlinError
 from kgraph_platform.gremlin.part import check_health
 from kgraph_platform.gremlin.settings import GremlinSettings
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.operations.verdict import POLL_SECONDS, Verdict, cannot_tell
-from kgraph_platform.profile import STREAMING, open_store, profile_of
+from kgraph_platform.processes.running import Running
 from kgraph_platform.questions.health import health
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.processes import Running
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
 from kgraph_platform.store.base import STATUS_RECORDS, StoreUnavailableError, now_ms
@@ -59,8 +59,8 @@ def _deployer(settings: Settings) -> str | None:
 
 
 def indexer_is_keeping_up(settings: Settings) -> Verdict:
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
-    from kgraph_platform.streaming.position import INDEXER, Position
+    from kgraph_platform.engines.streaming.position import INDEXER, Position
+    from kgraph_platform.kafka.admin import KafkaAdmin
 
     kafka = KafkaSettings.of(settings)
     with open_store(settings) as store:

@@ -2,15 +2,15 @@
 
 from hashlib import sha256
 
+from kgraph_platform.engines.profile import STREAMING, migrate_store, open_store, profile_of
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.flink.deployment import Deployment
+from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.operations.checks import change_is_compatible, registry_is_valid
 from kgraph_platform.operations.model import stored_registry
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.operations.verdict import ask
-from kgraph_platform.profile import STREAMING, migrate_store, open_store, profile_of
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.flink.deployment import Deployment
-from kgraph_platform.services.flink.settings import FlinkSettings
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
 

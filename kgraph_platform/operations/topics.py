@@ -8,17 +8,17 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
 from kgraph_platform.durations import format_duration
+from kgraph_platform.engines.profile import open_store
+from kgraph_platform.engines.streaming.records import DeadLetter
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.operations.verdict import Verdict, cannot_tell
-from kgraph_platform.profile import open_store
 from kgraph_platform.questions.health import health
 from kgraph_platform.registry.dimensions import STAMP, dimensions_hash
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import now_ms
-from kgraph_platform.streaming.records import DeadLetter
 
 _SAMPLE = 20
 # A producer may leave a partition alone for long, and what it last wrote there is no news.
@@ -33,7 +33,7 @@ class _Record(NamedTuple):
 
 def ensure_topics(settings: Settings) -> list[str]:
     """The topics that it created. A wrong config is left for the check to report."""
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
+    from kgraph_platform.kafka.admin import KafkaAdmin
 
     with KafkaAdmin(KafkaSettings.of(settings)) as admin:
         before = admin.existing_topics()
@@ -82,8 +82,8 @@ def no_dead_letters_are_new(settings: Settings) -> Verdict:
 
 
 def _newest(kafka: KafkaSettings, topic: str) -> list[_Record]:
-    from kgraph_platform.services.kafka import Reader
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
+    from kgraph_platform.kafka.admin import KafkaAdmin
+    from kgraph_platform.kafka.clients import Reader
 
     with KafkaAdmin(kafka) as admin:
         starts, ends = admin.start_offsets([topic]), admin.end_offsets([topic])

@@ -6,20 +6,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from kgraph_platform.engines.profile import STREAMING, migrate_store, open_store, profile_of
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.profile import STREAMING, migrate_store, open_store, profile_of
+from kgraph_platform.flink.cluster import TASKMANAGER
+from kgraph_platform.flink.deployment import Deployment, Wanted
+from kgraph_platform.flink.observe import JobStatus, Observed, flink_in_use, job_status, observe
+from kgraph_platform.flink.plan import Desired, Plan, Step, plan
+from kgraph_platform.flink.rest import FlinkRefusedError, FlinkRest, FlinkUnavailableError, Snapshot
+from kgraph_platform.flink.settings import FlinkSettings
+from kgraph_platform.flink.spec import JOB_MODULE, JobSpec, job_name, state_url
+from kgraph_platform.flink.state_folder import StateFolder
+from kgraph_platform.kafka.settings import KafkaSettings
+from kgraph_platform.processes.running import supervised
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.flink.cluster import TASKMANAGER
-from kgraph_platform.services.flink.deployment import Deployment, Wanted
-from kgraph_platform.services.flink.observe import JobStatus, Observed, flink_in_use, job_status, observe
-from kgraph_platform.services.flink.plan import Desired, Plan, Step, plan
-from kgraph_platform.services.flink.rest import FlinkRefusedError, FlinkRest, FlinkUnavailableError, Snapshot
-from kgraph_platform.services.flink.settings import FlinkSettings
-from kgraph_platform.services.flink.spec import JOB_MODULE, JobSpec, job_name, state_url
-from kgraph_platform.services.flink.state_folder import StateFolder
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.processes import supervised
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore, Role
 from kgraph_platform.store.lease import holding

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from importlib.util import find_spec
 
+from kgraph_platform.engines.profile import status_record
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.explorer.settings import ExplorerSettings
+from kgraph_platform.flink.cluster import cluster_parts
 from kgraph_platform.gremlin.settings import GremlinSettings
-from kgraph_platform.profile import status_record
-from kgraph_platform.services.flink.cluster import cluster_parts
-from kgraph_platform.services.kafka_broker import broker_part
-from kgraph_platform.services.monitoring_settings import monitoring_ports, port_key
-from kgraph_platform.services.processes import KGRAPH, Part
+from kgraph_platform.kafka.broker import broker_part
+from kgraph_platform.processes.monitoring_settings import monitoring_ports, port_key
+from kgraph_platform.processes.running import KGRAPH, Part
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import Record, now_ms
 from kgraph_platform.traces.receiver.settings import ReceiverSettings

@@ -6,8 +6,8 @@ import sys
 from tenacity import RetryCallState, Retrying, before_sleep_log, retry_if_exception, wait_exponential
 
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.services.flink.rest import DriverBusyError, FlinkRefusedError, FlinkUnavailableError
-from kgraph_platform.services.processes import supervised
+from kgraph_platform.flink.rest import DriverBusyError, FlinkRefusedError, FlinkUnavailableError
+from kgraph_platform.processes.running import supervised
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
 from kgraph_platform.store.base import StoreUnavailableError

@@ -11,17 +11,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kgraph_platform.durations import format_duration
+from kgraph_platform.engines.profile import EMBEDDED, claim_streaming, migrate_store, profile_of
 from kgraph_platform.errors import KgraphError, require_extra
 from kgraph_platform.explorer.settings import ExplorerSettings
-from kgraph_platform.profile import EMBEDDED, claim_streaming, migrate_store, profile_of
-from kgraph_platform.services.flink.cluster import JOBMANAGER, TASKMANAGER
-from kgraph_platform.services.flink.rest import FlinkRest
-from kgraph_platform.services.flink.settings import FlinkSettings
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.logs import last_lines
-from kgraph_platform.services.processes import Part, Running, log_file, supervised
-from kgraph_platform.services.supervisor import NAME as SUPERVISOR
-from kgraph_platform.services.supervisor import Supervisor, stop_all, supervising
+from kgraph_platform.flink.cluster import JOBMANAGER, TASKMANAGER
+from kgraph_platform.flink.rest import FlinkRest
+from kgraph_platform.flink.settings import FlinkSettings
+from kgraph_platform.kafka.settings import KafkaSettings
+from kgraph_platform.processes.logs import last_lines
+from kgraph_platform.processes.running import Part, Running, log_file, supervised
+from kgraph_platform.processes.supervisor import NAME as SUPERVISOR
+from kgraph_platform.processes.supervisor import Supervisor, stop_all, supervising
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
 from kgraph_platform.store.lease import LeaseHeldError
@@ -38,7 +38,7 @@ def up(settings: Settings, progress: Progress, *, with_job: bool = True, with_gr
     """Returns when every part is healthy. If a process fails to start, none is left running."""
     for module in ("confluent_kafka", "pyflink"):
         require_extra("streaming", module)
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
+    from kgraph_platform.kafka.admin import KafkaAdmin
     from kgraph_platform.stack import parts
 
     control, flink = JobControl(settings, progress), settings.section(FlinkSettings)

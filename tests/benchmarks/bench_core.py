@@ -14,14 +14,14 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from kgraph_platform.demo.estates import synthetic_estate
 from kgraph_platform.demo.traffic import Traffic
-from kgraph_platform.embedded.state import SqliteState
+from kgraph_platform.engines.embedded.state import SqliteState
+from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.lifecycle.merge import Lifecycle
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
 from kgraph_platform.model.contributions import Contribution, Sighting
 from kgraph_platform.model.elements import Node
 from kgraph_platform.model.provenance import Source
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.profile import open_engine
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.database import Database

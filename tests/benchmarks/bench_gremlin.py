@@ -15,8 +15,8 @@ import psutil
 
 from kgraph_platform.gremlin.jvm import class_path
 from kgraph_platform.model.provenance import LIVE, Provenance
+from kgraph_platform.processes.jvm import find_java
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.jvm import find_java
 from kgraph_platform.store.sqlite import SqliteStore
 from tests.benchmarks.measure import Figure
 from tests.support.command import Kgraph, free_port

@@ -46,8 +46,8 @@ def run():
     from confluent_kafka import Consumer, TopicPartition
 
     from kgraph_platform.indexer.service import Indexer, IndexerSettings
-    from kgraph_platform.services.kafka import Writer
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
+    from kgraph_platform.kafka.admin import KafkaAdmin
+    from kgraph_platform.kafka.clients import Writer
 
     KafkaAdmin(kafka).ensure_topics()
     Writer(kafka).write(kafka.topics.events, ((event.element_id, event.to_json()) for event in events()))

@@ -60,7 +60,7 @@ def messages(points, time_ns):
 
 class Backlog:
     def __init__(self, both):
-        from kgraph_platform.services.kafka_admin import KafkaAdmin
+        from kgraph_platform.kafka.admin import KafkaAdmin
 
         self._both, self.kafka = both, both.stack.kafka
         self._admin = KafkaAdmin(self.kafka)
@@ -80,7 +80,7 @@ class Backlog:
         return self._admin.end_offsets([topic])
 
     def values(self, topic, start, keys, wanted):
-        from kgraph_platform.services.kafka import Reader
+        from kgraph_platform.kafka.clients import Reader
 
         found, deadline = [], time.monotonic() + 600
         with Reader(self.kafka, "benchmark") as reader:

@@ -17,8 +17,8 @@ import httpx
 import psutil
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from kgraph_platform.profile import claim_streaming, migrate_store
-from kgraph_platform.services.kafka_admin import KafkaAdmin
+from kgraph_platform.engines.profile import claim_streaming, migrate_store
+from kgraph_platform.kafka.admin import KafkaAdmin
 from kgraph_platform.settings import Settings
 from kgraph_platform.traces.files.inputs import TraceInputs
 from tests.benchmarks.measure import Figure

@@ -9,7 +9,7 @@ from pyflink.datastream import ProcessFunction
 
 from flink_jobs.kafka import read_values, record_type, write_records
 from flink_jobs.lifecycle_job import environment
-from kgraph_platform.services.flink.spec import JobSpec
+from kgraph_platform.flink.spec import JobSpec
 
 
 class Decode(ProcessFunction):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from kgraph_platform.kafka.settings import Topics
 from kgraph_platform.registry.generate.collector import PERIOD_SECONDS, collector_config
-from kgraph_platform.services.kafka_settings import Topics
 from tests.support.collector import CONFIG, ROUTER_CONFIG, Collector, collector_binary, series_of
 from tests.support.kafka import PASSWORD, USERNAME
 from tests.support.needs import needs

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from kgraph_platform.engines.profile import open_store
+from kgraph_platform.kafka.admin import KafkaAdmin
 from kgraph_platform.model.elements import Edge
-from kgraph_platform.profile import open_store
-from kgraph_platform.services.kafka_admin import KafkaAdmin
 from kgraph_platform.settings import Settings
 from tests.support.collector import (
     END_MARKER,

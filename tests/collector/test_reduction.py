@@ -3,9 +3,9 @@
 import pytest
 
 from kgraph_platform.extraction.attributes import AttributeReader
+from kgraph_platform.kafka.admin import KafkaAdmin
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.model.wire import labels_of
-from kgraph_platform.services.kafka_admin import KafkaAdmin
 from tests.support.collector import Collector, collector_binary, request, series_of, span
 from tests.support.kafka import shared_broker
 from tests.support.needs import needs

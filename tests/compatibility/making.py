@@ -10,15 +10,15 @@ import httpx
 
 from kgraph_platform.crawler import packages
 from kgraph_platform.crawler.runner import ledger
-from kgraph_platform.embedded import state
+from kgraph_platform.engines.embedded import state
+from kgraph_platform.engines.profile import open_engine
+from kgraph_platform.engines.streaming import records
 from kgraph_platform.lifecycle import frames
 from kgraph_platform.model import events
 from kgraph_platform.operations.backup import archive
-from kgraph_platform.profile import open_engine
 from kgraph_platform.registry import definitions
 from kgraph_platform.settings import Settings
 from kgraph_platform.store import sqlite
-from kgraph_platform.streaming import records
 from kgraph_platform.traces.receiver.service import Receiver
 from kgraph_platform.traces.receiver.settings import ReceiverSettings
 from tests.compatibility import sample
@@ -82,8 +82,8 @@ def _waiting_spans(folder, target):
 
 
 def _streaming(folder, target):
-    from kgraph_platform.services.kafka import Reader
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
+    from kgraph_platform.kafka.admin import KafkaAdmin
+    from kgraph_platform.kafka.clients import Reader
 
     # A timer that is held back waits for up to one coalescing interval, also after a restore.
     own = {"KGRAPH_KAFKA_PARTITIONS": "1", "KGRAPH_LIFECYCLE_COALESCE": "1s"}

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from kgraph_platform.demo.estates import SHOP
 from kgraph_platform.demo.traffic import Traffic
-from kgraph_platform.profile import open_engine
+from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.settings import Settings
 from tests.compatibility import sample
 from tests.support.command import Kgraph
@@ -71,10 +71,10 @@ def shape(value, place="$"):
 @contextmanager
 def _without_servers():
     """Answers for the commands that would ask Kafka, Flink or this machine."""
+    from kgraph_platform.flink.plan import Plan, Step
     from kgraph_platform.operations import dead_letters
     from kgraph_platform.operations.doctor import examination
     from kgraph_platform.operations.doctor.finding import Finding
-    from kgraph_platform.services.flink.plan import Plan, Step
     from kgraph_platform.stack.job import JobControl
 
     letters = [dead_letters.Letter("id", "ready", "job", "topic", "key", "why", 1, 1, 1, 1)]

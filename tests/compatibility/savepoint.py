@@ -9,7 +9,7 @@ from tests.support.stack import Stack
 
 def assert_the_job_carries_on(saved, folder, servers):
     """`servers` are the variables that name a Kafka, and a Flink with a free slot."""
-    from kgraph_platform.services.kafka import Writer
+    from kgraph_platform.kafka.clients import Writer
 
     own = {
         "KGRAPH_KAFKA_PREFIX": topic_prefix(saved),

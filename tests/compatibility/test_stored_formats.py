@@ -8,16 +8,16 @@ from zipfile import ZipFile
 
 import pytest
 
+from kgraph_platform.engines.profile import open_engine
+from kgraph_platform.engines.streaming.records import DeadLetter, Declaration, RecordUpdate
 from kgraph_platform.lifecycle.intake import Intake
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
 from kgraph_platform.lifecycle.state import Contributor, Head
 from kgraph_platform.model.elements import element_from_json, payload_hash
 from kgraph_platform.model.events import Event
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.profile import open_engine
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.sqlite import SqliteStore
-from kgraph_platform.streaming.records import DeadLetter, Declaration, RecordUpdate
 from tests.compatibility import sample
 from tests.compatibility.making import WORKSHOP, kinds, serve_one_span
 from tests.compatibility.saved import FIXTURES, each_fixture, read_topic, saved_export, working_copy

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kgraph_platform.profile import open_store
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.registry.generate import artifacts
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import now_ms

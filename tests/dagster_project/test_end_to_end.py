@@ -9,9 +9,9 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 
 from kgraph_platform.demo.estates import SHOP
 from kgraph_platform.demo.traffic import Traffic
-from kgraph_platform.services.flink.rest import FlinkRest
-from kgraph_platform.services.flink.settings import FlinkSettings
-from kgraph_platform.services.processes import Running
+from kgraph_platform.flink.rest import FlinkRest
+from kgraph_platform.flink.settings import FlinkSettings
+from kgraph_platform.processes.running import Running
 from kgraph_platform.store.lease import holder_of
 from tests.support.command import wait_for
 from tests.support.dagster import COMPOSE, TENANTS, Webhook, serving
@@ -105,7 +105,7 @@ def send_shop(stack, **resource_attributes):
 
 def settled_events(stack):
     """The end of the events topic, once the job has checkpointed all of its input."""
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
+    from kgraph_platform.kafka.admin import KafkaAdmin
 
     with KafkaAdmin(stack.kafka) as admin:
         wait_for(lambda: not any(admin.job_lag().values()), 120)

@@ -7,7 +7,7 @@ from importlib.metadata import version
 import httpx
 import pytest
 
-from kgraph_platform.services.kafka_broker import POM
+from kgraph_platform.kafka.broker import POM
 from tests.deploy.manifests import DEPLOY, ROOT, compose_config, copy_compose, output_of, refused_listeners
 from tests.support.command import free_port
 from tests.support.servers import Server, find_program, need_openssl

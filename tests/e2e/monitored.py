@@ -3,7 +3,7 @@
 import re
 from contextlib import closing
 
-from kgraph_platform.services.processes import supervised
+from kgraph_platform.processes.running import supervised
 from tests.e2e.profiles import calls
 from tests.support.command import Kgraph, free_port, wait_for
 from tests.support.manual import PAGES

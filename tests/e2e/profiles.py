@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import mkdtemp
 from threading import Event
 
-from kgraph_platform.embedded.engine import EmbeddedEngine
+from kgraph_platform.engines.embedded.engine import EmbeddedEngine
 from kgraph_platform.extraction.evidence import Series, encode_evidence, encode_labels
+from kgraph_platform.flink.observe import job_status
+from kgraph_platform.flink.rest import FlinkRest
+from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.lifecycle.policy import LifecycleSettings
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.flink.observe import job_status
-from kgraph_platform.services.flink.rest import FlinkRest
-from kgraph_platform.services.flink.settings import FlinkSettings
 from kgraph_platform.store.base import StoreSettings
 from kgraph_platform.traces.files.inputs import TraceInputs
 from kgraph_platform.traces.receiver.aggregator import Aggregator
@@ -55,7 +55,7 @@ class Profiles:
             engine.submit(messages)
 
     def write(self, topic, messages):
-        from kgraph_platform.services.kafka import Writer
+        from kgraph_platform.kafka.clients import Writer
 
         Writer(self.stack.kafka).write(topic, [(None, each) for each in messages])
 
@@ -70,7 +70,7 @@ class Profiles:
         """Returns when all that was written has reached the store."""
         from confluent_kafka import Producer
 
-        from kgraph_platform.services.kafka_admin import KafkaAdmin
+        from kgraph_platform.kafka.admin import KafkaAdmin
 
         kafka = self.stack.kafka
         admin, producer = KafkaAdmin(kafka), Producer(kafka.client_config())
@@ -113,7 +113,7 @@ class Profiles:
     @contextmanager
     def streaming(self, next_messages, every=0.2):
         """Keeps writing evidence, also while the broker is away. Yields the list of what was written."""
-        from kgraph_platform.services.kafka import Writer
+        from kgraph_platform.kafka.clients import Writer
 
         kafka, written, stop = self.stack.kafka, [], Event()
 

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from kgraph_platform.services.processes import supervised
+from kgraph_platform.processes.running import supervised
 from tests.compatibility.saved import each_fixture
 from tests.compatibility.savepoint import assert_the_job_carries_on
 from tests.e2e.profiles import Profiles, calls

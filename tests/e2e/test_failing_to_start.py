@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from kgraph_platform.services.processes import Running
+from kgraph_platform.processes.running import Running
 from tests.e2e.profiles import Profiles, calls
 from tests.support.stack import Stack, need_streaming
 

@@ -13,12 +13,12 @@ import pytest
 
 from kgraph_platform.demo.estates import SHOP
 from kgraph_platform.demo.traffic import Traffic
+from kgraph_platform.engines.streaming.records import DeadLetter
 from kgraph_platform.model.elements import edge_id
-from kgraph_platform.services.health import part_reports
-from kgraph_platform.services.processes import Running, log_file, supervised
-from kgraph_platform.services.supervisor import stop_all
+from kgraph_platform.processes.running import Running, log_file, supervised
+from kgraph_platform.processes.supervisor import stop_all
+from kgraph_platform.stack.health import part_reports
 from kgraph_platform.stack.job import JobControl
-from kgraph_platform.streaming.records import DeadLetter
 from tests.e2e.monitored import assert_monitored
 from tests.e2e.profiles import Profiles, calls, evidence_of
 from tests.support.command import free_port, wait_for
@@ -124,7 +124,7 @@ def test_an_unchanged_deploy_does_nothing(stack, both):
 
 
 def test_unreadable_records_go_to_the_dead_letters_and_are_counted(stack, both):
-    from kgraph_platform.services.kafka import Writer
+    from kgraph_platform.kafka.clients import Writer
 
     topics = stack.kafka.topics
     both.write(topics.evidence, [b"\xff not Protobuf", b""])

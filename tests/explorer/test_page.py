@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from kgraph_platform.profile import open_store
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import STATUS_RECORDS
 from tests.support.needs import need_module

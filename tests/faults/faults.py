@@ -11,8 +11,8 @@ import psutil
 from confluent_kafka import Producer
 
 from kgraph_platform.durations import NS_PER_MS, NS_PER_SECOND
-from kgraph_platform.services.kafka import Writer
-from kgraph_platform.streaming.records import DeadLetter
+from kgraph_platform.engines.streaming.records import DeadLetter
+from kgraph_platform.kafka.clients import Writer
 from tests.e2e.profiles import calls
 from tests.faults.trial import has_succeeded
 from tests.support.command import wait_for

@@ -12,7 +12,7 @@ from statistics import mean
 import click
 import psutil
 
-from kgraph_platform.services.processes import supervised
+from kgraph_platform.processes.running import supervised
 from tests.e2e.profiles import Profiles
 from tests.faults.load import Churn, repeating, send
 from tests.support.command import wait_for

@@ -6,12 +6,12 @@ import time
 from contextlib import ExitStack, contextmanager
 from itertools import count
 
-from kgraph_platform.embedded.engine import EmbeddedEngine
+from kgraph_platform.engines.embedded.engine import EmbeddedEngine
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.gremlin.client import connect
 from kgraph_platform.lifecycle.policy import LifecycleSettings
 from kgraph_platform.model.elements import Edge
-from kgraph_platform.services.health import part_reports
+from kgraph_platform.stack.health import part_reports
 from kgraph_platform.store.base import StoreSettings
 from kgraph_platform.traces.receiver.aggregator import Aggregator
 from kgraph_platform.traces.receiver.settings import ReceiverSettings

@@ -10,11 +10,11 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
+from kgraph_platform.engines.streaming.records import DeadLetter
+from kgraph_platform.flink.spec import JobSpec
 from kgraph_platform.lifecycle.state import Deadlines
 from kgraph_platform.model.contributions import Contribution, Sighting
-from kgraph_platform.services.flink.spec import JobSpec
 from kgraph_platform.settings import Settings
-from kgraph_platform.streaming.records import DeadLetter
 from tests.support.needs import need_module
 from tests.support.stores import service
 

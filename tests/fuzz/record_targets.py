@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from kgraph_platform.crawler.connectors.tuples import Outcome
+from kgraph_platform.engines.streaming.records import DeadLetter, Declaration, RecordUpdate
 from kgraph_platform.errors import FormatTooNewError
 from kgraph_platform.extraction.evidence import decode_evidence
 from kgraph_platform.lifecycle.intake import Intake
@@ -22,7 +23,6 @@ from kgraph_platform.questions.health import health
 from kgraph_platform.store.base import SOURCE_RECORDS, STATUS_RECORDS
 from kgraph_platform.store.sqlite import SqliteStore
 from kgraph_platform.store.status import StatusWriter
-from kgraph_platform.streaming.records import DeadLetter, Declaration, RecordUpdate
 from tests.fuzz.target import REGISTRY, Target
 from tests.fuzz.trace_targets import POLICY, REQUEST
 from tests.fuzz.trace_targets import TARGETS as TRACE_TARGETS

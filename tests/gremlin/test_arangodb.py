@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.gremlin.jvm import JvmEndedError
 from kgraph_platform.gremlin.launch import server_for
 from kgraph_platform.gremlin.provider import provider_of
 from kgraph_platform.gremlin.server import GremlinServer
 from kgraph_platform.gremlin.settings import GremlinSettings
-from kgraph_platform.profile import open_store
 from kgraph_platform.registry.generate.provider import PREFIX
 from kgraph_platform.settings import Settings
 from tests.support.arango_accounts import shipped_accounts

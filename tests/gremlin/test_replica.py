@@ -10,7 +10,7 @@ import pytest
 
 from kgraph_platform.demo.estates import SHOP
 from kgraph_platform.demo.traffic import Traffic
-from kgraph_platform.embedded.engine import EmbeddedEngine
+from kgraph_platform.engines.embedded.engine import EmbeddedEngine
 from kgraph_platform.lifecycle.policy import LifecycleSettings
 from kgraph_platform.model.elements import Node, node_id
 from kgraph_platform.store.base import SOURCE_RECORDS, StoreSettings

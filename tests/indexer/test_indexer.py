@@ -12,17 +12,17 @@ from tests.support.needs import need_module
 
 need_module("confluent_kafka", "streaming")
 
+from kgraph_platform.engines.profile import open_store
+from kgraph_platform.engines.streaming.position import Position
+from kgraph_platform.engines.streaming.records import DeadLetter, RecordUpdate
 from kgraph_platform.indexer.rebuild import reset_graph
 from kgraph_platform.indexer.service import Indexer, IndexerSettings
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.clients import Writer
 from kgraph_platform.model.elements import Node
-from kgraph_platform.profile import open_store
-from kgraph_platform.services.kafka import Writer
-from kgraph_platform.services.kafka_admin import KafkaAdmin
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import StoreSettings, StoreUnavailableError
 from kgraph_platform.store.sqlite import SqliteStore
-from kgraph_platform.streaming.position import Position
-from kgraph_platform.streaming.records import DeadLetter, RecordUpdate
 from tests.support import kafka as kafkas
 from tests.support import stores
 from tests.support.command import wait_for

@@ -11,7 +11,7 @@ from kgraph_platform.errors import KgraphError
 from kgraph_platform.monitoring.endpoints import Monitor, Vitals, serving_endpoints
 from kgraph_platform.monitoring.metrics import gauge, tally
 from kgraph_platform.monitoring.probe import Probe, answers
-from kgraph_platform.services.monitoring_settings import MonitoringSettings, monitoring_ports
+from kgraph_platform.processes.monitoring_settings import MonitoringSettings, monitoring_ports
 from kgraph_platform.settings import Settings
 from tests.support.command import wait_for
 from tests.support.monitoring import scrape, status_of

@@ -9,8 +9,8 @@ from unittest.mock import patch
 import httpx
 import pytest
 
-from kgraph_platform.services.flink.cluster import cluster_parts
-from kgraph_platform.services.monitoring_settings import port_key
+from kgraph_platform.flink.cluster import cluster_parts
+from kgraph_platform.processes.monitoring_settings import port_key
 from kgraph_platform.settings import Settings
 from tests.support.command import Kgraph, free_port, wait_for
 from tests.support.monitoring import scrape, status_of

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from kgraph_platform.embedded.engine import EmbeddedEngine
+from kgraph_platform.engines.embedded.engine import EmbeddedEngine
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.lifecycle.policy import LifecycleSettings
 from kgraph_platform.model.elements import Node

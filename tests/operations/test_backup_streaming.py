@@ -10,15 +10,15 @@ from tests.support.needs import need_module
 
 need_module("confluent_kafka", "streaming")
 
+from kgraph_platform.engines.streaming.records import Declaration, RecordUpdate
+from kgraph_platform.flink.deployment import Deployment
 from kgraph_platform.indexer.service import Indexer, IndexerSettings
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.clients import Writer
 from kgraph_platform.model.contributions import Contribution, Sighting
 from kgraph_platform.model.events import Event
-from kgraph_platform.services.flink.deployment import Deployment
-from kgraph_platform.services.kafka import Writer
-from kgraph_platform.services.kafka_admin import KafkaAdmin
 from kgraph_platform.store.base import StoreSettings
 from kgraph_platform.store.lease import Lease
-from kgraph_platform.streaming.records import Declaration, RecordUpdate
 from tests.support import kafka as kafkas
 from tests.support import stores
 from tests.support.command import Kgraph, wait_for

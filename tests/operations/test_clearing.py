@@ -10,8 +10,8 @@ from zipfile import ZipFile
 
 import pytest
 
-from kgraph_platform.embedded.erasing import erase, erase_history
-from kgraph_platform.profile import open_engine
+from kgraph_platform.engines.embedded.erasing import erase, erase_history
+from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS
 from kgraph_platform.store.sqlite import SqliteStore

@@ -7,9 +7,14 @@ from tests.support.needs import need_module
 
 need_module("confluent_kafka", "streaming")
 
+from kgraph_platform.engines.streaming.records import (
+    MAX_DEAD_PAYLOAD_BYTES,
+    DeadLetter,
+    Declaration,
+    RecordUpdate,
+)
+from kgraph_platform.kafka.clients import Writer
 from kgraph_platform.operations import dead_letters
-from kgraph_platform.services.kafka import Writer
-from kgraph_platform.streaming.records import MAX_DEAD_PAYLOAD_BYTES, DeadLetter, Declaration, RecordUpdate
 from tests.e2e.profiles import calls
 from tests.support.kafka import read_topic, variables_of
 from tests.support.stores import service, upsert

@@ -10,8 +10,8 @@ import pytest
 from filelock import FileLock
 
 from kgraph_platform.crawler.settings import packages_folder
+from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.operations.backup import archive
-from kgraph_platform.profile import open_engine
 from kgraph_platform.settings import Settings
 from tests.e2e.profiles import calls
 from tests.support.command import wait_for

@@ -3,14 +3,14 @@ import time
 import pytest
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
+from kgraph_platform.engines.profile import claim_streaming, migrate_store, open_store
+from kgraph_platform.engines.streaming.records import DeadLetter
+from kgraph_platform.flink.deployment import Deployment
 from kgraph_platform.operations import checks, probes, topics
 from kgraph_platform.operations.verdict import ask, impatient
-from kgraph_platform.profile import claim_streaming, migrate_store, open_store
 from kgraph_platform.registry.dimensions import STAMP, dimensions_hash
-from kgraph_platform.services.flink.deployment import Deployment
 from kgraph_platform.store.base import now_ms
 from kgraph_platform.store.lease import Lease
-from kgraph_platform.streaming.records import DeadLetter
 from tests.support.command import free_port, wait_for
 from tests.support.dagster import TENANTS
 from tests.support.needs import need_module
@@ -35,8 +35,8 @@ def say(settings, stage, **record):
 
 
 def write(settings, topic, *values):
-    from kgraph_platform.services.kafka import Writer
-    from kgraph_platform.services.kafka_settings import KafkaSettings
+    from kgraph_platform.kafka.clients import Writer
+    from kgraph_platform.kafka.settings import KafkaSettings
 
     named = KafkaSettings.of(settings)
     Writer(named).write(getattr(named.topics, topic), [("key", each) for each in values])
@@ -83,7 +83,7 @@ def test_evidence_is_fresh_in_the_grace_period_and_stale_after_silence(settings)
 
 @pytest.mark.slow
 def test_the_indexer_fails_when_absent_troubled_or_long_behind(on_kafka):
-    from kgraph_platform.streaming.position import Position
+    from kgraph_platform.engines.streaming.position import Position
 
     def look():
         return probes.indexer_is_keeping_up(on_kafka)

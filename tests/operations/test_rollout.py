@@ -1,12 +1,12 @@
 import pytest
 
+from kgraph_platform.engines.profile import claim_streaming, migrate_store, open_store
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.flink.deployment import Deployment
 from kgraph_platform.model.elements import Node, node_id
 from kgraph_platform.operations import checks, rollout
 from kgraph_platform.operations.model import mermaid, model_diff
-from kgraph_platform.profile import claim_streaming, migrate_store, open_store
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.flink.deployment import Deployment
 from tests.support.dagster import TENANTS
 from tests.support.stores import upsert
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 
 import pytest
 
+from kgraph_platform.engines.streaming.records import Declaration
+from kgraph_platform.engines.streaming.seeds import Seed, parse_with_seeds
 from kgraph_platform.extraction.extractor import Extractor
 from kgraph_platform.lifecycle.merge import Lifecycle
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
@@ -12,8 +14,6 @@ from kgraph_platform.model.contributions import Contribution, Sighting
 from kgraph_platform.model.provenance import LIVE, Provenance, Source
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.operations.backup.seeding import Seeding, key_of
-from kgraph_platform.streaming.records import Declaration
-from kgraph_platform.streaming.seeds import Seed, parse_with_seeds
 from tests.support.memory_state import MemoryState
 from tests.support.stores import service, upsert
 

@@ -10,9 +10,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
+from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.extraction.evidence import decode_evidence
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.profile import open_engine
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from tests.support.command import free_port, wait_for

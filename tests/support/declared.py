@@ -1,9 +1,9 @@
 """Declarations as the crawler makes them, without files or parser processes."""
 
+from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.model.contributions import Publication, Statement
 from kgraph_platform.model.elements import Edge, Node, node_id
 from kgraph_platform.model.provenance import Place, Provenance, Source
-from kgraph_platform.profile import open_engine
 from kgraph_platform.settings import Settings
 
 

@@ -7,9 +7,9 @@ from threading import Event, Thread
 
 from msgspec import to_builtins
 
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.gremlin.launch import server_for
 from kgraph_platform.gremlin.settings import GremlinSettings
-from kgraph_platform.profile import open_store
 from kgraph_platform.settings import Settings
 from tests.support import stores
 from tests.support.command import free_port, wait_for

@@ -6,8 +6,8 @@ from functools import cache
 
 import pytest
 
-from kgraph_platform.services.kafka_broker import POM, prepare_broker
-from kgraph_platform.services.kafka_settings import KafkaSettings
+from kgraph_platform.kafka.broker import POM, prepare_broker
+from kgraph_platform.kafka.settings import KafkaSettings
 from tests.support.command import free_port, wait_for
 from tests.support.needs import need_maven, need_module
 from tests.support.processes import Child, temporary_folder
@@ -28,7 +28,7 @@ class Broker:
 
     def __init__(self, folder):
         need_broker()
-        from kgraph_platform.services.jvm import find_java, resolve_jars
+        from kgraph_platform.processes.jvm import find_java, resolve_jars
 
         self.folder = folder
         self.port, self.sasl_port, self.tls_port, controller_port = (free_port() for _ in range(4))
@@ -73,7 +73,7 @@ class Broker:
         return properties
 
     def start(self):
-        from kgraph_platform.services.kafka_admin import KafkaAdmin
+        from kgraph_platform.kafka.admin import KafkaAdmin
 
         log = self.folder / "broker.log"
         with log.open("ab") as output:
@@ -122,7 +122,7 @@ def broker():
 @pytest.fixture
 def kafka(broker):
     """Settings for a fresh set of topics."""
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
+    from kgraph_platform.kafka.admin import KafkaAdmin
 
     settings = broker.settings()
     KafkaAdmin(settings).ensure_topics()
@@ -136,8 +136,8 @@ def variables_of(kafka):
 
 def read_topic(kafka, topic):
     """Every key and value that the topic holds now."""
-    from kgraph_platform.services.kafka import Reader
-    from kgraph_platform.services.kafka_admin import KafkaAdmin
+    from kgraph_platform.kafka.admin import KafkaAdmin
+    from kgraph_platform.kafka.clients import Reader
 
     with Reader(kafka, "test") as reader:
         reader.start_at(KafkaAdmin(kafka).start_offsets([topic]))

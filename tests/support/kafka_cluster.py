@@ -4,10 +4,10 @@ import subprocess
 import uuid
 from contextlib import ExitStack, contextmanager
 
-from kgraph_platform.services.jvm import find_java, resolve_jars
-from kgraph_platform.services.kafka_admin import KafkaAdmin
-from kgraph_platform.services.kafka_broker import POM, prepare_broker
-from kgraph_platform.services.kafka_settings import KafkaSettings
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.broker import POM, prepare_broker
+from kgraph_platform.kafka.settings import KafkaSettings
+from kgraph_platform.processes.jvm import find_java, resolve_jars
 from tests.support.command import free_port, wait_for
 from tests.support.kafka import USERNAME
 from tests.support.processes import Child

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.services.jvm import find_java
+from kgraph_platform.processes.jvm import find_java
 
 
 def needs(ask, *arguments):

@@ -7,12 +7,12 @@ import subprocess
 from contextlib import contextmanager
 from unittest.mock import patch
 
+from kgraph_platform.engines.profile import open_store
+from kgraph_platform.flink.spec import SOURCE_ROOT
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.operations.doctor.machine import has_shared_python
-from kgraph_platform.profile import open_store
-from kgraph_platform.services.flink.spec import SOURCE_ROOT
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.processes import supervised
-from kgraph_platform.services.supervisor import stop_all
+from kgraph_platform.processes.running import supervised
+from kgraph_platform.processes.supervisor import stop_all
 from kgraph_platform.settings import Settings
 from tests.support.command import Kgraph, free_port, wait_for
 from tests.support.needs import need, need_maven, need_module

@@ -11,8 +11,8 @@ import pytest
 from google.protobuf.json_format import MessageToJson
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.extraction.evidence import Series, encode_evidence, encode_labels
-from kgraph_platform.profile import open_engine
 from kgraph_platform.settings import Settings
 from tests.support.command import free_port, wait_for
 from tests.support.leaks import leaks

@@ -207,7 +207,7 @@ def dead_letters() -> None:
 def list_dead_letters(names: tuple[str, ...], streaming: bool, as_json: bool) -> None:
     """Show each file that a crawl could not read, with the cause."""
     from kgraph_platform.crawler import sources
-    from kgraph_platform.profile import STREAMING, profile_of
+    from kgraph_platform.engines.profile import STREAMING, profile_of
 
     if streaming:
         if names:

@@ -29,9 +29,9 @@ def dagster(
     import os
     import signal
 
+    from kgraph_platform.engines.profile import EMBEDDED, profile_of
     from kgraph_platform.operations import instance
     from kgraph_platform.operations.settings import DagsterSettings
-    from kgraph_platform.profile import EMBEDDED, profile_of
     from kgraph_platform.serving import require_loopback
     from kgraph_platform.settings import Settings
 

@@ -29,7 +29,7 @@ def demo(folder: Path) -> None:
     there. Your own data folder is left alone.
     """
     from kgraph_platform.demo.tour import build_demo
-    from kgraph_platform.profile import open_store
+    from kgraph_platform.engines.profile import open_store
     from kgraph_platform.questions.answers import Questions
 
     note(f"Reading the traces and the repository of a made-up shop into {folder} ...")

@@ -54,8 +54,8 @@ def taskmanager(host: str, advertise: str | None, leader: str, allow_anonymous: 
 @flink.command()
 def prepare() -> None:
     """Only fetch and build the jars, as for an image."""
-    from kgraph_platform.services.flink.cluster import own_jar
-    from kgraph_platform.services.flink.node import fetch_jars
+    from kgraph_platform.flink.cluster import own_jar
+    from kgraph_platform.flink.node import fetch_jars
 
     fetch_jars()
     note(f"Flink is ready to start. kgraph's own jar is {own_jar()}.")
@@ -64,7 +64,7 @@ def prepare() -> None:
 def _become(
     name: str, host: str, allow_anonymous: bool, advertise: str | None, leader: str | None = None
 ) -> None:
-    from kgraph_platform.services.flink.node import node_part
+    from kgraph_platform.flink.node import node_part
     from kgraph_platform.serving import require_loopback
     from kgraph_platform.settings import Settings
 

@@ -21,11 +21,11 @@ from kgraph_platform.errors import require_extra
 @click.option("--prepare", is_flag=True, help="Only fetch the jars and compile the launcher.")
 def gremlin(host: str | None, port: int | None, allow_anonymous: bool, check: bool, prepare: bool) -> None:
     """Serve the graph, read-only, to any TinkerPop client."""
+    from kgraph_platform.engines.profile import open_store
     from kgraph_platform.gremlin.jvm import class_path
     from kgraph_platform.gremlin.launch import server_for
     from kgraph_platform.gremlin.part import check_health
     from kgraph_platform.gremlin.settings import GremlinSettings
-    from kgraph_platform.profile import open_store
     from kgraph_platform.settings import Settings
 
     settings = Settings.load()
@@ -63,9 +63,9 @@ def query(traversal: str, as_json: bool) -> None:
     kgraph query "g.V().has('service','service_name','quote').in('calls').values('service_name')"
     """
     require_extra("gremlin", "gremlin_python")
+    from kgraph_platform.engines.profile import open_store
     from kgraph_platform.gremlin.launch import graph_for
     from kgraph_platform.gremlin.results import as_table, json_result
-    from kgraph_platform.profile import open_store
     from kgraph_platform.settings import Settings
 
     written = sys.stdin.buffer.read() if traversal == "-" else os.fsencode(traversal)

@@ -47,8 +47,8 @@ def forget(source: str) -> None:
     from difflib import get_close_matches
 
     from kgraph_platform.crawler.sources import forget_source
+    from kgraph_platform.engines.profile import open_store
     from kgraph_platform.errors import KgraphError
-    from kgraph_platform.profile import open_store
     from kgraph_platform.settings import Settings
     from kgraph_platform.store.base import SOURCE_RECORDS
 

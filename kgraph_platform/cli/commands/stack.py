@@ -19,10 +19,10 @@ def up(no_job: bool, no_gremlin: bool) -> None:
 
     It needs a JDK 17 and Maven, returns when all parts are healthy, and leaves them running.
     """
-    from kgraph_platform.profile import status_record
-    from kgraph_platform.services.health import part_reports
+    from kgraph_platform.engines.profile import status_record
     from kgraph_platform.settings import Settings
     from kgraph_platform.stack import updown
+    from kgraph_platform.stack.health import part_reports
 
     settings = Settings.load()
     updown.up(settings, _progress, with_job=not no_job, with_gremlin=not no_gremlin)
@@ -49,7 +49,7 @@ def down() -> None:
 def logs(part: str | None, lines: int, follows: bool) -> None:
     """Show the end of a part's log, or of all. `flink` and `job` stand for both of Flink's processes."""
     from kgraph_platform.errors import KgraphError
-    from kgraph_platform.services.logs import follow, last_lines, logged_parts
+    from kgraph_platform.processes.logs import follow, last_lines, logged_parts
     from kgraph_platform.settings import Settings
 
     home = Settings.load().home

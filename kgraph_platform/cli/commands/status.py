@@ -16,16 +16,16 @@ if TYPE_CHECKING:
 def status(as_json: bool) -> None:
     """Show the graph's size and freshness, and the state of each stage."""
     from kgraph_platform.crawler.runner.gone import gone_folders, gone_message
+    from kgraph_platform.engines.profile import STREAMING, profile_of
     from kgraph_platform.errors import KgraphError
-    from kgraph_platform.profile import STREAMING, profile_of
-    from kgraph_platform.services.monitoring_settings import monitoring_urls
+    from kgraph_platform.processes.monitoring_settings import monitoring_urls
     from kgraph_platform.settings import Settings
     from kgraph_platform.store.base import now_ms
 
     settings = Settings.load()
     report: dict[str, Any] = {"home": str(settings.home), "profile": profile_of(settings), "parts": []}
     if report["profile"] == STREAMING:
-        from kgraph_platform.services.health import part_reports
+        from kgraph_platform.stack.health import part_reports
 
         report["parts"] = [part._asdict() for part in part_reports(settings)]
     report["monitoring"] = monitoring_urls(settings)

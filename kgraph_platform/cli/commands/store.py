@@ -18,9 +18,9 @@ def indexer() -> None:
     from contextlib import closing
 
     from kgraph_platform.cli.monitored import monitored
+    from kgraph_platform.engines.profile import claim_streaming, migrate_store, sqlite_path, uses_arango
     from kgraph_platform.indexer.service import Indexer
     from kgraph_platform.monitoring.parts import indexer_vitals
-    from kgraph_platform.profile import claim_streaming, migrate_store, sqlite_path, uses_arango
     from kgraph_platform.settings import Settings
 
     settings = Settings.load()
@@ -39,7 +39,7 @@ def indexer() -> None:
 @json_option
 def migrate(plan: bool, check: bool, as_json: bool) -> None:
     """Bring the store up to date with the registry. Nothing is ever dropped."""
-    from kgraph_platform.profile import migrate_store
+    from kgraph_platform.engines.profile import migrate_store
     from kgraph_platform.settings import Settings
 
     only_plan = plan or check

@@ -26,9 +26,9 @@ def ingest(paths: tuple[Path, ...], name: str | None, as_json: bool) -> None:
     Reads OTLP Protobuf and JSON, Jaeger JSON and Zipkin v2 JSON; plain, gzip or zstd. A PATH of - is standard
     input. All PATHs make one source, which stays until it is imported again or forgotten.
     """
+    from kgraph_platform.engines.profile import open_engine
     from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
     from kgraph_platform.model.provenance import default_source_name, pinned_source
-    from kgraph_platform.profile import open_engine
     from kgraph_platform.settings import Settings
     from kgraph_platform.traces.files.inputs import STANDARD_INPUT, TraceInputs
     from kgraph_platform.traces.importer import import_traces
@@ -78,10 +78,10 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
     """Receive live traces over OTLP, and serve the explorer, until stopped."""
     stop = stop_on_signal()
     from kgraph_platform.cli.monitored import monitored
+    from kgraph_platform.engines.profile import EMBEDDED, open_engine, profile_of
     from kgraph_platform.explorer.server import serving_explorer
     from kgraph_platform.explorer.settings import ExplorerSettings
     from kgraph_platform.monitoring.parts import receiver_vitals
-    from kgraph_platform.profile import EMBEDDED, open_engine, profile_of
     from kgraph_platform.settings import Settings
     from kgraph_platform.traces.receiver.service import Receiver
     from kgraph_platform.traces.receiver.settings import ReceiverSettings
@@ -113,7 +113,7 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
 @click.option("--token", envvar="KGRAPH_SEND_TOKEN", show_envvar=True, help="That receiver's bearer token.")
 def send(paths: tuple[Path, ...], url: str | None, token: str | None) -> None:
     """Replay trace files to a receiver, where they count as seen now."""
-    from kgraph_platform.profile import status_record
+    from kgraph_platform.engines.profile import status_record
     from kgraph_platform.settings import Settings
     from kgraph_platform.traces.files.inputs import TraceInputs
     from kgraph_platform.traces.receiver.settings import ReceiverSettings

@@ -14,7 +14,7 @@ from kgraph_platform.crawler.connectors.tuples import ItemError, TransientError
 from kgraph_platform.crawler.formats.kafka import GROUP, SUBJECT, TOPIC, Group, Topic
 from kgraph_platform.crawler.settings import CrawlSource, CredentialName
 from kgraph_platform.errors import KgraphError, require_extra
-from kgraph_platform.services.kafka_settings import KafkaSettings
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.settings import Settings
 
 DEFAULT_PORT = 9092

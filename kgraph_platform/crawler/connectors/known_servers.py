@@ -5,8 +5,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource, NamedServer
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.extraction.values import split_address
-from kgraph_platform.profile import open_store
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore
 

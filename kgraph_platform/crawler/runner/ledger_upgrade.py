@@ -33,9 +33,9 @@ from kgraph_platform.crawler.runner.classify import defined_hosts, join_all, obs
 from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, ledgers, source_lock
 from kgraph_platform.crawler.runner.output_folder import note_output_folder, output_folder
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.embedded.erasing import erase_history
+from kgraph_platform.engines.embedded.erasing import erase_history
+from kgraph_platform.engines.profile import has_embedded_store, open_engine, sqlite_path
 from kgraph_platform.model.elements import Edge, Element
-from kgraph_platform.profile import has_embedded_store, open_engine, sqlite_path
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS

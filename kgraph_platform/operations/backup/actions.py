@@ -9,13 +9,13 @@ from typing import Protocol
 
 import msgspec
 
+from kgraph_platform.engines.profile import EMBEDDED, STREAMING, cleared_marker, open_store, profile_of
 from kgraph_platform.errors import FormatTooNewError, KgraphError, require_extra
 from kgraph_platform.operations.backup import archive, crawls, embedded
 from kgraph_platform.operations.backup.archive import DamagedBackupError, Manifest
 from kgraph_platform.operations.backup.contents import Contents, Progress
 from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.clearing import clear_once
-from kgraph_platform.profile import EMBEDDED, STREAMING, cleared_marker, open_store, profile_of
 from kgraph_platform.registry.compare import compare
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.registry.resolve import load_registry

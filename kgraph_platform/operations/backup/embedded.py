@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from kgraph_platform.embedded.state import SqliteState
+from kgraph_platform.engines.embedded.state import SqliteState
+from kgraph_platform.engines.profile import cleared_marker, open_store, sqlite_path
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.operations.backup.contents import Contents, Progress, copy_database
-from kgraph_platform.profile import cleared_marker, open_store, sqlite_path
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS, STATUS_RECORDS

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.services.flink.plan import plan
+from kgraph_platform.flink.plan import plan
 from kgraph_platform.stack.job import JobControl
 
 

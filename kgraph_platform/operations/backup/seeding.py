@@ -9,14 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from kgraph_platform.durations import to_ns
+from kgraph_platform.engines.streaming.records import Declaration
+from kgraph_platform.engines.streaming.seeds import Seed
 from kgraph_platform.extraction.conditions import compile_condition
 from kgraph_platform.lifecycle.policy import Policy
 from kgraph_platform.model.elements import Attributes, Element, ends_of, type_of
 from kgraph_platform.model.events import Event
 from kgraph_platform.model.provenance import LIVE, provenance_of, without_provenance
 from kgraph_platform.registry.definitions import PLACEHOLDER, Registry
-from kgraph_platform.streaming.records import Declaration
-from kgraph_platform.streaming.seeds import Seed
 
 # No source's name holds a tab.
 _SCAFFOLD = f"{LIVE.name}\tscaffold"

@@ -13,26 +13,26 @@ from typing import Any, TypeVar
 import msgspec
 
 from kgraph_platform.durations import NS_PER_MS, format_duration
+from kgraph_platform.engines.profile import migrate_store, open_store
+from kgraph_platform.engines.streaming.position import INDEXER, Position
+from kgraph_platform.engines.streaming.progress import wait_for_indexer, wait_for_job
+from kgraph_platform.engines.streaming.records import Declaration, RecordUpdate
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.flink.deployment import Deployment
 from kgraph_platform.indexer.rebuild import reset_graph
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.clients import Reader, Writer
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
 from kgraph_platform.model.elements import element_from_json, type_of
 from kgraph_platform.model.events import Event
 from kgraph_platform.operations.backup.contents import Contents, Progress
 from kgraph_platform.operations.backup.job import RestoringJob
 from kgraph_platform.operations.backup.seeding import Seeding, is_temporary, key_of
-from kgraph_platform.profile import migrate_store, open_store
 from kgraph_platform.registry.definitions import Registry
-from kgraph_platform.services.flink.deployment import Deployment
-from kgraph_platform.services.kafka import Reader, Writer
-from kgraph_platform.services.kafka_admin import KafkaAdmin
-from kgraph_platform.services.kafka_settings import KafkaSettings
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS, Change, GraphStore, Record
 from kgraph_platform.store.lease import LEASE_RECORDS, holder_of
-from kgraph_platform.streaming.position import INDEXER, Position
-from kgraph_platform.streaming.progress import wait_for_indexer, wait_for_job
-from kgraph_platform.streaming.records import Declaration, RecordUpdate
 
 _EVENTS = "events.jsonl"
 _DECLARATIONS = "declarations.jsonl"

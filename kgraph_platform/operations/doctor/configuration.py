@@ -12,16 +12,16 @@ from pydantic import SecretStr
 from kgraph_platform.crawler.settings import CrawlSettings, configured_sources
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.explorer.settings import ExplorerSettings
+from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.gremlin.settings import GremlinSettings
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
 from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.operations.settings import DagsterSettings
+from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.questions.settings import DriftSettings, IdentitySettings
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.flink.settings import FlinkSettings
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.monitoring_settings import MonitoringSettings
 from kgraph_platform.settings import Section, Settings
 from kgraph_platform.store.arango.settings import ArangoSettings
 from kgraph_platform.store.base import StoreSettings

@@ -10,21 +10,21 @@ import httpx
 
 from kgraph_platform.crawler.connectors import open_connector
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
+from kgraph_platform.engines.profile import STREAMING, open_store, profile_of, sqlite_path, uses_arango
 from kgraph_platform.errors import require_extra
+from kgraph_platform.flink.deployment import Deployment
+from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.gremlin.settings import GremlinSettings
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.operations import checks, instance, probes, topics
 from kgraph_platform.operations.backup.embedded import check_database
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.operations.verdict import POLL_SECONDS, ask
-from kgraph_platform.profile import STREAMING, open_store, profile_of, sqlite_path, uses_arango
+from kgraph_platform.processes.running import Running, port_in_use, supervised
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.services.flink.deployment import Deployment
-from kgraph_platform.services.flink.settings import FlinkSettings
-from kgraph_platform.services.health import PartReport, part_reports
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.processes import Running, port_in_use, supervised
 from kgraph_platform.settings import Settings
+from kgraph_platform.stack.health import PartReport, part_reports
 from kgraph_platform.store.arango.settings import ArangoSettings
 from kgraph_platform.store.migration import IncompatibleRegistryError, plan_migration
 from kgraph_platform.store.sqlite import SqliteStore

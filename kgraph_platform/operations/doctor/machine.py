@@ -14,18 +14,18 @@ from pathlib import Path
 import psutil
 
 from kgraph_platform.durations import format_duration
+from kgraph_platform.engines.profile import EMBEDDED, STREAMING, open_store, profile_of, uses_arango
 from kgraph_platform.errors import KgraphError, require_extra
 from kgraph_platform.explorer.settings import ExplorerSettings
+from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.gremlin.settings import GremlinSettings
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.operations.backup.actions import dated_backups
 from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.doctor.finding import Check, Finding
-from kgraph_platform.profile import EMBEDDED, STREAMING, open_store, profile_of, uses_arango
+from kgraph_platform.processes.jvm import find_java
+from kgraph_platform.processes.running import Part, supervised
 from kgraph_platform.questions.health import health
-from kgraph_platform.services.flink.settings import FlinkSettings
-from kgraph_platform.services.jvm import find_java
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.processes import Part, supervised
 from kgraph_platform.serving import bind
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import now_ms

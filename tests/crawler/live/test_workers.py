@@ -91,7 +91,7 @@ def test_without_a_worker_the_crawl_gives_up_and_changes_nothing(kgraph, crew):
 
 
 def test_a_worker_passes_over_rubbish_and_contacts_only_what_its_settings_name(kgraph, crew):
-    from kgraph_platform.services.kafka import Writer
+    from kgraph_platform.kafka.clients import Writer
 
     Writer(crew.kafka).write(crew.topics.tuples, [(None, b"\xff"), (None, b"{}"), ("tombstone", None)])
     Path("empty.db").touch()

@@ -15,7 +15,7 @@ from confluent_kafka.admin import AdminClient
 from kgraph_platform.crawler.connectors.live import kafka_groups
 from kgraph_platform.crawler.connectors.tuples import ItemError, TransientError
 from kgraph_platform.crawler.programs import run_program
-from kgraph_platform.services.kafka_settings import KafkaSettings
+from kgraph_platform.kafka.settings import KafkaSettings
 
 # librdkafka logs each failed connection. What matters of that is in the errors raised here.
 _client_log = logging.getLogger("librdkafka")

@@ -13,8 +13,8 @@ from kgraph_platform.crawler.runner.sharing.topics import Assignment, CrawlTopic
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource
 from kgraph_platform.durations import format_duration
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.services.kafka import Reader, Writer
-from kgraph_platform.services.kafka_settings import KafkaSettings
+from kgraph_platform.kafka.clients import Reader, Writer
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.settings import Settings
 
 _log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ import msgspec
 
 from kgraph_platform.crawler.connectors.tuples import Outcome
 from kgraph_platform.errors import FormatTooNewError
-from kgraph_platform.services.kafka_admin import KafkaAdmin
-from kgraph_platform.services.kafka_settings import KafkaSettings
-from kgraph_platform.services.kafka_topics import DAY_MS, base_config
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.settings import KafkaSettings
+from kgraph_platform.kafka.topics import DAY_MS, base_config
 
 FORMAT_VERSION = 2
 _CONFIG = {"cleanup.policy": "delete", "retention.ms": DAY_MS, "segment.ms": DAY_MS}

@@ -18,8 +18,8 @@ from kgraph_platform.crawler.runner.queues import queue_named
 from kgraph_platform.crawler.runner.sharing.topics import Assignment, CrawlTopics, Result, decode
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource, configured_sources
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.services.kafka import Client, KafkaUnavailableError, Writer
-from kgraph_platform.services.kafka_settings import KafkaSettings
+from kgraph_platform.kafka.clients import Client, KafkaUnavailableError, Writer
+from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.settings import Settings
 
 _log = logging.getLogger(__name__)

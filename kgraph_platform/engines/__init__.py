@@ -1,0 +1,1 @@
+"""The embedded and streaming engines, and the choice between them."""

@@ -1,0 +1,171 @@
+"""Evidence and publications to the graph, in one SQLite transaction each."""
+
+import time
+from collections.abc import Callable, Iterable
+from operator import itemgetter
+from pathlib import Path
+from typing import TypeVar
+
+from kgraph_platform.durations import NS_PER_MS, to_ns
+from kgraph_platform.engines.embedded.state import SqliteState
+from kgraph_platform.extraction.evidence import UnreadableEvidenceError
+from kgraph_platform.garbage import garbage_collection_paused
+from kgraph_platform.lifecycle.engine import Engine, Published
+from kgraph_platform.lifecycle.intake import Intake
+from kgraph_platform.lifecycle.merge import Lifecycle
+from kgraph_platform.lifecycle.pinned import Replacement, plan_replacement, source_record
+from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
+from kgraph_platform.lifecycle.pulse import Pulse
+from kgraph_platform.lifecycle.state import ElementState
+from kgraph_platform.model.contributions import Publication, Sighting
+from kgraph_platform.model.events import Event
+from kgraph_platform.model.tally import Tally
+from kgraph_platform.registry.definitions import Registry
+from kgraph_platform.store.base import SOURCE_RECORDS, Record, StoreSettings
+from kgraph_platform.store.migration import IncompatibleRegistryError, migrate
+from kgraph_platform.store.sqlite import SqliteStore
+from kgraph_platform.store.status import RENEW_NS, StatusWriter
+
+# A mass expiry is spread over calls, so that new evidence never waits long behind it.
+_EXPIRIES_PER_CALL = 10_000
+_ELEMENTS_PER_BATCH = 5_000
+
+T = TypeVar("T")
+
+
+class EmbeddedEngine(Engine):
+    store: SqliteStore
+
+    def __init__(
+        self,
+        path: Path,
+        registry: Registry,
+        lifecycle: LifecycleSettings,
+        retention: StoreSettings,
+        clock: Callable[[], int] = time.time_ns,
+    ) -> None:
+        self.store = SqliteStore(path)
+        self.tally = Tally()
+        self._database = self.store.database
+        self._state = SqliteState(self._database)
+        self._settings = lifecycle
+        self._retention = retention
+        self._clock = clock
+        self._status = StatusWriter(self.store, "lifecycle", self.tally)
+        self._unwritten: list[Sighting] = []
+        self._trimmed_ns = 0
+        self._misfit: IncompatibleRegistryError | None = None
+        try:
+            with self._database.writing():
+                migrate(self.store, registry)
+        except IncompatibleRegistryError as error:
+            # Only `forget` still works then, since it is the way out.
+            self._misfit = error
+        self._adopt(super().registry)
+
+    @property
+    def registry(self) -> Registry:
+        if self._misfit:
+            raise self._misfit
+        return super().registry
+
+    def _adopt(self, registry: Registry) -> None:
+        self._adopted = registry
+        self._policy = Policy.of(self._settings, registry)
+        self._lifecycle = Lifecycle(self._policy, self.tally)
+        self._pulse = Pulse(self._policy, self._clock())
+        self._intake: Intake | None = None
+
+    def submit(self, evidence: Iterable[bytes]) -> None:
+        now_ns = self._clock()
+        intake = self._current_intake(now_ns)
+        for message in evidence:
+            try:
+                sightings, watermark_ns = intake.accept(message, now_ns)
+            except UnreadableEvidenceError as error:
+                self.tally.warn("unreadable_messages", "", f"Evidence was left out: {error}")
+                continue
+            # Intake will not pass these again, so they are kept until a transaction has taken them.
+            self._unwritten += sightings
+            if watermark_ns is not None:
+                self._pulse.note(watermark_ns, now_ns)
+        self._advance(now_ns)
+        self._status.renew(now_ns, running=True, **self._pulse.facts())
+        self._trim_log(now_ns)
+
+    def _current_intake(self, now_ns: int) -> Intake:
+        if (registry := self.registry) is not self._adopted:
+            self._adopt(registry)
+            self._unwritten = [
+                each for each in self._unwritten if registry.knows(each.contribution.element.type)
+            ]
+        if self._intake is None:
+            self._intake = Intake(registry, self._policy, self.tally)
+            self._intake.caps.assume(self._state.live_ids(), now_ns)
+        return self._intake
+
+    def _advance(self, now_ns: int) -> None:
+        horizon = self._pulse.horizon(now_ns)
+        if not self._unwritten and not (horizon and self._state.due(horizon, 1)):
+            return
+        with self._database.writing():
+            self._observe(self._unwritten, now_ns)
+            if horizon:
+                due = self._state.due(horizon, _EXPIRIES_PER_CALL)
+                self._run([(each, horizon) for each in due], self._lifecycle.expire, now_ns)
+        self._unwritten = []
+
+    def _observe(self, sightings: Iterable[Sighting], now_ns: int) -> None:
+        self._run(
+            [(each.contribution.element.id, each) for each in sightings], self._lifecycle.observe, now_ns
+        )
+
+    def _run(
+        self, inputs: list[tuple[str, T]], step: Callable[[ElementState, T, int], Event | None], now_ns: int
+    ) -> None:
+        """Take each element through one step of the lifecycle, and store the events."""
+        # In the order of the indexes, each of their pages is written once.
+        inputs.sort(key=itemgetter(0))
+        for start in range(0, len(inputs), _ELEMENTS_PER_BATCH):
+            part = inputs[start : start + _ELEMENTS_PER_BATCH]
+            with self._state.batch(element_id for element_id, _ in part) as states:
+                events = [step(states[element_id], given, now_ns) for element_id, given in part]
+            self.store.apply(filter(None, events))
+
+    def publish(self, publication: Publication) -> Published:
+        if self._misfit:
+            raise self._misfit
+        name = publication.source.name
+        with garbage_collection_paused(), self._database.writing():
+            self.refuse_other_kind(publication.source)
+            now_ns = self._clock()
+            replacement = plan_replacement(publication, self._state.published(name), now_ns)
+            return self._replace(name, replacement, source_record(publication, now_ns), now_ns)
+
+    def forget(self, source_name: str) -> Published:
+        with self._database.writing():
+            everything = Replacement([], list(self._state.published(source_name)))
+            return self._replace(source_name, everything, None, self._clock())
+
+    def _replace(
+        self, source: str, replacement: Replacement, record: Record | None, now_ns: int
+    ) -> Published:
+        upserts, retractions = replacement
+        self._observe((sighting for sighting, _ in upserts), now_ns)
+        self._run([(element_id, source) for element_id in retractions], self._lifecycle.retract, now_ns)
+        digests = {sighting.contribution.element.id: digest for sighting, digest in upserts}
+        self._state.mark_published(source, {**digests, **dict.fromkeys(retractions)})
+        self.store.put_record(SOURCE_RECORDS, source, record)
+        self._trim_log(now_ns)
+        return Published(len(upserts), len(retractions))
+
+    def _trim_log(self, now_ns: int) -> None:
+        if now_ns - self._trimmed_ns >= RENEW_NS:
+            before_ns = now_ns - to_ns(self._retention.log_retention)
+            self.store.trim_log(before_ns // NS_PER_MS, self._retention.log_max_entries)
+            self._trimmed_ns = now_ns
+
+    def close(self) -> None:
+        if self._intake is not None:
+            self._status.renew(self._clock(), running=False, **self._pulse.facts())
+        super().close()

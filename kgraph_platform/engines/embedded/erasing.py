@@ -1,0 +1,25 @@
+"""Removing elements, or their earlier versions, so that no table holds them any more.
+
+The bytes stay in the file's free pages and its write-ahead log until `Database.compact` has run.
+"""
+
+from collections.abc import Collection
+
+from kgraph_platform.engines.embedded.state import SqliteState
+from kgraph_platform.store.sqlite import SqliteStore
+
+
+def erase(store: SqliteStore, element_ids: Collection[str]) -> None:
+    """Remove the elements and their edges, whoever states them, with their history and lifecycle state.
+
+    A source that still states one brings it back when it is next published.
+    """
+    state = SqliteState(store.database)
+    with store.writing():
+        state.erase(store.erase(element_ids))
+
+
+def erase_history(store: SqliteStore, element_ids: Collection[str]) -> None:
+    """Keep only what the elements say now. One that has left the graph is erased, with its edges."""
+    with store.writing():
+        erase(store, store.erase_earlier_versions(element_ids))

@@ -1,0 +1,107 @@
+"""Evidence and publications to Kafka, from where the Flink job and the indexer take them to the store."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
+from itertools import chain
+
+from kgraph_platform.engines.streaming.progress import wait_for_indexer, wait_for_job
+from kgraph_platform.engines.streaming.records import (
+    DeadLetter,
+    Declaration,
+    RecordUpdate,
+    UnreadableRecordError,
+)
+from kgraph_platform.kafka.admin import KafkaAdmin
+from kgraph_platform.kafka.clients import Reader, RecordTooLargeError, Writer
+from kgraph_platform.kafka.settings import KafkaSettings
+from kgraph_platform.lifecycle.engine import Engine, Published
+from kgraph_platform.lifecycle.pinned import Replacement, plan_replacement, source_record
+from kgraph_platform.model.contributions import Publication
+from kgraph_platform.store.base import GraphStore, Record, check_types
+from kgraph_platform.store.lease import Lease, holding
+
+logger = logging.getLogger(__name__)
+
+
+class StreamingEngine(Engine):
+    def __init__(self, kafka: KafkaSettings, open_store: Callable[[], GraphStore]) -> None:
+        self.store = open_store()
+        self._open_store = open_store
+        self._kafka = kafka
+        self._topics = kafka.topics
+        self._writer = Writer(kafka)
+
+    def submit(self, evidence: Iterable[bytes]) -> None:
+        messages = list(evidence)
+        try:
+            self._writer.write(self._topics.evidence, [(None, message) for message in messages])
+        except RecordTooLargeError:
+            # Evidence that arrives twice does no harm.
+            for message in messages:
+                self._submit_alone(message)
+
+    def _submit_alone(self, message: bytes) -> None:
+        try:
+            self._writer.write(self._topics.evidence, [(None, message)])
+        except RecordTooLargeError as error:
+            logger.warning(f"{len(message):,} bytes of evidence were left out: {error}")
+            letter = DeadLetter.of("receiver", self._topics.evidence, message, error)
+            self._writer.write(self._topics.dead_letters, [(None, letter.to_json())])
+
+    def publish(self, publication: Publication) -> Published:
+        check_types((statement.element for statement in publication.statements.values()), self.registry)
+        name = publication.source.name
+        with self._alone(name) as lease, KafkaAdmin(self._kafka) as admin:
+            self.refuse_other_kind(publication.source)
+            now_ns = time.time_ns()
+            replacement = plan_replacement(publication, self._published(admin, name), now_ns)
+            return self._replace(admin, lease, name, replacement, source_record(publication, now_ns))
+
+    def forget(self, source_name: str) -> Published:
+        with self._alone(source_name) as lease, KafkaAdmin(self._kafka) as admin:
+            everything = Replacement([], sorted(self._published(admin, source_name)))
+            return self._replace(admin, lease, source_name, everything, None)
+
+    def _alone(self, source: str) -> AbstractContextManager[Lease]:
+        return holding(self._open_store, f"publish {source}", self._kafka.publish_timeout)
+
+    def _published(self, admin: KafkaAdmin, source: str) -> dict[str, str]:
+        """The topic is the record of what was published, so a publisher that died halfway leaves no doubt."""
+        prefix = Declaration.key_prefix(source).encode()
+        with Reader(self._kafka, f"{self._kafka.prefix}kgraph-publisher") as reader:
+            reader.start_at(admin.start_offsets([self._topics.declarations]))
+            last = {
+                key: message.value()
+                for message in reader.read_to_end()
+                if (key := message.key()) and key.startswith(prefix)
+            }
+        digests = {}
+        for key, value in last.items():
+            if value is None:
+                continue
+            element_id = key.removeprefix(prefix).decode(errors="replace")
+            # What cannot be read matches no statement, and so is replaced or retracted.
+            digests[element_id] = ""
+            with suppress(UnreadableRecordError):
+                declaration = Declaration.parse(value)
+                if declaration.operation == "upsert":
+                    digests[element_id] = declaration.digest
+                else:
+                    del digests[element_id]
+        return digests
+
+    def _replace(
+        self, admin: KafkaAdmin, lease: Lease, source: str, replacement: Replacement, record: Record | None
+    ) -> Published:
+        topics, write = self._topics, self._writer.write
+        upserts = (Declaration.upsert(sighting, digest) for sighting, digest in replacement.upserts)
+        retractions = [Declaration.retract(source, element_id) for element_id in replacement.retractions]
+        completion = RecordUpdate(kind="source", name=source, record=record)
+        lease.check()
+        write(topics.declarations, ((each.key, each.to_json()) for each in chain(upserts, retractions)))
+        write(topics.records, [(completion.key, completion.to_json())])
+        wait_for_job(admin, self._writer)
+        wait_for_indexer(admin, self.store)
+        return Published(len(replacement.upserts), len(retractions))

@@ -1,0 +1,1 @@
+"""Kafka: its settings, clients and topics, and a local broker."""

@@ -1,0 +1,145 @@
+"""The processes that `kgraph up` starts: how each is described, and how it is found again."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import psutil
+
+from kgraph_platform.errors import FormatTooNewError
+
+VERSION = 1
+STOP_SECONDS = 30
+# -P keeps the current folder, which may be any repository, off the import path.
+KGRAPH = (sys.executable, "-P", "-m", "kgraph_platform")
+SUPERVISOR_MODULE = "kgraph_platform.processes.supervisor"
+# A supervisor that was started before an upgrade may run under the module's earlier name.
+_SUPERVISOR_MODULES = (SUPERVISOR_MODULE, "kgraph_platform.services.supervisor")
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    argv: Sequence[str]
+    """Runs in the foreground, logs to standard output or error, and ends cleanly on SIGTERM."""
+    is_healthy: Callable[[], bool]
+    """Answers within a few seconds, and does not raise when the part is down."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the environment of `kgraph up`."""
+    ports: Mapping[str, int] = field(default_factory=dict)
+    """Each port that it listens on, by the setting that moves it, such as `kafka.port`."""
+    after_restart: Sequence[str] = ()
+    """A command that puts back what a restart loses. It shares the part's environment and log."""
+
+
+class Process(msgspec.Struct, frozen=True):
+    """A process id is used again, so the start time is part of what identifies a process."""
+
+    pid: int
+    started_after_boot: float
+    restarts: int = 0
+
+    @classmethod
+    def of(cls, pid: int, restarts: int = 0) -> "Process":
+        return cls(pid, psutil.Process(pid).create_time() - psutil.boot_time(), restarts)
+
+    def is_alive(self) -> bool:
+        try:
+            is_same = abs(Process.of(self.pid).started_after_boot - self.started_after_boot) < 1.5
+            return is_same and psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
+
+    def stop(self, seconds: float = STOP_SECONDS) -> None:
+        """Ask it to end. If it does not, kill it with the process group that it leads."""
+        for send, number in ((os.kill, signal.SIGTERM), (os.killpg, signal.SIGKILL)):
+            if self.is_alive():
+                with suppress(ProcessLookupError):
+                    send(self.pid, number)
+            deadline = time.monotonic() + seconds
+            while self.is_alive() and time.monotonic() < deadline:
+                time.sleep(0.05)
+
+
+class Running(msgspec.Struct, kw_only=True):
+    """What the supervisor of a data folder has started, in that order."""
+
+    version: int = VERSION
+    supervisor: Process
+    ports: dict[str, int] = {}
+    parts: dict[str, Process] = {}
+    origin: str | None = None
+    """The boot and the data folder that it was written for. `write` fills it in."""
+
+    @classmethod
+    def read(cls, home: Path) -> "Running | None":
+        """`None` also for a file from another boot, machine or data folder, whose ids are strangers' here."""
+        try:
+            fields = msgspec.json.decode(_file(home).read_bytes())
+        except (FileNotFoundError, msgspec.DecodeError):
+            # Only a crash of the machine leaves it damaged, and then nothing is running.
+            return None
+        if fields["version"] > VERSION:
+            raise FormatTooNewError(str(_file(home)), fields["version"], VERSION)
+        running = msgspec.convert(fields, cls)
+        return running if running._belongs_to(home) else None
+
+    def _belongs_to(self, home: Path) -> bool:
+        if self.origin:
+            return self.origin == _origin(home)
+        # A file without one counts only while the process that it names is this folder's supervisor.
+        try:
+            *_, flag, module, folder = psutil.Process(self.supervisor.pid).cmdline()
+            return flag == "-m" and module in _SUPERVISOR_MODULES and home.samefile(folder)
+        except (OSError, ValueError, psutil.Error):
+            return False
+
+    def write(self, home: Path) -> None:
+        draft = _file(home).with_suffix(".draft")
+        draft.write_bytes(msgspec.json.encode(msgspec.structs.replace(self, origin=_origin(home))))
+        draft.replace(_file(home))
+
+    @staticmethod
+    def erase(home: Path) -> None:
+        _file(home).unlink(missing_ok=True)
+
+
+def _file(home: Path) -> Path:
+    return home / "processes.json"
+
+
+def _origin(home: Path) -> str:
+    return f"{_pid_scope()} {home.resolve().as_uri()}"
+
+
+@cache
+def _pid_scope() -> str:
+    """This boot of this machine, and on Linux this container. Setting the clock does not change it."""
+    if sys.platform == "darwin":
+        return subprocess.check_output(["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"], text=True).strip()
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
+
+
+def supervised(home: Path) -> dict[str, Process]:
+    """Empty unless `kgraph up` is in effect for this data folder."""
+    running = Running.read(home)
+    return running.parts if running and running.supervisor.is_alive() else {}
+
+
+def port_in_use(home: Path, setting: str) -> int | None:
+    """What the setting was at `kgraph up`, which may have run in a shell with other variables."""
+    running = Running.read(home)
+    return running.ports.get(setting) if running and running.supervisor.is_alive() else None
+
+
+def log_file(home: Path, name: str) -> Path:
+    return home / "logs" / f"{name}.log"

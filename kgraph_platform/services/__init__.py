@@ -1,1 +1,0 @@
-"""Kafka, Flink and JVM set-up; starting and supervising local processes."""

@@ -1,0 +1,1 @@
+from tests.support.kafka import broker, kafka  # noqa: F401
