@@ -15,6 +15,12 @@ class FormatTooNewError(KgraphError):
         )
 
 
+def check_format_version(what: str, found: object, supported: int) -> None:
+    """Refuse data that a later kgraph wrote. A version that is not a whole number counts as later."""
+    if not isinstance(found, int) or found > supported:
+        raise FormatTooNewError(what, found, supported)
+
+
 def require_extra(extra: str, module: str) -> None:
     """Fail with the install command unless `module`, which `extra` provides, is there."""
     if find_spec(module) is None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.ports import address, open_listener
 from kgraph_platform.settings import Section
 
 if TYPE_CHECKING:
@@ -45,12 +46,12 @@ class ListenSettings(Section):
         return (self.tls_certificate, self.tls_key) if self.tls_certificate and self.tls_key else None
 
     def address(self, port: int) -> str:
-        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+        return address(self.host, port)
 
     def url(self, port: int) -> str:
         """For a client on this machine."""
-        address = f"localhost:{port}" if self.host in ("0.0.0.0", "::") else self.address(port)
-        return f"{'https' if self.tls_files else 'http'}://{address}"
+        place = f"localhost:{port}" if self.host in ("0.0.0.0", "::") else self.address(port)
+        return f"{'https' if self.tls_files else 'http'}://{place}"
 
     def accepts(self, token: str) -> bool:
         return self.token is None or hmac.compare_digest(
@@ -101,15 +102,7 @@ def is_loopback(host: str) -> bool:
 def bind(listen: ListenSettings, port: int, setting: str) -> socket.socket:
     if isinstance(listen, GuardedSettings):
         listen.check_exposure()
-    try:
-        family = socket.AF_INET6 if ":" in listen.host else socket.AF_INET
-        listener = socket.create_server((listen.host, port), family=family, backlog=1024)
-    except OSError as error:
-        cause = (error.strerror or "").partition(" (")[0]
-        raise KgraphError(
-            f"Cannot listen on {listen.address(port)}: {cause}. Stop what is there, "
-            f"or choose another port with KGRAPH_{listen.table.upper()}_{setting.upper()}."
-        ) from None
+    listener = open_listener(listen.host, port, f"{listen.table}.{setting}")
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

@@ -1,22 +1,18 @@
 """The log of a part that keeps running: one record a line on standard error, as text or JSON."""
 
 import logging
-import os
-import re
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from pythonjsonlogger.json import JsonFormatter
 
 from kgraph_platform.cli.output import one_line, printable
+from kgraph_platform.masking import configured_secrets, mask
 from kgraph_platform.settings import Settings
 
-_SECRET_NAME = re.compile(r"(password|token|secret|webhook_url)$", re.IGNORECASE)
-_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+(?=@)")
-# A shorter one would also match words, and be told by the gaps that it left.
 _SHORTEST_SECRET = 8
 
 
@@ -25,7 +21,7 @@ class _Handler(logging.StreamHandler[Any]):
 
     def __init__(self, secrets: set[str], *, as_json: bool) -> None:
         super().__init__()
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        self._secrets = secrets
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
@@ -38,15 +34,12 @@ class _Handler(logging.StreamHandler[Any]):
         return super().format(logging.makeLogRecord(place | cleaned))
 
     def _hidden(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
-        return _URL_CREDENTIALS.sub("***", text)
+        return mask(text, self._secrets, _SHORTEST_SECRET)
 
 
 @contextmanager
 def logging_as(part: str, settings: Settings, *, as_json: bool) -> Iterator[None]:
-    variables = {name: value for name, value in os.environ.items() if name.startswith("KGRAPH_")}
-    handler = _Handler({*_secrets(variables), *_secrets(settings.tables)}, as_json=as_json)
+    handler = _Handler(configured_secrets(settings.tables), as_json=as_json)
     handler.setFormatter(_json(part) if as_json else _text())
     root, own = logging.getLogger(), logging.getLogger("kgraph_platform")
     before = root.handlers, own.level, threading.excepthook
@@ -71,14 +64,6 @@ def _json(part: str) -> logging.Formatter:
 def _text() -> logging.Formatter:
     layout = "%(message)s" if sys.stderr.isatty() else "%(asctime)s %(levelname)s %(message)s"
     return logging.Formatter(layout, "%Y-%m-%d %H:%M:%S")
-
-
-def _secrets(table: Mapping[str, Any]) -> Iterator[str]:
-    for name, value in table.items():
-        if isinstance(value, dict):
-            yield from _secrets(value)
-        elif isinstance(value, str) and _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET:
-            yield value
 
 
 def _log_failed_thread(failure: threading.ExceptHookArgs) -> None:

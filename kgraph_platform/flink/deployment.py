@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from kgraph_platform.errors import FormatTooNewError
+from kgraph_platform.errors import check_format_version
 from kgraph_platform.store.base import GraphStore
 
 VERSION = 1
@@ -33,8 +33,7 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def read(cls, store: GraphStore) -> "Deployment":
         record = store.record(_KIND, _NAME) or {}
-        if record.get("version", VERSION) > VERSION:
-            raise FormatTooNewError("The job's deployment record", record["version"], VERSION)
+        check_format_version("The job's deployment record", record.get("version", VERSION), VERSION)
         return msgspec.convert(record, cls)
 
     def write(self, store: GraphStore) -> None:

@@ -1,7 +1,6 @@
 """A server for a data folder: one that stays, or one for a single question."""
 
 import secrets
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from kgraph_platform.gremlin.part import check_health
 from kgraph_platform.gremlin.provider import provider_of
 from kgraph_platform.gremlin.server import GremlinServer
 from kgraph_platform.gremlin.settings import GremlinSettings, source_name
+from kgraph_platform.ports import LOOPBACK, any_free_port
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore
 
@@ -57,8 +57,7 @@ def _serves_this_folder(gremlin: GremlinSettings, settings: Settings) -> bool:
 
 
 def _private(gremlin: GremlinSettings) -> GremlinSettings:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        host, port = probe.getsockname()
+    host, port = LOOPBACK, any_free_port()
     password = SecretStr(secrets.token_urlsafe())
     return gremlin.model_copy(
         update={"host": host, "port": port, "password": password, "tls_certificate": None, "tls_key": None}

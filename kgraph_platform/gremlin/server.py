@@ -2,7 +2,6 @@
 
 import logging
 import math
-import socket
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -13,6 +12,7 @@ from kgraph_platform.errors import KgraphError
 from kgraph_platform.gremlin.feed import ReplicaFeed
 from kgraph_platform.gremlin.jvm import Jvm, JvmEndedError
 from kgraph_platform.gremlin.settings import GremlinSettings
+from kgraph_platform.ports import check_port
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.serving import require_loopback
 from kgraph_platform.store.base import GraphStore
@@ -144,11 +144,4 @@ def _check_listener(settings: GremlinSettings) -> None:
     for name, path in (("tls_certificate", settings.tls_certificate), ("tls_key", settings.tls_key)):
         if path and not path.is_file():
             raise KgraphError(f"gremlin.{name}: there is no file {path}")
-    try:
-        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        socket.create_server((settings.host, settings.port), family=family).close()
-    except OSError as error:
-        raise KgraphError(
-            f"Gremlin Server cannot listen on {settings.host} port {settings.port}: {error.strerror}. "
-            "Change gremlin.host or gremlin.port."
-        ) from None
+    check_port(settings.host, settings.port, "gremlin.port")

@@ -6,7 +6,7 @@ from typing import Any
 import cbor2
 import msgspec
 
-from kgraph_platform.errors import FormatTooNewError, KgraphError
+from kgraph_platform.errors import KgraphError, check_format_version
 
 VERSION = 4
 _ANY_SHAPE = msgspec.json.Decoder()
@@ -27,8 +27,7 @@ def decode_frame(frame: bytes, shape: msgspec.json.Decoder[Any] = _ANY_SHAPE) ->
     if len(frame) < _HEADER.size:
         raise DamagedStateError(f"it has only {len(frame)} bytes")
     version, length = _HEADER.unpack_from(frame)
-    if version > VERSION:
-        raise FormatTooNewError("A state frame", version, VERSION)
+    check_format_version("A state frame", version, VERSION)
     if version < VERSION:
         raise DamagedStateError(f"no kgraph wrote version {version}")
     if length != len(frame) - _HEADER.size:

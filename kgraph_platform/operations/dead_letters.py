@@ -10,7 +10,7 @@ from confluent_kafka import Message
 
 from kgraph_platform.engines.profile import STREAMING, open_store, profile_of
 from kgraph_platform.engines.streaming.records import DeadLetter, Declaration, RecordUpdate
-from kgraph_platform.errors import FormatTooNewError, KgraphError
+from kgraph_platform.errors import KgraphError, check_format_version
 from kgraph_platform.extraction.evidence import decode_evidence
 from kgraph_platform.kafka.admin import KafkaAdmin
 from kgraph_platform.kafka.clients import Reader, Writer
@@ -130,8 +130,7 @@ class _Office:
 
     def letters(self) -> list[Letter]:
         record = self._store.record(_KIND, _NAME) or {"version": VERSION, "at_unix_ms": {}}
-        if record["version"] > VERSION:
-            raise FormatTooNewError("The record of replayed dead letters", record["version"], VERSION)
+        check_format_version("The record of replayed dead letters", record["version"], VERSION)
         letters: dict[str, Letter] = {}
         for letter_id, dead in self._read():
             earlier = letters.get(letter_id)

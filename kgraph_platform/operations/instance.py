@@ -1,13 +1,12 @@
 """A Dagster instance in the data folder, and the commands that run on it."""
 
-import socket
 import sys
 from pathlib import Path
 from typing import Any, Literal
 
 import yaml
 
-from kgraph_platform.errors import KgraphError, require_extra
+from kgraph_platform.errors import require_extra
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.settings import Settings
@@ -74,17 +73,6 @@ def _instance_config(options: DagsterSettings) -> dict[str, Any]:
     if options.postgres_url:
         config["storage"] = {"postgres": {"postgres_url": {"env": _POSTGRES_VARIABLE}}}
     return config | options.instance
-
-
-def check_port(host: str, port: int) -> None:
-    """Dagster would find out only after it has started the daemon."""
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except OSError as error:
-        raise KgraphError(
-            f"Cannot listen on {host}:{port}: {(error.strerror or '').partition(' (')[0]}. "
-            "Stop what is there, or choose another port with --port or KGRAPH_DAGSTER_PORT."
-        ) from None
 
 
 def command_line(settings: Settings, host: str, port: int, only: Role | None = None) -> list[str]:

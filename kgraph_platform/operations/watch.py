@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from kgraph_platform.errors import FormatTooNewError
+from kgraph_platform.errors import check_format_version
 from kgraph_platform.operations.recovery import Recovery
 from kgraph_platform.operations.verdict import Verdict
 
@@ -28,8 +28,7 @@ class Watch(msgspec.Struct, kw_only=True):
     @classmethod
     def parse(cls, cursor: str | None) -> "Watch":
         fields = msgspec.json.decode(cursor or "{}")
-        if fields.get("version", VERSION) > VERSION:
-            raise FormatTooNewError("The sensor's cursor", fields["version"], VERSION)
+        check_format_version("The sensor's cursor", fields.get("version", VERSION), VERSION)
         return msgspec.convert(fields, cls)
 
     def to_cursor(self) -> str:

@@ -1,12 +1,12 @@
 """The `[monitoring]` table, and the ports that the parts of one `kgraph up` get."""
 
-import socket
 import zlib
 from itertools import chain
 from pathlib import Path
 from typing import ClassVar, Literal
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.ports import is_free
 from kgraph_platform.processes.running import port_in_use
 from kgraph_platform.serving import ListenSettings, Port
 from kgraph_platform.settings import Settings
@@ -52,14 +52,6 @@ def monitoring_urls(settings: Settings) -> dict[str, str]:
 def _first_free(home: Path) -> int:
     own = zlib.crc32(bytes(home)) % len(_FIRST_PORTS)
     for first in chain(_FIRST_PORTS[own:], _FIRST_PORTS[:own]):
-        if all(_is_free(first + offset) for offset in range(len(_PARTS))):
+        if all(is_free(first + offset) for offset in range(len(_PARTS))):
             return first
     raise KgraphError("No ports are free for health and metrics. Choose the first with monitoring.port.")
-
-
-def _is_free(port: int) -> bool:
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        return False
-    return True

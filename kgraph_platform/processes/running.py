@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from kgraph_platform.errors import FormatTooNewError
+from kgraph_platform.errors import check_format_version
 
 VERSION = 1
 STOP_SECONDS = 30
@@ -87,8 +87,7 @@ class Running(msgspec.Struct, kw_only=True):
         except (FileNotFoundError, msgspec.DecodeError):
             # Only a crash of the machine leaves it damaged, and then nothing is running.
             return None
-        if fields["version"] > VERSION:
-            raise FormatTooNewError(str(_file(home)), fields["version"], VERSION)
+        check_format_version(str(_file(home)), fields["version"], VERSION)
         running = msgspec.convert(fields, cls)
         return running if running._belongs_to(home) else None
 

@@ -1,8 +1,6 @@
 """The parts that `kgraph up` starts for these settings, and the check that their ports are free."""
 
-import errno
-import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib.util import find_spec
 
@@ -12,6 +10,7 @@ from kgraph_platform.explorer.settings import ExplorerSettings
 from kgraph_platform.flink.cluster import cluster_parts
 from kgraph_platform.gremlin.settings import GremlinSettings
 from kgraph_platform.kafka.broker import broker_part
+from kgraph_platform.ports import LOOPBACK, CannotListenError, check_port, where_to_set
 from kgraph_platform.processes.monitoring_settings import monitoring_ports, port_key
 from kgraph_platform.processes.running import KGRAPH, Part
 from kgraph_platform.settings import Settings
@@ -64,21 +63,22 @@ def _monitored_on(port: int, part: Part) -> Part:
 
 
 def check_ports(parts: Iterable[Part]) -> None:
+    if faults := port_faults({use: port for part in parts for use, port in part.ports.items()}):
+        raise KgraphError("\n".join(map(str, faults)))
+
+
+def port_faults(ports: Mapping[str, int]) -> list[CannotListenError]:
+    """Find the ports that are taken or given twice. Each key begins with the port's setting."""
     faults = []
-    taken: dict[int, str] = {}
-    for use, port in (each for part in parts for each in part.ports.items() if each[1]):
+    uses: dict[int, str] = {}
+    for use, port in ports.items():
         setting = use.split()[0]
-        variable = "KGRAPH_" + setting.replace(".", "_").upper()
-        remedy = f"choose another with {setting} in kgraph.toml or with {variable}"
-        if port in taken:
-            faults.append(f"Port {port} is also {taken[port]}; {remedy}.")
-        taken[port] = use
+        if port and port in uses:
+            fix = f"Choose another with {where_to_set(setting)}."
+            faults.append(CannotListenError(f"Port {port} is also {uses[port]}. {fix}"))
+        uses[port] = use
         try:
-            socket.create_server(("127.0.0.1", port)).close()
-        except OSError as error:
-            cause = (
-                "is in use. Stop what is there, or" if error.errno == errno.EADDRINUSE else "is not allowed;"
-            )
-            faults.append(f"Port {port} {cause} {remedy}.")
-    if faults:
-        raise KgraphError("\n".join(faults))
+            check_port(LOOPBACK, port, setting)
+        except CannotListenError as error:
+            faults.append(error)
+    return faults

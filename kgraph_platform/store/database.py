@@ -10,7 +10,7 @@ from typing import Any
 
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_random
 
-from kgraph_platform.errors import FormatTooNewError, KgraphError
+from kgraph_platform.errors import KgraphError, check_format_version
 from kgraph_platform.store.base import StoreUnavailableError
 
 _WAIT_FOR_WRITER_SECONDS = 600
@@ -126,8 +126,7 @@ class Database:
         if not self.value("SELECT 1 FROM sqlite_schema WHERE name = 'formats'"):
             return 0
         version: int = self.value("SELECT version FROM formats WHERE name = ?", name) or 0
-        if version > supported:
-            raise FormatTooNewError(f"The {name} in {self.path}", version, supported)
+        check_format_version(f"The {name} in {self.path}", version, supported)
         return version
 
     def rows(self, query: str, *parameters: object) -> Iterator[Any]:

@@ -24,7 +24,7 @@ def test_a_busy_port_is_named_with_its_setting(stack):
     port = stack.variables["KGRAPH_FLINK_PORT"]
     with socket.create_server(("127.0.0.1", int(port))):
         refusal = stack.kgraph("up", exit_code=1).stderr
-    assert f"Port {port} is in use" in refusal
+    assert f"Cannot listen on 127.0.0.1:{port}" in refusal
     assert "KGRAPH_FLINK_PORT" in refusal
     assert not (stack.home / "profile").exists()
 

@@ -32,6 +32,7 @@ def dagster(
     from kgraph_platform.engines.profile import EMBEDDED, profile_of
     from kgraph_platform.operations import instance
     from kgraph_platform.operations.settings import DagsterSettings
+    from kgraph_platform.ports import check_port
     from kgraph_platform.serving import require_loopback
     from kgraph_platform.settings import Settings
 
@@ -44,7 +45,8 @@ def dagster(
     variables = os.environ | instance.prepare_instance(settings)
     argv = instance.liveness_command_line() if check else instance.command_line(settings, host, port, only)
     if listens:
-        instance.check_port(host, port)
+        # Dagster would find the port taken only after it has started the daemon.
+        check_port(host, port, "dagster.port")
         note(f"Dagster will serve the {profile_of(settings) or EMBEDDED} profile of {settings.home}.")
     # Dagster answers SIGTERM as it answers SIGINT, which a script's background job is born ignoring.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -7,6 +7,7 @@ import threading
 
 from kgraph_platform.crawler.connectors.tuples import ItemError
 from kgraph_platform.crawler.settings import CREDENTIAL_PREFIX
+from kgraph_platform.masking import mask
 
 # Enough to type a passphrase.
 _PASS_SECONDS = 120
@@ -40,9 +41,7 @@ class Secrets:
 
     def hidden_in(self, text: str) -> str:
         """For what a server or a library says, which may quote what it was given."""
-        for secret in list(self._known.values()):
-            text = text.replace(secret, "***")
-        return text
+        return mask(text, list(self._known.values()))
 
 
 def _from_pass(name: str) -> str:

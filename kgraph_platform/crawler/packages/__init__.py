@@ -23,7 +23,7 @@ from kgraph_platform.crawler.packages.linked_data import (
     testimonies,
 )
 from kgraph_platform.crawler.packages.shapes import Index, PackageNode
-from kgraph_platform.errors import FormatTooNewError, KgraphError
+from kgraph_platform.errors import KgraphError, check_format_version
 from kgraph_platform.model.contributions import Publication, Statement
 from kgraph_platform.model.elements import Element, canonical_json
 from kgraph_platform.model.provenance import pinned_source
@@ -195,8 +195,7 @@ def _load_package(path: Path) -> dict[str, Any]:
 
 
 def _check(path: Path, version: object, content: object, shape: type) -> None:
-    if not isinstance(version, int) or version > FORMAT_VERSION:
-        raise FormatTooNewError(str(path), version, FORMAT_VERSION)
+    check_format_version(str(path), version, FORMAT_VERSION)
     try:
         msgspec.convert(content, shape)
     except ValueError as error:

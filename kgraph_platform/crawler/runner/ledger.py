@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from kgraph_platform.crawler.connectors.tuples import Outcome
 from kgraph_platform.crawler.formats.common.withheld import tickets_in
-from kgraph_platform.errors import FormatTooNewError, KgraphError
+from kgraph_platform.errors import KgraphError, check_format_version
 
 FORMAT_VERSION = 2
 
@@ -84,8 +84,7 @@ class Ledger:
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
         except sqlite3.DatabaseError as error:
             raise KgraphError(f"The crawl ledger {path} is damaged ({error}). Delete it and crawl.") from None
-        if version > FORMAT_VERSION:
-            raise FormatTooNewError(f"The crawl ledger {path}", version, FORMAT_VERSION)
+        check_format_version(f"The crawl ledger {path}", version, FORMAT_VERSION)
         if version == 0:
             self._db.executescript(f"PRAGMA journal_mode = WAL; {_SCHEMA}")
         self.is_outdated = 0 < version < FORMAT_VERSION

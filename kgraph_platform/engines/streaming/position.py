@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from kgraph_platform.errors import FormatTooNewError
+from kgraph_platform.errors import check_format_version
 from kgraph_platform.kafka.clients import Offsets
 from kgraph_platform.store.base import GraphStore, Record
 
@@ -25,8 +25,7 @@ class Position:
         record = store.record(INDEXER, "position")
         if record is None:
             return cls()
-        if record["version"] > _VERSION:
-            raise FormatTooNewError("The indexer's position", record["version"], _VERSION)
+        check_format_version("The indexer's position", record["version"], _VERSION)
         offsets = {(topic, partition): offset for topic, partition, offset in record["offsets"]}
         return cls(offsets, record["topic_ids"], record["caught_up_at_unix_ms"], record["gap"])
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 
 from kgraph_platform.durations import NS_PER_MS
-from kgraph_platform.errors import FormatTooNewError, KgraphError
+from kgraph_platform.errors import KgraphError, check_format_version
 from kgraph_platform.model.contributions import Contribution, Sighting
 from kgraph_platform.model.elements import Edge, Element, Node, is_edge_id, type_of
 from kgraph_platform.model.provenance import LIVE, check_provenance
@@ -33,8 +33,7 @@ _RecordT = TypeVar("_RecordT", bound=_Versioned)
 def _parse(value: bytes, shape: type[_RecordT], what: str) -> _RecordT:
     try:
         version = msgspec.json.decode(value, type=_Versioned).version
-        if version > VERSION:
-            raise FormatTooNewError(what, version, VERSION)
+        check_format_version(what, version, VERSION)
         return msgspec.json.decode(value, type=shape)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise UnreadableRecordError(f"{what} cannot be read: {error}") from None

@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import msgspec
 
-from kgraph_platform.errors import FormatTooNewError, KgraphError
+from kgraph_platform.errors import KgraphError, check_format_version
 from kgraph_platform.operations.backup.scratch import remove_abandoned, scratch_folder
 
 FORMAT_VERSION = 1
@@ -105,8 +105,8 @@ def unpacked(file: Path) -> Iterator[tuple[Manifest, Path]]:
 def _manifest(archive: ZipFile, file: Path) -> Manifest:
     with archive.open(MANIFEST) as member:
         text = member.read(_MAX_MANIFEST_BYTES)
-    if (version := msgspec.json.decode(text, type=_Versioned).version) > FORMAT_VERSION:
-        raise FormatTooNewError(f"The backup {file}", version, FORMAT_VERSION)
+    version = msgspec.json.decode(text, type=_Versioned).version
+    check_format_version(f"The backup {file}", version, FORMAT_VERSION)
     manifest = msgspec.json.decode(text, type=Manifest)
     if strange := [name for name in manifest.members if not _MEMBER.fullmatch(name)]:
         raise ValueError(f"it lists a member named {strange[0]!r}")

@@ -3,11 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from difflib import get_close_matches
 from importlib.util import find_spec
-
-from pydantic import SecretStr
 
 from kgraph_platform.crawler.settings import CrawlSettings, configured_sources
 from kgraph_platform.errors import KgraphError
@@ -54,7 +51,6 @@ else:
 _OUTSIDE_TABLES = ("HOME", "CONFIG", "REGISTRY", "SEND_TOKEN", "DAGSTER_STORAGE_URL")
 # Kubernetes gives each pod such variables for every Service whose name begins with kgraph.
 _SERVICE_LINK = re.compile(r".+_(SERVICE_(HOST|PORT\w*)=.*|PORT_\d+_(TCP|UDP)\w*=.*|PORT=(tcp|udp)://.*)")
-_SECRET_VARIABLE = re.compile(r"KGRAPH_.*(SECRET|PASSWORD|TOKEN).*|PGPASSWORD", re.IGNORECASE)
 
 
 def _tables(settings: Settings) -> Iterator[Finding]:
@@ -92,15 +88,6 @@ def variables() -> Iterator[Finding]:
             near = get_close_matches(name, names, n=1)
             fix = f"Did you mean KGRAPH_{near[0]}?" if near else "Unset it."
             yield Finding("variables", "warning", f"{variable} is no setting, and is ignored.", fix)
-
-
-def secrets(settings: Settings) -> set[str]:
-    found = {value.strip() for name, value in os.environ.items() if _SECRET_VARIABLE.fullmatch(name)}
-    for model in SECTIONS:
-        with suppress(KgraphError):
-            values = (value for _, value in settings.section(model))
-            found |= {value.get_secret_value() for value in values if isinstance(value, SecretStr)}
-    return found
 
 
 def _registry(settings: Settings) -> Iterator[Finding]:

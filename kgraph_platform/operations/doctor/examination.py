@@ -6,6 +6,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.masking import configured_secrets, mask
 from kgraph_platform.operations.doctor import configuration, connections, crawled, machine
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.operations.verdict import impatient
@@ -14,7 +15,6 @@ from kgraph_platform.settings import Settings
 _AT_ONCE = 24
 # Each call has a far shorter limit of its own. This is for one that ignores it, such as a name look-up.
 _SILENCE_SECONDS = 30
-# Hiding a shorter one would garble every line, and so give it away.
 _SHORTEST_SECRET = 4
 
 
@@ -31,8 +31,11 @@ def examine() -> list[Finding]:
         *(each for check in checks[:1] for each in _run(check, settings)),
         *_run_all(checks[1:], impatient(settings)),
     ]
-    secrets = sorted(configuration.secrets(settings), key=len, reverse=True)
-    return [each._replace(detail=_hidden(each.detail, secrets)) for each in _without_echoes(findings)]
+    secrets = configured_secrets(settings.tables)
+    return [
+        finding._replace(detail=mask(finding.detail, secrets, _SHORTEST_SECRET))
+        for finding in _without_echoes(findings)
+    ]
 
 
 def _run(check: Check, settings: Settings) -> list[Finding]:
@@ -79,11 +82,3 @@ def _without_echoes(findings: list[Finding]) -> Iterator[Finding]:
             yield each
             if each.state == "failed" and each.check.startswith(("settings", "registry", "data folder")):
                 first_seen[each.detail] = each.check
-
-
-def _hidden(text: str, secrets: list[str]) -> str:
-    """A server may quote what it was given."""
-    for secret in secrets:
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "***")
-    return text

@@ -24,7 +24,7 @@ from kgraph_platform.operations.backup.actions import dated_backups
 from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.processes.jvm import find_java
-from kgraph_platform.processes.running import Part, supervised
+from kgraph_platform.processes.running import supervised
 from kgraph_platform.questions.health import health
 from kgraph_platform.serving import bind
 from kgraph_platform.settings import Settings
@@ -144,22 +144,19 @@ def _ports(settings: Settings) -> Iterator[Finding]:
         yield Finding("ports", "ok", "kgraph is running, and has its ports.")
         return
     receiver, explorer = settings.section(ReceiverSettings), settings.section(ExplorerSettings)
-    faults = []
+    faults: list[KgraphError] = []
     for listen, setting in ((receiver, "grpc_port"), (receiver, "http_port"), (explorer, "port")):
         try:
             bind(listen, getattr(listen, setting), setting).close()
         except KgraphError as error:
-            faults.append(str(error))
+            faults.append(error)
     if profile_of(settings) != EMBEDDED and find_spec("confluent_kafka"):
-        from kgraph_platform.stack.parts import check_ports
+        from kgraph_platform.stack.parts import port_faults
 
-        try:
-            check_ports([Part("up", (), bool, ports=_ports_of_up(settings))])
-        except KgraphError as error:
-            faults += str(error).splitlines()
-    for fault in dict.fromkeys(faults):
+        faults += port_faults(_ports_of_up(settings))
+    for fault in dict.fromkeys(map(str, faults)):
         detail, _, fix = fault.partition(". ")
-        yield Finding("ports", "warning", f"{detail.rstrip('.')}.", fix or "Choose another port.")
+        yield Finding("ports", "warning", f"{detail}.", fix)
     if not faults:
         yield Finding("ports", "ok", "Those that kgraph listens on are free.")
 

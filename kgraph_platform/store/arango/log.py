@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from kgraph_platform.errors import FormatTooNewError
+from kgraph_platform.errors import check_format_version
 from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.store.arango import queries
 from kgraph_platform.store.arango.database import Database, Document, NotMigratedError
@@ -41,8 +41,7 @@ class ChangeLog:
             raise NotMigratedError(
                 f"The database {settings.database} is only half set up. Run `kgraph migrate`."
             )
-        if state["version"] > FORMAT_VERSION:
-            raise FormatTooNewError(f"The graph store at {settings.url}", state["version"], FORMAT_VERSION)
+        check_format_version(f"The graph store at {settings.url}", state["version"], FORMAT_VERSION)
         return state
 
     def set(self, **fields: object) -> None:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from kgraph_platform.crawler.connectors.tuples import Outcome
-from kgraph_platform.errors import FormatTooNewError
+from kgraph_platform.errors import check_format_version
 from kgraph_platform.kafka.admin import KafkaAdmin
 from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.kafka.topics import DAY_MS, base_config
@@ -36,8 +36,7 @@ def decode(value: bytes | None, shape: type[RecordT]) -> RecordT:
     """Raises `ValueError` for what is no such record."""
     try:
         version = msgspec.json.decode(value or b"", type=_Record).format
-        if version > FORMAT_VERSION:
-            raise FormatTooNewError("A record of the crawl queue", version, FORMAT_VERSION)
+        check_format_version("A record of the crawl queue", version, FORMAT_VERSION)
         return msgspec.json.decode(value or b"", type=shape)
     except RecursionError:
         raise ValueError("the record is nested too deeply") from None
