@@ -13,12 +13,18 @@ from typing import Any
 
 from kgraph_platform.crawler.connectors import Connector, open_connector
 from kgraph_platform.crawler.connectors.tuples import State
-from kgraph_platform.crawler.joins import Crawled
+from kgraph_platform.crawler.link import LINK_VERSION, Linked
 from kgraph_platform.crawler.packages import Packages, history, packages_lock, publication, signature
 from kgraph_platform.crawler.packages.emitters import emit
 from kgraph_platform.crawler.packages.gate import admit
 from kgraph_platform.crawler.packages.proposals import propose
-from kgraph_platform.crawler.runner.classify import defined_hosts, hosts_in, join_all, observed_names, starter
+from kgraph_platform.crawler.runner.classify import (
+    context_of,
+    defined_hosts,
+    hosts_in,
+    link_ledger,
+    observed_names,
+)
 from kgraph_platform.crawler.runner.gone import gone_message, is_gone
 from kgraph_platform.crawler.runner.harness import Harness
 from kgraph_platform.crawler.runner.ledger import DeadLetter, Ledger, ledger_path, source_lock
@@ -139,21 +145,22 @@ class _Run:
         ledger.save()
 
     def _write_packages(self, folder: Path, force: bool) -> tuple[Publication, bool]:
-        """What the source says, and whether the joins had all that they asked for."""
+        """What the source says, and whether linking had all that it asked for."""
         self._reach(State.CLASSIFYING)
         source, ledger = self._connector.source, self._ledger
         packages = Packages(folder, self._engine.registry)
         before = packages.elements(source.name)
         known = partial(_known_names, ledger, before, packages, self._engine)
-        start = starter(source, self._connector.repository(), ledger, packages, known)
-        crawled, unread = join_all(ledger, start, self.harness.read_again)
+        context = context_of(source, self._connector.repository(), packages, known)
+        linked, unread = link_ledger(ledger, context, self.harness.read_again)
         # The parsers' memory is freed before the gate and the emitters take theirs.
         self._processor.close()
-        elements, entry = _admitted(crawled, self._connector, packages, self._report)
+        elements, entry = _admitted(linked, self._connector, packages, self._report)
+        del linked
         if not force:
             _refuse_retraction_for_unread(ledger, unread, before.keys() - elements.keys())
             _refuse_mass_retraction(source.name, before, elements)
-        del crawled, before, known, start
+        del before, known, context
         self._reach(State.EMITTING)
         packages.replace(source.name, elements, entry)
         emit(packages)
@@ -183,14 +190,14 @@ def _known_names(
 
 
 def _admitted(
-    crawled: Crawled, connector: Connector, packages: Packages, report: CrawlReport
+    linked: Linked, connector: Connector, packages: Packages, report: CrawlReport
 ) -> tuple[dict[str, Element], dict[str, Any]]:
     """The elements that pass the gate, and the source's entry for the index."""
     source = connector.source
-    propose(packages, source.name, crawled.unmatched)
-    declared = crawled.graph.elements()
+    propose(packages, source.name, linked.unmatched)
+    declared = linked.elements
     elements, held = admit(declared, packages.registry)
-    report.warnings = list(dict.fromkeys(crawled.warnings))
+    report.warnings = linked.warnings
     report.held_back = [
         f"{provenance_of(declared[key].attributes)[0].places[0]}: {key[:200]}: {reason}"
         for key, reason in held.items()
@@ -198,7 +205,7 @@ def _admitted(
     report.nodes = sum(isinstance(element, Node) for element in elements.values())
     report.edges = len(elements) - report.nodes
     details = connector.details() | ({"environment": source.env} if source.env else {})
-    return elements, {"location": source.location, "details": details, "claims": crawled.claims}
+    return elements, {"location": source.location, "details": details, "claims": linked.reserved}
 
 
 def _inputs(connector: Connector, engine: Engine, folder: Path) -> str:
@@ -206,7 +213,7 @@ def _inputs(connector: Connector, engine: Engine, folder: Path) -> str:
     source = connector.source
     record = engine.store.record(SOURCE_RECORDS, source.name)
     described = [source.model_dump_json(), connector.repository(), connector.details(), engine.registry.hash]
-    return sha256(canonical_json([described, record, signature(folder)])).hexdigest()
+    return sha256(canonical_json([LINK_VERSION, described, record, signature(folder)])).hexdigest()
 
 
 def _refuse_a_gone_folder(settings: Settings, source: CrawlSource) -> None:

@@ -5,11 +5,16 @@ from textwrap import dedent
 
 import pytest
 
-from kgraph_platform.crawler.formats import Document, parsers
+from kgraph_platform.crawler.claims import Context
+from kgraph_platform.crawler.formats import Document, formats
 from kgraph_platform.crawler.formats.common.references import variable_key
 from kgraph_platform.crawler.formats.common.withheld import Disclosures, withholding
+from kgraph_platform.crawler.formats.facts import claims_of
+from kgraph_platform.crawler.joins import Crawled
 from kgraph_platform.crawler.joins.compose import projects
 from kgraph_platform.crawler.joins.interpolation import interpolate
+from kgraph_platform.crawler.link.declarations import Declarations
+from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.model.provenance import provenance_of
 from tests.support.crawling import parsed_in_place, write_files
 from tests.support.needs import need_program
@@ -108,10 +113,12 @@ def test_compose_itself_agrees(tmp_path, registry):
     theirs = json.loads(
         subprocess.check_output([program, "config", "--format", "json"], cwd=root, env=variables)
     )
-    crawled, withheld = parsed_in_place(root, tmp_path / "ledger.db", registry), {}
-    for entry in filter(lambda entry: entry.media_type, crawled.ledger.entries()):
+    (ledger, _), withheld = parsed_in_place(root, tmp_path / "ledger.db", registry), {}
+    context = Context(CrawlSource(name="repo", path=root), registry, disclosed=ledger.disclosed())
+    crawled = Crawled(claims_of(ledger.documents(), context), Declarations(context))
+    for entry in filter(lambda entry: entry.media_type, ledger.entries()):
         with withholding(entry.key) as texts:
-            parsers()[entry.media_type].parse(Document(entry.key, (root / entry.key).read_bytes()))
+            formats()[entry.media_type].parse(Document(entry.key, (root / entry.key).read_bytes()))
         withheld |= texts
     ours, plain = projects(crawled)[theirs["name"]], Disclosures(withheld).plain
     # What is neither an address nor one word is not kept.

@@ -70,7 +70,7 @@ def test_the_breaker_stops_a_failing_source_and_nothing_is_forgotten(ledger):
     with pytest.raises(CircuitOpenError, match="5 failures in a row"):
         read(connector := Flaky(items(1000), failures=9), ledger, queue_size=8)
     assert len(connector.fetches) < 20
-    assert list(ledger.documents("test")) == [("known.sql", b"1")]
+    assert list(ledger.documents()) == [("known.sql", "test", b"1")]
 
 
 def test_the_queue_is_bounded(ledger):
@@ -89,5 +89,5 @@ def test_what_could_not_be_listed_keeps_its_facts(ledger):
     for key in ("denied/a.sql", "gone/b.sql"):
         ledger.record(Outcome(key, "parsed", media_type="test", facts=json.dumps(key).encode()))
     read(Flaky([Unlisted("denied/", "no access")], failures=0), ledger)
-    assert [key for key, _ in ledger.documents("test")] == ["denied/a.sql"]
+    assert [key for key, *_ in ledger.documents()] == ["denied/a.sql"]
     assert [letter.key for letter in ledger.dead_letters()] == ["denied/"]

@@ -6,7 +6,6 @@ import pyshacl
 import pytest
 
 from kgraph_platform.crawler.formats.resources.kinds import infer
-from kgraph_platform.crawler.joins import run_joins
 from tests.support.command import Kgraph
 from tests.support.crawling import parsed_in_place, write_files
 from tests.support.leaks import leaks
@@ -37,12 +36,11 @@ TYPE = "cert_manager_io.certificate"
 def unmatched(tmp_path, registry):
     def read(files, infers=True):
         root = write_files(tmp_path / "shop", files)
-        crawled = parsed_in_place(
+        ledger, linked = parsed_in_place(
             root, tmp_path / "ledger.db", registry, options={"inferSchemaIfMissing": infers}
         )
-        run_joins(crawled)
-        crawled.ledger.close()
-        return [each.resource for each in crawled.unmatched]
+        ledger.close()
+        return [each.resource for each in linked.unmatched]
 
     return read
 

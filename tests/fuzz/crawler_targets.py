@@ -1,36 +1,34 @@
-"""Each parser alone, and all of them with what follows: the joins, the gate and the packages."""
+"""Each parser alone, and all of them with what follows: linking, the gate and the packages."""
 
 import re
-from contextlib import closing
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
 import msgspec
 
-from kgraph_platform.crawler.connectors.tuples import Outcome
+from kgraph_platform.crawler.claims import Context
 from kgraph_platform.crawler.formats import (
     Document,
     NothingToRead,
     ParseError,
     database,
+    formats,
     helm,
     kafka,
     kustomize,
     media_type_of,
-    parsers,
 )
 from kgraph_platform.crawler.formats.common.withheld import withholding
+from kgraph_platform.crawler.formats.facts import claims_of
 from kgraph_platform.crawler.formats.kubernetes import live
 from kgraph_platform.crawler.formats.kubernetes.bundle import HELM, KUSTOMIZE, Bundle
-from kgraph_platform.crawler.joins import Crawled, run_joins
-from kgraph_platform.crawler.link.declarations import Declarations
+from kgraph_platform.crawler.link import link
 from kgraph_platform.crawler.packages import INDEX, Packages
 from kgraph_platform.crawler.packages.gate import admit
-from kgraph_platform.crawler.runner.ledger import Ledger
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.model.elements import canonical_json
-from kgraph_platform.model.provenance import Source, provenance_of
+from kgraph_platform.model.provenance import provenance_of
 from tests.fuzz.documents import REPOSITORY
 from tests.fuzz.target import REGISTRY, Target, scratch_file
 from tests.support.documents import docx, pdf, zipped
@@ -80,7 +78,7 @@ def _rendered(key, data):
         renderer, needed = kustomize, kustomize.overlay_at(key, files, files.__getitem__).files
     bundle = msgspec.msgpack.encode(Bundle({each: files[each] for each in needed}))
     with patch.multiple(renderer, program=str, run=_as_written):
-        return parsers()[_BUNDLES[key]].parse(Document(key, bundle))
+        return formats()[_BUNDLES[key]].parse(Document(key, bundle))
 
 
 def _facts(key, data):
@@ -90,17 +88,17 @@ def _facts(key, data):
             facts = (
                 _rendered(key, data)
                 if key in _BUNDLES
-                else parsers()[MEDIA_TYPES[key]].parse(Document(key, data))
+                else formats()[MEDIA_TYPES[key]].parse(Document(key, data))
             )
         return msgspec.json.encode(facts, enc_hook=str)
     except RecursionError:
-        # As the parser service does. The joins have no such excuse.
+        # As the parser service does. Linking has no such excuse.
         raise ParseError("nested too deeply") from None
 
 
 @cache
 def _neighbours(key):
-    """The files that its joins meet. More would only make each run slower."""
+    """The files that are linked with it. More would only make each run slower."""
     if key in _LIVE:
         keys = {*_LIVE, "deploy/all.yaml"}
     elif key.endswith(("compose.yaml", ".env")):
@@ -112,21 +110,18 @@ def _neighbours(key):
     return {each: _facts(each, _FILES[each]) for each in sorted(keys)}
 
 
-def _joined(documents):
-    with closing(Ledger(Path(":memory:"))) as ledger:
-        for key, facts in documents.items():
-            ledger.record(Outcome(key, "parsed", media_type=MEDIA_TYPES[key], facts=facts))
-        graph = Declarations(REGISTRY, Source(_SOURCE.name, "crawl"))
-        run_joins(crawled := Crawled(_SOURCE, None, ledger, graph))
-    assert not crawled.unfit
-    elements = graph.elements()
+def _linked(documents):
+    context = Context(_SOURCE, REGISTRY, listing=list(documents))
+    claims = claims_of([(key, MEDIA_TYPES[key], documents[key]) for key in sorted(documents)], context)
+    elements = link(claims, context).elements
+    assert not claims.unfit
     assert canonical_json(elements)
     return elements
 
 
 @lru_cache(1_000)
 def _declared(key, facts):
-    return _joined(_neighbours(key) | {key: facts})
+    return _linked(_neighbours(key) | {key: facts})
 
 
 def _crawl(key, data):
@@ -173,7 +168,7 @@ def _package(key, data):
 def _by_parser():
     seeds = {}
     for key, media_type in MEDIA_TYPES.items():
-        parse = parsers()[media_type].parse
+        parse = formats()[media_type].parse
         module = "live" if key in _LIVE else parse.__module__.rpartition(".")[2]
         seeds.setdefault(module.replace("_", "-"), {})[key] = _FILES[key]
     return {name: Target(_facts, files, _CLEAR) for name, files in sorted(seeds.items())}
@@ -182,7 +177,7 @@ def _by_parser():
 _TEXTS = {key: _FILES[key] for key in MEDIA_TYPES if key in REPOSITORY or key in _LIVE}
 
 TARGETS = _by_parser() | {
-    "joins": Target(_crawl, _TEXTS, _CLEAR, turns=10),
+    "link": Target(_crawl, _TEXTS, _CLEAR, turns=10),
     "gate": Target(_gate, _TEXTS, _CLEAR, turns=5),
     "packages": Target(_package, _PACKAGES, turns=3),
 }

@@ -79,7 +79,7 @@ def test_a_backwards_range_costs_only_its_line_of_codeowners():
 
 
 def test_a_row_of_asterisks_in_codeowners_is_matched_at_once():
-    declared = TARGETS["joins"].run("CODEOWNERS", b"* @one\n" + b"*" * 200 + b"x @two\n")
+    declared = TARGETS["link"].run("CODEOWNERS", b"* @one\n" + b"*" * 200 + b"x @two\n")
     teams = " ".join(each for each in declared if each.startswith("team:"))
     assert "one" in teams
     assert "two" not in teams
@@ -96,7 +96,7 @@ def test_a_long_chain_of_assignments_still_gives_its_route():
 
 
 def test_an_ingress_with_an_endless_port_leads_to_its_service_without_one():
-    declared = changed("joins", "deploy/all.yaml", "number: 80", "number: " + "9" * 5_000)
+    declared = changed("link", "deploy/all.yaml", "number: 80", "number: " + "9" * 5_000)
     assert "address:k8s%2Fnorth%2Flibrary:desk:" in declared
 
 

@@ -6,16 +6,15 @@ from functools import partial
 from textwrap import dedent
 from urllib.parse import unquote
 
+from kgraph_platform.crawler.claims import Context
 from kgraph_platform.crawler.connectors.tuples import Outcome
 from kgraph_platform.crawler.formats import Document, media_type_of
-from kgraph_platform.crawler.joins import Crawled, run_joins
-from kgraph_platform.crawler.link.declarations import Declarations
-from kgraph_platform.crawler.runner.classify import join_all
+from kgraph_platform.crawler.runner.classify import link_ledger
 from kgraph_platform.crawler.runner.ledger import Ledger
 from kgraph_platform.crawler.runner.service.messages import Parsed
 from kgraph_platform.crawler.runner.service.worker import parse
 from kgraph_platform.crawler.settings import CrawlSource
-from kgraph_platform.model.provenance import Source, provenance_of, without_provenance
+from kgraph_platform.model.provenance import provenance_of, without_provenance
 
 
 def write_files(root, files):
@@ -26,7 +25,7 @@ def write_files(root, files):
 
 
 def parsed_in_place(root, ledger_file, registry, **source):
-    """The parsers and joins without their processes, which keeps these tests quick."""
+    """The ledger and what is linked from it. Parsing without the service keeps these tests quick."""
     ledger = Ledger(ledger_file)
     contents = {
         str(path.relative_to(root)): path.read_bytes() for path in sorted(root.rglob("*")) if path.is_file()
@@ -44,27 +43,25 @@ def parsed_in_place(root, ledger_file, registry, **source):
         for key, own in tickets.items():
             read(key, ledger.last_read(key)[0], own)
 
-    def start():
-        graph = Declarations(registry, Source("repo", "crawl"), source.get("env"))
-        return Crawled(CrawlSource(name="repo", path=root, **source), None, ledger, graph)
-
     for _ in range(2):
         wanted = ledger.wanted()
         for key in contents:
             read(key, wanted.get(key) or media_type_of(key, partial(contents.get, key)))
-    assert not join_all(ledger, start, read_again)[1]
-    return start()
+    context = Context(CrawlSource(name="repo", path=root, **source), registry)
+    linked, unread = link_ledger(ledger, context, read_again)
+    assert not unread
+    return ledger, linked
 
 
 class Declared:
     """Nodes go by the last part of their id, and addresses as `host:port`."""
 
     def __init__(self, crawled):
-        with closing(crawled.ledger):
-            run_joins(crawled)
-            self.ledger = {entry.key: entry for entry in crawled.ledger.entries()}
-        self.elements = crawled.graph.elements()
-        self.warnings = crawled.warnings
+        ledger, linked = crawled
+        with closing(ledger):
+            self.ledger = {entry.key: entry for entry in ledger.entries()}
+        self.elements = linked.elements
+        self.warnings = linked.warnings
 
     def ids(self, entity):
         return {unquote(key) for key, each in self.elements.items() if each.type == entity}

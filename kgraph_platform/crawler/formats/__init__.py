@@ -1,22 +1,29 @@
-"""A parser is a pure function from one document to facts. Modules list theirs in `PARSERS`.
+"""A format turns one document into facts, and its stored facts into claims. Each is a folder here.
 
-Every worker imports these modules, so they import heavy libraries inside their functions.
+A folder's `__init__.py` lists its formats in `FORMATS`. Every worker imports those modules, so they import
+heavy libraries inside their functions.
 """
 
 import json
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fnmatch import translate
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
+from kgraph_platform.crawler.claims import Claim
 from kgraph_platform.crawler.plugins import listed_in
 
+if TYPE_CHECKING:
+    from kgraph_platform.crawler.formats.facts import Facts
+
 HEAD_SIZE = 2**16
+TYPE_SEPARATOR = ", "
+"""Between the media types of a document that several formats read."""
 
 _VENDORED = {"node_modules", "vendor", "third_party", "site-packages", "bower_components"}
 
@@ -62,21 +69,31 @@ class Document:
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-class Parser(NamedTuple):
+def no_claims(facts: "Facts") -> Iterable[Claim]:
+    """For a format whose facts only other formats read."""
+    return ()
+
+
+class Format(NamedTuple):
     media_type: str
     names: tuple[str, ...]
     """Patterns for the file's name, in lower case."""
     parse: Callable[[Document], object]
-    """Gives anything that msgspec can write as JSON. It is stored, so it must hold no secret."""
+    """Runs in isolation, and gives the facts as anything that msgspec can write as JSON. They are stored, so
+    they must hold no secret."""
     recognises: Callable[[str, str], object] | None = None
     """Given the lower-case name and the content. By default the name is enough."""
     priority: int = 0
-    """Among parsers that would read a file, the highest gets it."""
+    """Of the formats that recognise a file, all those with the highest priority read it."""
     version: int = 1
     """Raise it when the facts change, and files are parsed again."""
+    claims: Callable[["Facts"], Iterable[Claim]] | None = None
+    """A pure function over the facts of all the source's files. By default the facts are a list of claims."""
 
 
-def json_parser(media_type: str, shape: type) -> Parser:
+def json_format(
+    media_type: str, shape: type, claims: Callable[["Facts"], Iterable[Claim]] = no_claims
+) -> Format:
     """For a document that a connector writes, which is already in the shape of its facts."""
 
     def parse(document: Document) -> object:
@@ -85,32 +102,62 @@ def json_parser(media_type: str, shape: type) -> Parser:
         except msgspec.DecodeError as error:
             raise ParseError(str(error)) from None
 
-    return Parser(media_type, (), parse)
+    return Format(media_type, (), parse, claims=claims)
 
 
 @cache
-def parsers() -> dict[str, Parser]:
-    listed: list[Parser] = listed_in(__name__, "PARSERS")
-    return {parser.media_type: parser for parser in sorted(listed, key=lambda each: -each.priority)}
+def formats() -> dict[str, Format]:
+    """By media type, in the order of their folders' names."""
+    listed: list[Format] = listed_in(__name__, "FORMATS")
+    return {format.media_type: format for format in listed}
+
+
+def _matching(names: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, names)) or "(?!)")
 
 
 @cache
-def _names(media_type: str | None) -> re.Pattern[str]:
-    chosen = [parsers()[media_type]] if media_type else parsers().values()
-    return re.compile("|".join(translate(name) for parser in chosen for name in parser.names) or "(?!)")
+def _by_priority() -> list[tuple[re.Pattern[str], Format]]:
+    ranked = sorted(formats().values(), key=lambda format: -format.priority)
+    return [(_matching(format.names), format) for format in ranked]
+
+
+@cache
+def _all_names() -> re.Pattern[str]:
+    return _matching(name for format in formats().values() for name in format.names)
 
 
 def may_be_read(key: str) -> bool:
-    return bool(_names(None).match(key.rpartition("/")[2].lower()))
+    return bool(_all_names().match(key.rpartition("/")[2].lower()))
 
 
 def media_type_of(key: str, read: Callable[[], bytes]) -> str | None:
     """`read` gives the content, and is called only if the name does not decide."""
     name, text = key.rpartition("/")[2].lower(), cache(lambda: decoded(read()))
-    for media_type, parser in parsers().items():
-        if _names(media_type).match(name) and (not parser.recognises or parser.recognises(name, text())):
-            return media_type
-    return None
+    chosen: list[Format] = []
+    for names, format in _by_priority():
+        if chosen and format.priority < chosen[0].priority:
+            break
+        if names.match(name) and (not format.recognises or format.recognises(name, text())):
+            chosen.append(format)
+    return TYPE_SEPARATOR.join(format.media_type for format in chosen) or None
+
+
+def facts_of(document: Document, media_type: str) -> bytes:
+    """As JSON. Where several formats read the document, it maps each media type to that format's facts."""
+    if TYPE_SEPARATOR not in media_type:
+        return msgspec.json.encode(formats()[media_type].parse(document), enc_hook=str)
+    parts, reasons = {}, []
+    for part_type in media_type.split(TYPE_SEPARATOR):
+        try:
+            parts[part_type] = msgspec.Raw(facts_of(document, part_type))
+        except CannotRead:
+            raise
+        except NothingToRead as reason:
+            reasons.append(str(reason))
+    if not parts:
+        raise NothingToRead("; ".join(reasons))
+    return msgspec.json.encode(parts)
 
 
 def key_from(folder: str, reference: str) -> str | None:

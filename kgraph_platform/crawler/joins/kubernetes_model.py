@@ -8,11 +8,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 from kgraph_platform.crawler.formats.common.values import MAX_LENGTH, Setting
 from kgraph_platform.crawler.formats.kubernetes import (
-    MEDIA_TYPE,
     ConfigMap,
     Container,
     Ingress,
-    Manifest,
     Object,
     Service,
     Workload,
@@ -59,16 +57,6 @@ def containers_at(workload: Workload, port: str) -> list[Container]:
     return listing or ([main_container(workload)] if port.isdigit() else [])
 
 
-def manifests(crawled: Crawled) -> Iterator[tuple[str, Manifest]]:
-    """What charts and overlays give, and the files that are no part of one that was rendered."""
-    inputs: set[str] = set()
-    for media_type in rendered.MEDIA_TYPES:
-        for _, output in crawled.documents(media_type, rendered.Rendered):
-            inputs.update(output.inputs)
-            yield from output.manifests
-    yield from (each for each in crawled.documents(MEDIA_TYPE, Manifest) if each[0] not in inputs)
-
-
 class Cluster:
     def __init__(self, crawled: Crawled) -> None:
         self.workloads: list[Filed[Workload]] = []
@@ -76,7 +64,7 @@ class Cluster:
         self.services: dict[str, list[Filed[Service]]] = defaultdict(list)
         self._config_maps: dict[str, list[Filed[ConfigMap]]] = defaultdict(list)
         self._by_label: dict[tuple[str, str], list[Filed[Workload]]] = defaultdict(list)
-        for key, manifest in manifests(crawled):
+        for key, manifest in rendered.manifests(crawled.facts):
             for each in manifest.objects():
                 each.namespace = each.namespace or crawled.source.namespace or ""
             self.workloads += [Filed(key, each) for each in manifest.workloads if each.containers]

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from kgraph_platform.crawler.claims import Context, Folder, Thing
+from kgraph_platform.crawler.formats.common.withheld import Disclosures
 from kgraph_platform.model.elements import Attributes, Edge, Element, Node, node_id, type_of
-from kgraph_platform.model.provenance import Place, Provenance, Purpose, Source
-from kgraph_platform.registry.definitions import Registry
+from kgraph_platform.model.provenance import Place, Provenance, Purpose, pinned_source
 
 # A team or a shared address may be named in thousands of files.
 MAX_PLACES = 20
@@ -16,12 +17,33 @@ _Evidence = dict[str | None, dict[Purpose | None, list[Place]]]
 
 
 class Declarations:
-    def __init__(self, registry: Registry, source: Source, environment: str | None = None) -> None:
-        self.registry = registry
-        self._source = source
-        self._environment = environment
+    """What one run of `link` has found so far."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.registry = context.registry
+        self.disclosures = Disclosures(context.disclosed)
+        self.warnings: list[str] = []
+        self.reserved: dict[str, str] = {}
+        """The names that this source has taken, each with the location that it stands for."""
+        self._source = pinned_source(context.source.name, "crawl")
+        self._environment = context.source.env
         self._attributes: dict[str, Attributes] = {}
         self._evidence: dict[str | tuple[str, str, str], _Evidence] = defaultdict(dict)
+
+    def warn(self, place: Place, message: str) -> None:
+        self.warnings.append(f"{place}: {message}")
+
+    def reserve(self, name: str, location: str) -> bool:
+        """Whether `location` may use a name that must mean one thing over all sources."""
+        if self.context.taken.get(name, location) != location:
+            return False
+        return self.reserved.setdefault(name, location) == location
+
+    def folder(self, path: str, place: Place, purpose: Purpose | None = None) -> str:
+        """Declares a folder, which CODEOWNERS may then give an owner."""
+        attributes = {"code.repository": self.context.repository, "code.folder.path": path}
+        return self.node("code.folder", attributes, place, purpose=purpose)
 
     def node(
         self,
@@ -49,6 +71,16 @@ class Declarations:
     ) -> None:
         self._note((source_id, relationship, target_id), place, environment, purpose)
 
+    def relate(
+        self, subject: str, relationship: str, target: Thing | Folder, place: Place, purpose: Purpose | None
+    ) -> None:
+        """Declares the target too."""
+        if isinstance(target, Folder):
+            node = self.folder(target.path, place, purpose)
+        else:
+            node = self.node(target.entity, target.attributes, place, purpose=purpose)
+        self.edge(subject, relationship, node, place, purpose=purpose)
+
     def describe(self, element_id: str, attributes: Attributes) -> None:
         self._attributes[element_id].update(attributes)
 
@@ -59,6 +91,15 @@ class Declarations:
         return [
             (key[0], key[2]) for key in self._evidence if isinstance(key, tuple) and key[1] == relationship
         ]
+
+    def places(self, node: str) -> list[Place]:
+        by_purposes = self._evidence[node].values()
+        return [place for by_purpose in by_purposes for places in by_purpose.values() for place in places]
+
+    def purpose_of(self, element: str | tuple[str, str, str]) -> Purpose | None:
+        """Of a node or an edge that only variants for tests, examples or local work declare."""
+        purposes = [purpose for by_purpose in self._evidence[element].values() for purpose in by_purpose]
+        return None if None in purposes else purposes[0]
 
     def _note(
         self, key: str | tuple[str, str, str], place: Place, environment: str | None, purpose: Purpose | None

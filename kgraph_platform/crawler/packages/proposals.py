@@ -3,37 +3,30 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote
 
 import msgspec
 import yaml
 
-from kgraph_platform.crawler.formats.resources import Resource
-from kgraph_platform.crawler.formats.resources.kinds import Kind, attributes_of, infer, package_of, type_of
+from kgraph_platform.crawler.formats.resources.kinds import (
+    PROPOSALS_FOLDER,
+    Kind,
+    Unmatched,
+    attributes_of,
+    infer,
+    package_of,
+    type_of,
+)
 from kgraph_platform.crawler.packages import NODES, Packages, write_atomically
 from kgraph_platform.crawler.packages.gate import violations
 from kgraph_platform.crawler.packages.linked_data import ELEMENT_CLASS, JsonNode, annotations_of, json_node
 from kgraph_platform.model.elements import node_id
 from kgraph_platform.registry.generate.linked_data import shacl_shapes
 
-FOLDER = "proposed"
 RECORD = "kgraph:inferredFrom"
 _HEADING = """\
 # To adopt this type, copy the file into your registry folder and crawl again.
 # Text may be a secret. To have an attribute's text stored, add the attribute under `descriptive`.
 """
-
-
-class Unmatched(msgspec.Struct):
-    source: str
-    file: str
-    cluster: str | None
-    resource: Resource
-
-    @property
-    def iri(self) -> str:
-        parts = (self.source, type_of(self.resource), self.resource.namespace, self.resource.name)
-        return "urn:robos:inferred:" + ":".join(quote(part, safe="") for part in parts)
 
 
 def _record(node: JsonNode) -> Unmatched | None:
@@ -71,7 +64,7 @@ def settle(packages: Packages) -> None:
             _write(kind, packages)
         proposed |= groups.keys()
         document[NODES] = sorted(kept, key=lambda node: str(node.get("@id")))
-    for path in packages.folder.glob(f"kgraphs/*/{FOLDER}/*"):
+    for path in packages.folder.glob(f"kgraphs/*/{PROPOSALS_FOLDER}/*"):
         if path.suffix in (".ttl", ".yaml") and path.stem not in proposed | packages.registry.entities.keys():
             path.unlink()
 
@@ -98,7 +91,7 @@ def _write(kind: Kind, packages: Packages) -> None:
             "contains": {"rules": [{"from": "code.folder", "to": kind.name, "sources": ["declared"]}]}
         },
     }
-    folder = packages.folder / "kgraphs" / kind.entity.package / FOLDER
+    folder = packages.folder / "kgraphs" / kind.entity.package / PROPOSALS_FOLDER
     write_atomically(
         folder / f"{kind.name}.yaml", (_HEADING + yaml.safe_dump(definitions, sort_keys=False)).encode()
     )

@@ -1,17 +1,19 @@
-"""Running the joins over a source's facts, until they have all that they ask for."""
+"""Linking a source's stored facts, and reading files again for the withheld texts that this needs."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 
-from kgraph_platform.crawler.joins import Crawled, run_joins
+from kgraph_platform.crawler.claims import Context
+from kgraph_platform.crawler.formats.facts import claims_of
+from kgraph_platform.crawler.link import Linked, link
 from kgraph_platform.crawler.link.addresses import by_fingerprint
-from kgraph_platform.crawler.link.declarations import Declarations
 from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.packages.linked_data import ELEMENT_ID, EVIDENCE, elements_of
 from kgraph_platform.crawler.runner.ledger import Ledger
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.model.elements import Element
-from kgraph_platform.model.provenance import pinned_source, provenance_of
+from kgraph_platform.model.provenance import provenance_of
 from kgraph_platform.store.base import GraphStore
 
 # A withheld path may lead to a file with more that is withheld.
@@ -21,51 +23,45 @@ ReadAgain = Callable[[Mapping[str, Collection[str]]], None]
 """Given items by key, each with the tickets to disclose, it brings the ledger up to date."""
 
 
-def join_all(
-    ledger: Ledger, start: Callable[[], Crawled], read_again: ReadAgain
-) -> tuple[Crawled, list[str]]:
-    """The outcome, and the items that it lacks something of because they could not be read again."""
+def link_ledger(ledger: Ledger, context: Context, read_again: ReadAgain) -> tuple[Linked, list[str]]:
+    """Also gives the items that had to be read again and could not be, whose facts may be incomplete."""
+    context = replace(context, listing=list(ledger.listing()))
     tried: dict[str, set[str]] = {}
-    for passes_left in reversed(range(_MAX_PASSES)):
-        crawled = start()
-        run_joins(crawled)
-        disclosures = crawled.disclosures
-        missing = disclosures.missing
-        asked = ledger.tickets_by_key(disclosures.asked) if missing or crawled.unfit else {}
-        due = {key: set[str]() for key in crawled.unfit}
+    passes_left = _MAX_PASSES
+    while True:
+        passes_left -= 1
+        context = replace(context, disclosed=ledger.disclosed())
+        claims = claims_of(ledger.documents(), context)
+        linked = link(claims, context)
+        missing = linked.tickets - context.disclosed.keys()
+        asked = ledger.tickets_by_key(linked.tickets) if missing or claims.unfit else {}
+        due = {key: set[str]() for key in claims.unfit}
         due |= {key: lacking for key, tickets in asked.items() if (lacking := tickets & missing)}
-        due_anew = {key for key, tickets in due.items() if key not in tried or tickets - tried[key]}
-        if not (due_anew and passes_left):
-            break
+        untried = {key for key, tickets in due.items() if key not in tried or tickets - tried[key]}
+        if not (untried and passes_left):
+            if not due:
+                ledger.keep_disclosed(linked.tickets)
+            return linked, sorted(due)
+        # A large source should not be in memory twice.
+        del claims, linked
         # Parsing an item again replaces all that it has disclosed.
-        tickets = {key: asked.get(key, set()) | tried.get(key, set()) for key in sorted(due_anew)}
+        tickets = {key: asked.get(key, set()) | tried.get(key, set()) for key in sorted(untried)}
         read_again(tickets)
         tried |= tickets
-    if not due:
-        ledger.keep_disclosed(disclosures.asked)
-    return crawled, sorted(due)
 
 
-def starter(
-    source: CrawlSource,
-    remote: str | None,
-    ledger: Ledger,
-    packages: Packages,
-    known_names: Callable[[], Iterable[str]],
-) -> Callable[[], Crawled]:
+def context_of(
+    source: CrawlSource, remote: str | None, packages: Packages, known_names: Callable[[], Iterable[str]]
+) -> Context:
+    # Of its own earlier names, a source keeps only the long ones, which are their own location.
     taken = {
-        name: owner
+        name: location
         for other, entry in packages.sources.items()
-        for name, owner in entry.get("claims", {}).items()
-        if other != source.name or name.partition("/")[2] == owner
+        for name, location in entry.get("claims", {}).items()
+        if other != source.name or name.partition("/")[2] == location
     }
     known = cache(lambda: by_fingerprint(known_names()))
-
-    def start() -> Crawled:
-        graph = Declarations(packages.registry, pinned_source(source.name, "crawl"), source.env)
-        return Crawled(source, remote, ledger, graph, taken, known)
-
-    return start
+    return Context(source, packages.registry, remote, taken=taken, known_names=known)
 
 
 def hosts_in(elements: Iterable[Element]) -> Iterator[str]:

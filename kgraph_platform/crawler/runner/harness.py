@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from kgraph_platform.crawler.connectors import Item, Skip, Unlisted, tuples
 from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple, Outcome, State
-from kgraph_platform.crawler.formats import may_be_read, parsers
+from kgraph_platform.crawler.formats import formats, may_be_read
 from kgraph_platform.crawler.runner.ledger import Ledger
 from kgraph_platform.crawler.runner.processor import UNAVAILABLE, Processor
 from kgraph_platform.crawler.runner.queues import queue_named
@@ -41,7 +41,7 @@ class Harness:
         """When it returns, the listing was whole and every item has ended."""
         options, ledger = self._options, self._ledger
         limits = (options.parse_timeout, options.parse_memory, options.max_file_size)
-        versions = [(each.media_type, each.version) for each in parsers().values()]
+        versions = [(format.media_type, format.version, format.priority) for format in formats().values()]
         ledger.follow_recipe(repr((version("kgraph"), versions, limits)))
         try:
             wanted = ledger.wanted()

@@ -184,16 +184,15 @@ class Ledger:
         rows = self._db.execute("SELECT wants FROM documents WHERE wants IS NOT NULL ORDER BY key")
         return {key: media_type for (wants,) in rows for key, media_type in json.loads(wants).items()}
 
-    def documents(self, media_type: str) -> Iterator[tuple[str, bytes]]:
-        """The facts of each document of one type, in the order of their keys."""
-        query = "SELECT key, facts FROM documents WHERE media_type = ? ORDER BY key"
-        return self._db.execute(query, (media_type,))
+    def documents(self) -> Iterator[tuple[str, str, bytes]]:
+        """The key, media type and facts of each document, in the order of their keys."""
+        return self._db.execute("SELECT key, media_type, facts FROM documents ORDER BY key")
 
-    def tickets_by_key(self, tickets: Collection[str]) -> dict[str, set[str]]:
+    def tickets_by_key(self, tickets: set[str]) -> dict[str, set[str]]:
         """The documents that hold these tickets, each with those that it holds."""
-        rows = self._db.execute("SELECT key, facts FROM documents ORDER BY key") if tickets else ()
-        held = ((key, tickets_in(facts.decode(errors="replace"))) for key, facts in rows)
-        return {key: asked for key, own in held if (asked := {each for each in own if each in tickets})}
+        rows = self.documents() if tickets else ()
+        held = ((key, tickets_in(facts.decode(errors="replace"))) for key, _, facts in rows)
+        return {key: asked for key, own in held if (asked := own & tickets)}
 
     def disclose(self, key: str, texts: dict[str, str]) -> None:
         if texts:

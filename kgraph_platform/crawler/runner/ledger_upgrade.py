@@ -25,11 +25,11 @@ from kgraph_platform.crawler.formats.common.url_parts import without_logins_and_
 from kgraph_platform.crawler.formats.common.values import USUAL_PORTS, scrub
 from kgraph_platform.crawler.formats.common.withheld import withholding
 from kgraph_platform.crawler.formats.kubernetes import rendered
-from kgraph_platform.crawler.joins import Crawled
+from kgraph_platform.crawler.link import Linked
 from kgraph_platform.crawler.packages import Packages, packages_lock, publication
 from kgraph_platform.crawler.packages.emitters import emit
 from kgraph_platform.crawler.packages.proposals import propose
-from kgraph_platform.crawler.runner.classify import defined_hosts, join_all, observed_names, starter
+from kgraph_platform.crawler.runner.classify import context_of, defined_hosts, link_ledger, observed_names
 from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, ledgers, source_lock
 from kgraph_platform.crawler.runner.output_folder import note_output_folder, output_folder
 from kgraph_platform.crawler.settings import CrawlSource
@@ -76,9 +76,9 @@ def upgrade_ledger(settings: Settings, path: Path) -> None:
             for key, own in tickets.items():
                 ledger.disclose(key, {ticket: withheld[ticket] for ticket in own if ticket in withheld})
 
-        crawled, _ = join_all(ledger, starter(source, None, ledger, packages, lambda: known), disclose)
+        linked, _ = link_ledger(ledger, context_of(source, None, packages, lambda: known), disclose)
         if source.name in packages.sources:
-            _clear_output(settings, packages, crawled)
+            _clear_output(settings, packages, source.name, linked)
         note_output_folder(settings, ledger, folder)
         ledger.save()
     draft.replace(path)
@@ -196,11 +196,10 @@ class _Scrubber:
         return ""
 
 
-def _clear_output(settings: Settings, packages: Packages, crawled: Crawled) -> None:
+def _clear_output(settings: Settings, packages: Packages, name: str, linked: Linked) -> None:
     """Only takes away, since what a source says is for a crawl to find."""
-    name = crawled.source.name
     elements, entry = packages.elements(name), packages.sources[name]
-    false = set(_false_addresses(elements, crawled))
+    false = set(_false_addresses(elements, linked))
     kept = {
         key: each
         for key, each in elements.items()
@@ -213,16 +212,16 @@ def _clear_output(settings: Settings, packages: Packages, crawled: Crawled) -> N
         with SqliteStore(sqlite_path(settings)) as store:
             erase_history(store, elements.keys() - kept.keys())
             store.database.compact()
-    propose(packages, name, crawled.unmatched)
+    propose(packages, name, linked.unmatched)
     packages.replace(name, kept, entry)
     emit(packages)
 
 
-def _false_addresses(elements: Mapping[str, Element], crawled: Crawled) -> Iterator[str]:
+def _false_addresses(elements: Mapping[str, Element], linked: Linked) -> Iterator[str]:
     def spelled(attributes: Mapping[str, Any]) -> tuple[object, object]:
         return attributes.get("server.address"), attributes.get("server.port")
 
-    found = set(map(spelled, crawled.graph.nodes("address").values()))
+    found = {spelled(node.attributes) for node in linked.elements.values() if node.type == "address"}
     edges = [each for each in elements.values() if isinstance(each, Edge)]
     defined = {edge.source_id for edge in edges}
     for address in {edge.target_id for edge in edges if edge.type == "connects_to"} - defined:

@@ -12,14 +12,15 @@ import msgspec
 from kgraph_platform.crawler.formats import (
     CannotRead,
     Document,
+    Format,
     LimitError,
     NothingToRead,
     ParseError,
-    Parser,
+    facts_of,
     key_from,
     may_be_read,
     media_type_of,
-    parsers,
+    no_claims,
 )
 
 MEDIA_TYPE = "application/zip"
@@ -93,9 +94,7 @@ def _parse(document: Document) -> list[Member]:
         with _naming(key.removeprefix(document.key + SEPARATOR)), suppress(NothingToRead):
             content = cache(read)
             if media_type := media_type_of(key, content):
-                facts = msgspec.json.encode(
-                    parsers()[media_type].parse(Document(key, content())), enc_hook=str
-                )
+                facts = facts_of(Document(key, content()), media_type)
                 members.append(Member(key, media_type, msgspec.Raw(facts)))
     document.notes = list(dict.fromkeys(document.notes))
     if not members:
@@ -146,4 +145,4 @@ def _content(archive: ZipFile, entry: ZipInfo) -> bytes:
         return stream.read(entry.file_size)
 
 
-PARSERS = [Parser(MEDIA_TYPE, tuple(f"*{ending}" for ending in _ENDINGS), _parse)]
+FORMATS = [Format(MEDIA_TYPE, tuple(f"*{ending}" for ending in _ENDINGS), _parse, claims=no_claims)]

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from kgraph_platform.crawler.formats import Document, NothingToRead, Parser
+from kgraph_platform.crawler.claims import Claim, Contract, Implementers, Thing, Uses
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead
 from kgraph_platform.crawler.formats.common.located_yaml import (
     YAML_NAMES,
     as_dict,
@@ -15,13 +16,21 @@ from kgraph_platform.crawler.formats.common.located_yaml import (
     at,
     line_of,
 )
-from kgraph_platform.crawler.formats.openapi import Contract, followed, root_of, states_version
-
-MEDIA_TYPE = "application/vnd.aai.asyncapi"
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.crawler.formats.openapi import (
+    ASYNC_MEDIA_TYPE,
+    Api,
+    contracts,
+    followed,
+    root_of,
+    states_version,
+)
+from kgraph_platform.model.provenance import Place
 
 _VERSION = r"""asyncapi["']?\s*:\s*["']?[23]\."""
 # Version 2 says what others may do: where they subscribe, the application sends.
 _ACTIONS = {"subscribe": "send", "publish": "receive"}
+_RELATIONSHIPS = {"send": "publishes_to", "receive": "consumes_from"}
 # From a protocol to `messaging.system`. Several brokers speak the others, such as AMQP and JMS.
 _SYSTEMS = {
     **{name: name for name in ("kafka", "pulsar")},
@@ -40,11 +49,11 @@ class Use(msgspec.Struct):
     line: int
 
 
-class AsyncContract(Contract):
+class AsyncApi(Api):
     uses: list[Use]
 
 
-def _parse(document: Document) -> AsyncContract:
+def _parse(document: Document) -> AsyncApi:
     root = root_of(document)
     if not as_text(root.get("asyncapi")).startswith(("2", "3")):
         raise NothingToRead("is not AsyncAPI 2 or 3")
@@ -58,7 +67,7 @@ def _parse(document: Document) -> AsyncContract:
                 uses.append(Use(action, topic, systems.pop() if len(systems) == 1 else "", line))
     title = at(root, "info", "title")
     name = as_text(title).strip() or PurePosixPath(document.key).stem
-    return AsyncContract(name, as_text(at(root, "info", "version")), operations, line_of(title), uses)
+    return AsyncApi(name, as_text(at(root, "info", "version")), operations, line_of(title), uses)
 
 
 def _operations(root: dict[str, Any], document: Document) -> Iterator[tuple[str, str, dict[str, Any], int]]:
@@ -92,4 +101,20 @@ def _recognises(name: str, text: str) -> object:
     return name.split(".")[-2] == "asyncapi" or states_version(_VERSION, text)
 
 
-PARSERS = [Parser(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=2)]
+def _claims(facts: Facts) -> Iterator[Claim]:
+    apis = dict(facts.of(ASYNC_MEDIA_TYPE, AsyncApi))
+    resources = contracts(facts) if apis else {}
+    for key, api in apis.items():
+        contract, short_title = (
+            resources[key],
+            api.title.lower().removesuffix(" api").removesuffix(" service"),
+        )
+        yield from (contract, Contract(contract.place, contract.thing, [api.title, short_title]))
+        for use in api.uses:
+            place = Place(key, use.line)
+            topic = Thing("topic", {"messaging.system": use.system, "messaging.destination.name": use.topic})
+            yield Uses(place, contract.thing, "mentions_topic", topic)
+            yield Uses(place, Implementers(contract.thing), _RELATIONSHIPS[use.action], topic)
+
+
+FORMATS = [Format(ASYNC_MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=2, claims=_claims)]

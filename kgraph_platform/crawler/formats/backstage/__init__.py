@@ -1,10 +1,12 @@
 """Backstage catalog files: Components, Resources and APIs."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import msgspec
 
-from kgraph_platform.crawler.formats import Document, NothingToRead, ParseError, Parser, folder_of, key_from
+from kgraph_platform.crawler.claims import Claim, Folder, Resource, Thing, Uses
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, folder_of, key_from
 from kgraph_platform.crawler.formats.common.located_yaml import (
     YAML_NAMES,
     as_text,
@@ -14,11 +16,15 @@ from kgraph_platform.crawler.formats.common.located_yaml import (
     load_all,
     texts,
 )
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.crawler.formats.openapi import contracts
+from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "application/x-backstage+yaml"
 
 _KINDS = ("component", "resource", "api")
 _RELATIONS = ("owner", "dependsOn", "dependencyOf", "providesApis", "consumesApis")
+_DEFAULT_KINDS = {"owner": "group", "providesApis": "api", "consumesApis": "api"}
 
 
 class Entity(msgspec.Struct):
@@ -77,4 +83,60 @@ def _recognises(name: str, head: str) -> bool:
     return name.startswith("catalog-info.") or any("backstage.io/" in each for each in versions)
 
 
-PARSERS = [Parser(MEDIA_TYPE, YAML_NAMES, _parse, _recognises, priority=3, version=2)]
+class _Reference(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def parse(cls, text: str, kind: str, namespace: str) -> "_Reference":
+        """`[kind:][namespace/]name`"""
+        stated_kind, _, rest = text.strip().rpartition(":")
+        stated_namespace, _, name = rest.rpartition("/")
+        return cls(stated_kind.lower() or kind, (stated_namespace or namespace).lower(), name)
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """Backstage ignores letter case."""
+        return self.kind, self.namespace, self.name.lower()
+
+    def thing(self, subtype: str = "", lifecycle: str = "") -> Thing:
+        if self.kind == "api":
+            scope = f"catalog/{self.namespace}"
+            return Thing("api.contract", {"api.scope": scope, "api.name": self.name, "api.format": subtype})
+        entity, prefix = (
+            ("service", "service") if self.kind == "component" else ("catalog.resource", "catalog")
+        )
+        namespace = None if self.namespace == "default" else self.namespace
+        identity = {f"{prefix}.namespace": namespace, f"{prefix}.name": self.name}
+        return Thing(entity, identity | {"catalog.type": subtype, "catalog.lifecycle": lifecycle})
+
+
+def _claims(facts: Facts) -> Iterator[Claim]:
+    entities = [(key, entity) for key, listed in facts.of(MEDIA_TYPE, list[Entity]) for entity in listed]
+    files = contracts(facts) if any(entity.definition for _, entity in entities) else {}
+    references = [_Reference(entity.kind, entity.namespace.lower(), entity.name) for _, entity in entities]
+    defined: dict[tuple[str, str, str], list[Thing]] = {}
+    for reference, (key, entity) in zip(references, entities, strict=True):
+        place, thing = Place(key, entity.line), reference.thing(entity.type, entity.lifecycle)
+        yield Resource(place, thing)
+        if entity.kind == "component":
+            yield Uses(place, thing, "built_from", Folder(folder_of(key)))
+        # Other repositories know an API by its catalog name, so that node stays beside the file's.
+        file = files.get(entity.definition or "")
+        defined[reference.key] = [thing, file.thing] if file else [thing]
+    for reference, (key, entity) in zip(references, entities, strict=True):
+        thing = reference.thing()
+        for field, text, line in entity.relations:
+            place = Place(key, line)
+            other = _Reference.parse(text, _DEFAULT_KINDS.get(field, "component"), entity.namespace)
+            if field == "owner":
+                team = f"{other.namespace}/{other.name}".removeprefix("default/")
+                yield Uses(place, thing, "owned_by", Thing("team", {"team.name": team}))
+            elif entity.kind != "api" and other.kind in _KINDS and other.key != reference.key:
+                for target in defined.get(other.key) or [other.thing()]:
+                    start, end = (target, thing) if field == "dependencyOf" else (thing, target)
+                    yield Uses(place, start, "implements" if field == "providesApis" else "depends_on", end)
+
+
+FORMATS = [Format(MEDIA_TYPE, YAML_NAMES, _parse, _recognises, priority=1, version=2, claims=_claims)]

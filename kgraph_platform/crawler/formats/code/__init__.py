@@ -2,11 +2,15 @@
 
 import re
 import sys
+from collections.abc import Iterator
 from itertools import takewhile
 
 import msgspec
 
-from kgraph_platform.crawler.formats import CannotRead, Document, NothingToRead, Parser, decoded, is_vendored
+from kgraph_platform.crawler.claims import BuiltHere, Claim, Endpoint, Thing, Uses
+from kgraph_platform.crawler.formats import CannotRead, Document, Format, NothingToRead, decoded, is_vendored
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "text/x-source-code"
 
@@ -83,4 +87,17 @@ def _parse(document: Document) -> Code:
     return Code(language, imports, served, topics.topics(source, language), topics.system_of(source) or "")
 
 
-PARSERS = [Parser(MEDIA_TYPE, tuple(f"*.{ending}" for ending in _GRAMMARS), _parse)]
+def _claims(facts: Facts) -> Iterator[Claim]:
+    for key, code in facts.of(MEDIA_TYPE, Code):
+        for name, line in code.imports.items():
+            module = Thing("code.module", {"code.language": code.language, "code.module.name": name})
+            yield Uses(Place(key, line), BuiltHere(), "imports", module)
+        for name, line in code.topics.items():
+            topic = Thing("topic", {"messaging.system": code.system, "messaging.destination.name": name})
+            yield Uses(Place(key, line), BuiltHere(), "mentions_topic", topic)
+        yield from (Endpoint(Place(key, line), method, route) for method, route, line in code.routes)
+
+
+FORMATS = [
+    Format(MEDIA_TYPE, tuple(f"*.{ending}" for ending in _GRAMMARS), _parse, priority=1, claims=_claims)
+]

@@ -1,14 +1,23 @@
 """CODEOWNERS, as GitHub and GitLab write it."""
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 
-from kgraph_platform.crawler.formats import Document, Parser
+from kgraph_platform.crawler.claims import Claim, Owns
+from kgraph_platform.crawler.formats import Document, Format, folder_of, is_vendored
+from kgraph_platform.crawler.formats.archives import SEPARATOR
 from kgraph_platform.crawler.formats.common.patterns import is_pattern
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "text/x-codeowners"
 
+# Where a repository's file may lie. Only the first that exists counts.
+_FOLDERS = (".github", "", "docs", ".gitlab")
+# A file below these is a test's input or a template, and its teams own nothing here.
+_SAMPLES = re.compile(r"(?i)(^|/)_*(tests?|testdata|fixtures?|skeleton|templates?)_*/")
 _SECTION = re.compile(r"\^?\[([^\]]+)\](?:\[\d+\])?(\s.*)?")
 _RULE = re.compile(r"((?:\\.|[^\s\\])+)(.*)")
 
@@ -38,4 +47,26 @@ def _parse(document: Document) -> list[Rule]:
     return rules
 
 
-PARSERS = [Parser(MEDIA_TYPE, ("codeowners",), _parse, version=2)]
+def _claims(facts: Facts) -> Iterator[Claim]:
+    """A nested file counts for its own folder, which may be a repository within a folder of several."""
+    files = {key: rules for key, rules in facts.of(MEDIA_TYPE, list[Rule]) if not _is_a_copy(key)}
+    counting: dict[str, str] = {}
+    for key in sorted(files, key=lambda key: _FOLDERS.index(_split(key)[1])):
+        counting.setdefault(_split(key)[0], key)
+    for root, key in counting.items():
+        for rule in files[key]:
+            yield Owns(Place(key, rule.line), root, rule.pattern, rule.owners, rule.section)
+
+
+def _split(key: str) -> tuple[str, str]:
+    """The folder that the file's patterns start from, and which of `_FOLDERS` it lies in below that."""
+    folder = folder_of(key)
+    name = folder.rpartition("/")[2].lower()
+    return (folder_of(folder), name) if name in _FOLDERS else (folder, "")
+
+
+def _is_a_copy(key: str) -> bool:
+    return is_vendored(key) or SEPARATOR in key or bool(_SAMPLES.search(key))
+
+
+FORMATS = [Format(MEDIA_TYPE, ("codeowners",), _parse, version=2, claims=_claims)]

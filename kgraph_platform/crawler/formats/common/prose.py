@@ -6,6 +6,11 @@ from hashlib import blake2b
 
 import msgspec
 
+from kgraph_platform.crawler.claims import Claim, Describes, Folder, Resource, Thing
+from kgraph_platform.crawler.formats import folder_of
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.model.provenance import Place
+
 OWN_PAGE = "<!-- Written by kgraph on each crawl. Changes made here are lost. -->"
 
 _ADDRESS = re.compile(r"://\S+|@\S+")
@@ -26,6 +31,21 @@ class Page(msgspec.Struct):
     """The first line of each, by digest. Lines are 0 in a format that has none."""
     status: str = ""
     is_decision: bool = False
+
+
+def page_claims(media_type: str, facts: Facts) -> Iterator[Claim]:
+    for key, page in facts.of(media_type, Page):
+        attributes = {
+            "code.repository": facts.context.repository,
+            "document.path": key,
+            "document.title": page.title,
+            "document.kind": "decision" if page.is_decision else "page",
+            "document.format": page.format,
+            "document.status": page.status,
+        }
+        document = Thing("document", attributes)
+        yield Resource(Place(key), document, Folder(folder_of(key)))
+        yield Describes(Place(key), document, page.words)
 
 
 def digest(name: str) -> str:

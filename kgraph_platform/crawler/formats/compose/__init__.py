@@ -7,12 +7,13 @@ import msgspec
 
 from kgraph_platform.crawler.formats import (
     Document,
+    Format,
     NothingToRead,
     ParseError,
-    Parser,
     dotenv,
     folder_of,
     key_from,
+    no_claims,
 )
 from kgraph_platform.crawler.formats.common.located_yaml import (
     YAML_NAMES,
@@ -151,4 +152,4 @@ def _want_references(document: Document, file: ComposeFile) -> None:
             document.wants[target] = media_type
 
 
-PARSERS = [Parser(MEDIA_TYPE, YAML_NAMES, _parse, _recognises, version=2)]
+FORMATS = [Format(MEDIA_TYPE, YAML_NAMES, _parse, _recognises, version=2, claims=no_claims)]

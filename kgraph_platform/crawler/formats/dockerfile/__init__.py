@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from kgraph_platform.crawler.formats import Document, NothingToRead, Parser, is_vendored
-from kgraph_platform.crawler.formats.package_manifests import Package
+from kgraph_platform.crawler.claims import Claim, Project
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead, is_vendored
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.crawler.formats.package_manifests import Package, requirements_of
+from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "text/x-dockerfile"
 
@@ -78,6 +81,18 @@ def _recognises(name: str, text: str) -> bool:
     return not name.endswith((".md", ".py", ".go", ".js", ".ts", ".java", ".dockerignore"))
 
 
-PARSERS = [
-    Parser(MEDIA_TYPE, ("dockerfile", "dockerfile.*", "*.dockerfile", "containerfile"), _parse, _recognises)
+def _claims(facts: Facts) -> Iterator[Claim]:
+    for key, file in facts.of(MEDIA_TYPE, Dockerfile):
+        yield Project(Place(key), file.ports)
+        yield from requirements_of(key, file.images)
+
+
+FORMATS = [
+    Format(
+        MEDIA_TYPE,
+        ("dockerfile", "dockerfile.*", "*.dockerfile", "containerfile"),
+        _parse,
+        _recognises,
+        claims=_claims,
+    )
 ]

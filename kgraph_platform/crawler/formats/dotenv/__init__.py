@@ -2,7 +2,7 @@
 
 import re
 
-from kgraph_platform.crawler.formats import Document, Parser
+from kgraph_platform.crawler.formats import Document, Format, no_claims
 from kgraph_platform.crawler.formats.common.values import Setting, scrub
 
 MEDIA_TYPE = "text/x-dotenv"
@@ -30,4 +30,4 @@ def _parse(document: Document) -> list[Setting]:
 
 
 # Other names are read when a Compose file refers to them.
-PARSERS = [Parser(MEDIA_TYPE, (".env", ".env.*", "*.env"), _parse, version=2)]
+FORMATS = [Format(MEDIA_TYPE, (".env", ".env.*", "*.env"), _parse, version=2, claims=no_claims)]

@@ -10,11 +10,12 @@ from typing import Any
 from kgraph_platform.crawler.formats import (
     CannotRead,
     Document,
+    Format,
     NothingToRead,
     ParseError,
-    Parser,
     folder_of,
     key_from,
+    no_claims,
 )
 from kgraph_platform.crawler.formats.common.located_yaml import (
     as_dict,
@@ -149,4 +150,4 @@ def _parse_chart(document: Document) -> Rendered:
     return Rendered(manifests, [key for key in bundle.files if "templates" in key.split("/")])
 
 
-PARSERS = [Parser(HELM, (), _parse_chart)]
+FORMATS = [Format(HELM, (), _parse_chart, claims=no_claims)]

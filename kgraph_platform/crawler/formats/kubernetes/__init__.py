@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from kgraph_platform.crawler.formats import CannotRead, Document, NothingToRead, ParseError, Parser
+from kgraph_platform.crawler.claims import Claim
+from kgraph_platform.crawler.formats import CannotRead, Document, Format, NothingToRead, ParseError
 from kgraph_platform.crawler.formats.common.located_yaml import (
     UNRENDERED,
     YAML_NAMES,
@@ -20,8 +21,10 @@ from kgraph_platform.crawler.formats.common.located_yaml import (
 )
 from kgraph_platform.crawler.formats.common.values import Setting, command_settings, scrub
 from kgraph_platform.crawler.formats.common.withheld import fingerprint
-from kgraph_platform.crawler.formats.kubernetes.live import IPS_PARSER
-from kgraph_platform.crawler.formats.resources import Resource, resource_of
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.crawler.formats.kubernetes.live import IPS_FORMAT
+from kgraph_platform.crawler.formats.resources import CustomResource, Resource, resource_of
+from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "application/x-kubernetes+yaml"
 
@@ -33,6 +36,7 @@ _POD_TEMPLATES = {
         ("Deployment", "StatefulSet", "DaemonSet", "Job", "ReplicaSet", "ReplicationController"), _TEMPLATE
     ),
 }
+_API_VERSION = re.compile(r"apiVersion(?!\W*backstage\.io/)")
 _GROUPS = {"", "apps", "batch", "extensions", "networking.k8s.io"}
 _KIND = re.compile(r"""kind(?<![^\s{,"']kind)["']?\s*:""")
 _LABEL_FIELD = re.compile(r"metadata\.(labels|annotations)\['(.+)'\]")
@@ -100,7 +104,7 @@ class Manifest(msgspec.Struct):
 
 
 def _recognises(name: str, text: str) -> object:
-    return "apiVersion" in text and _KIND.search(text)
+    return _API_VERSION.search(text) and _KIND.search(text)
 
 
 def _parse(document: Document) -> Manifest:
@@ -269,7 +273,14 @@ def _config_map(head: _Head, data: dict[str, Any]) -> ConfigMap:
     return config_map
 
 
-PARSERS = [
-    Parser(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=1, version=3),
-    IPS_PARSER,
+def _claims(facts: Facts) -> Iterator[Claim]:
+    from kgraph_platform.crawler.formats.kubernetes.rendered import manifests
+
+    for key, manifest in manifests(facts):
+        yield from (CustomResource(Place(key, resource.line), resource) for resource in manifest.resources)
+
+
+FORMATS = [
+    Format(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=1, version=3, claims=_claims),
+    IPS_FORMAT,
 ]

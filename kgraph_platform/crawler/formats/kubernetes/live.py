@@ -2,7 +2,7 @@
 
 import msgspec
 
-from kgraph_platform.crawler.formats import json_parser
+from kgraph_platform.crawler.formats import json_format
 
 CLUSTER_IPS = "application/vnd.kgraph.kubernetes-ips+json"
 
@@ -15,4 +15,4 @@ class ClusterIp(msgspec.Struct, order=True):
     ip: str
 
 
-IPS_PARSER = json_parser(CLUSTER_IPS, list[ClusterIp])
+IPS_FORMAT = json_format(CLUSTER_IPS, list[ClusterIp])

@@ -11,11 +11,12 @@ from typing import Any
 from kgraph_platform.crawler.formats import (
     CannotRead,
     Document,
+    Format,
     NothingToRead,
     ParseError,
-    Parser,
     folder_of,
     key_from,
+    no_claims,
 )
 from kgraph_platform.crawler.formats.common.located_yaml import (
     as_dict,
@@ -143,4 +144,4 @@ def _parse_overlay(document: Document) -> Rendered:
     return Rendered([(key, manifest_of(each)) for key, each in contents.items()], list(bundle.files))
 
 
-PARSERS = [Parser(KUSTOMIZE, (), _parse_overlay)]
+FORMATS = [Format(KUSTOMIZE, (), _parse_overlay, claims=no_claims)]

@@ -2,14 +2,21 @@
 
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from kgraph_platform.crawler.formats import Document, NothingToRead, ParseError, Parser, is_vendored
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, is_vendored
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text, load_all
-from kgraph_platform.crawler.formats.common.prose import OWN_PAGE, Page, digests, names_in, title_from
+from kgraph_platform.crawler.formats.common.prose import (
+    OWN_PAGE,
+    Page,
+    digests,
+    names_in,
+    page_claims,
+    title_from,
+)
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -79,4 +86,4 @@ def _parse(document: Document) -> Page:
     return Page(title_from(title) or path.stem, "markdown", digests(names), status, is_decision)
 
 
-PARSERS = [Parser(MEDIA_TYPE, ("*.md", "*.markdown"), _parse)]
+FORMATS = [Format(MEDIA_TYPE, ("*.md", "*.markdown"), _parse, claims=partial(page_claims, MEDIA_TYPE))]

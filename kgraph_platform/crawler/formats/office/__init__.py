@@ -2,19 +2,20 @@
 
 import re
 import zlib
+from functools import partial
 from importlib.util import find_spec
 from pathlib import PurePosixPath
 
 from kgraph_platform.crawler.formats import (
     CannotRead,
     Document,
+    Format,
     NothingToRead,
     ParseError,
-    Parser,
     is_vendored,
 )
 from kgraph_platform.crawler.formats.archives import Allowance, opened, refuse_pointer
-from kgraph_platform.crawler.formats.common.prose import Page, digests, names_in, title_from
+from kgraph_platform.crawler.formats.common.prose import Page, digests, names_in, page_claims, title_from
 
 MEDIA_TYPE = "application/vnd.kgraph.tika"
 
@@ -85,4 +86,12 @@ def _extract(data: bytes) -> tuple[str, dict[str, list[str]]]:
 
 
 # Installing the extra changes the version, so skipped documents are then read.
-PARSERS = [Parser(MEDIA_TYPE, tuple(f"*.{each}" for each in _FORMATS), _parse, version=int(_HAS_TIKA))]
+FORMATS = [
+    Format(
+        MEDIA_TYPE,
+        tuple(f"*.{each}" for each in _FORMATS),
+        _parse,
+        version=int(_HAS_TIKA),
+        claims=partial(page_claims, MEDIA_TYPE),
+    )
+]

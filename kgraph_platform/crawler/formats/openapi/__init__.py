@@ -1,13 +1,16 @@
 """OpenAPI 2 and 3: a contract's title, version and operations."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
 import msgspec
 
-from kgraph_platform.crawler.formats import Document, NothingToRead, ParseError, Parser
+from kgraph_platform.crawler.claims import Claim, Contract, Folder, Resource, Thing
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, folder_of
 from kgraph_platform.crawler.formats.common.located_yaml import (
     YAML_NAMES,
     as_dict,
@@ -16,14 +19,17 @@ from kgraph_platform.crawler.formats.common.located_yaml import (
     line_of,
     load_all,
 )
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "application/vnd.oai.openapi"
+ASYNC_MEDIA_TYPE = "application/vnd.aai.asyncapi"
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _VERSION = r"""(openapi["']?\s*:\s*["']?3\.|swagger["']?\s*:\s*["']?2\.0)"""
 
 
-class Contract(msgspec.Struct):
+class Api(msgspec.Struct):
     title: str
     version: str
     operations: list[str]
@@ -44,7 +50,7 @@ def root_of(document: Document) -> dict[str, Any]:
     return as_dict(next(iter(load_all(document.text())), None))
 
 
-def _parse(document: Document) -> Contract:
+def _parse(document: Document) -> Api:
     root = root_of(document)
     if not as_text(root.get("openapi") or root.get("swagger")).startswith(("2", "3")):
         raise NothingToRead("states no OpenAPI version")
@@ -58,7 +64,7 @@ def _parse(document: Document) -> Contract:
     ]
     title = at(root, "info", "title")
     name = as_text(title).strip() or PurePosixPath(document.key).stem
-    return Contract(name, as_text(at(root, "info", "version")), operations, line_of(title))
+    return Api(name, as_text(at(root, "info", "version")), operations, line_of(title))
 
 
 def followed(value: Any, root: dict[str, Any], document: Document) -> dict[str, Any]:
@@ -77,4 +83,35 @@ def followed(value: Any, root: dict[str, Any], document: Document) -> dict[str, 
     return item
 
 
-PARSERS = [Parser(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=2)]
+def contracts(facts: Facts) -> dict[str, Resource]:
+    """Of both OpenAPI and AsyncAPI files, by key."""
+    described = {
+        key: (api_format, api)
+        for api_format, media_type in (("openapi", MEDIA_TYPE), ("asyncapi", ASYNC_MEDIA_TYPE))
+        for key, api in facts.of(media_type, Api)
+    }
+    meanings = defaultdict(set)
+    for _, api in described.values():
+        meanings[api.title].add(frozenset(api.operations))
+    repository, resources = facts.context.repository, {}
+    for key, (api_format, api) in described.items():
+        # Copies of a contract are one, and a file can move. Only different ones of one title are told apart.
+        attributes = {
+            "api.scope": repository if len(meanings[api.title]) == 1 else f"{repository}/{key}",
+            "api.name": api.title,
+            "api.format": api_format,
+            "api.version": api.version,
+            "api.operations": api.operations,
+        }
+        thing = Thing("api.contract", attributes)
+        resources[key] = Resource(Place(key, api.line), thing, Folder(folder_of(key)))
+    return resources
+
+
+def _claims(facts: Facts) -> Iterator[Claim]:
+    for resource in contracts(facts).values():
+        if resource.thing.attributes["api.format"] == "openapi":
+            yield from (resource, Contract(resource.place, resource.thing))
+
+
+FORMATS = [Format(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=2, claims=_claims)]

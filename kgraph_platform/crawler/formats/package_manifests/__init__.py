@@ -9,8 +9,11 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from kgraph_platform.crawler.formats import Document, NothingToRead, ParseError, Parser, is_vendored
+from kgraph_platform.crawler.claims import BuiltHere, Claim, Project, Thing, Uses
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, is_vendored
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text, at, texts
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "application/vnd.kgraph.package-manifest"
 
@@ -147,4 +150,24 @@ def _parse(document: Document) -> list[Package]:
     return packages
 
 
-PARSERS = [Parser(MEDIA_TYPE, (*_READERS, "requirements*.txt", "requirements*.in"), _parse, priority=4)]
+def requirements_of(key: str, packages: list[Package]) -> Iterator[Claim]:
+    for package in packages:
+        attributes = {
+            "code.package.ecosystem": package.ecosystem,
+            "code.package.name": package.name,
+            "code.package.version": package.version,
+        }
+        yield Uses(Place(key, package.line), BuiltHere(), "requires", Thing("code.package", attributes))
+
+
+def _claims(facts: Facts) -> Iterator[Claim]:
+    for key, packages in facts.of(MEDIA_TYPE, list[Package]):
+        yield Project(Place(key))
+        yield from requirements_of(key, packages)
+
+
+FORMATS = [
+    Format(
+        MEDIA_TYPE, (*_READERS, "requirements*.txt", "requirements*.in"), _parse, priority=4, claims=_claims
+    )
+]

@@ -1,10 +1,14 @@
 """The services of a Protobuf file. Imports are not needed for that, so they are not read."""
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 
-from kgraph_platform.crawler.formats import Document, NothingToRead, ParseError, Parser
+from kgraph_platform.crawler.claims import Claim, Folder, Resource, Thing
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, folder_of
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "text/x-protobuf"
 
@@ -51,4 +55,11 @@ def _parse(document: Document) -> list[Service]:
     return services
 
 
-PARSERS = [Parser(MEDIA_TYPE, ("*.proto",), _parse)]
+def _claims(facts: Facts) -> Iterator[Claim]:
+    for key, services in facts.of(MEDIA_TYPE, list[Service]):
+        for service in services:
+            thing = Thing("rpc.service", {"rpc.service": service.name, "rpc.methods": service.methods})
+            yield Resource(Place(key, service.line), thing, Folder(folder_of(key)))
+
+
+FORMATS = [Format(MEDIA_TYPE, ("*.proto",), _parse, claims=_claims)]

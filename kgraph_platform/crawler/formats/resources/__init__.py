@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from kgraph_platform.crawler.formats import HEAD_SIZE, Document, NothingToRead, Parser
+from kgraph_platform.crawler.claims import Claim
+from kgraph_platform.crawler.formats import HEAD_SIZE, Document, Format, NothingToRead
 from kgraph_platform.crawler.formats.common.located_yaml import (
     YAML_NAMES,
     as_text,
@@ -19,6 +20,8 @@ from kgraph_platform.crawler.formats.common.located_yaml import (
 from kgraph_platform.crawler.formats.common.setting_names import names_a_credential
 from kgraph_platform.crawler.formats.common.values import scrub
 from kgraph_platform.crawler.formats.common.withheld import withhold_number
+from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "application/vnd.kgraph.records"
 
@@ -48,11 +51,24 @@ class Resource(msgspec.Struct):
     """By dotted path. What lies within a list is a list. Values may hold placeholders."""
 
 
+class CustomResource(Claim):
+    """It becomes a node if the registry knows its kind. Otherwise a type may be proposed for it."""
+
+    resource: Resource
+
+
 def resource_of(content: dict[str, Any]) -> Resource | None:
     group, kind = as_text(content.get("apiVersion")).rpartition("/")[0], as_text(content.get("kind"))
     name = at(content, "metadata", "name") or (None if group else content.get("name"))
     is_built_in = "apiVersion" in content and _BUILT_IN_GROUP.fullmatch(group)
-    if is_built_in or not _KIND.fullmatch(kind) or not as_text(name) or "{{" in as_text(name):
+    is_for_the_catalog = group == "backstage.io"
+    if (
+        is_built_in
+        or is_for_the_catalog
+        or not _KIND.fullmatch(kind)
+        or not as_text(name)
+        or "{{" in as_text(name)
+    ):
         return None
     fields: dict[str, str | list[str]] = {}
     lists = defaultdict(list)
@@ -103,4 +119,11 @@ def _recognises(name: str, text: str) -> object:
     return _STATES_KIND.search(text, 0, HEAD_SIZE)
 
 
-PARSERS = [Parser(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=-1, version=2)]
+def _claims(facts: Facts) -> Iterator[Claim]:
+    for key, listed in facts.of(MEDIA_TYPE, list[Resource]):
+        yield from (CustomResource(Place(key, resource.line), resource) for resource in listed)
+
+
+FORMATS = [
+    Format(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=-1, version=2, claims=_claims)
+]

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
+import msgspec
 from msgspec.structs import replace
 
 from kgraph_platform.crawler.formats.common.withheld import NUMBER, PLACEHOLDER
@@ -13,6 +15,7 @@ from kgraph_platform.crawler.formats.resources import Resource
 from kgraph_platform.extraction.values import CONVERTERS
 from kgraph_platform.registry.definitions import Attribute, AttributeType, Entity, Registry, storage_name
 
+PROPOSALS_FOLDER = "proposed"
 LOCATION = ("k8s.cluster.name", "k8s.namespace.name")
 
 _MAX_FIELDS = 50
@@ -22,6 +25,20 @@ _TYPES: dict[AttributeType, re.Pattern[str]] = {
     "boolean": re.compile("true|false"),
     "int": re.compile(_SOME_INTEGER),
 }
+
+
+class Unmatched(msgspec.Struct):
+    """A resource of a kind that the registry does not know, as the packages keep it."""
+
+    source: str
+    file: str
+    cluster: str | None
+    resource: Resource
+
+    @property
+    def iri(self) -> str:
+        parts = (self.source, type_of(self.resource), self.resource.namespace, self.resource.name)
+        return "urn:robos:inferred:" + ":".join(quote(part, safe="") for part in parts)
 
 
 class Kind(NamedTuple):

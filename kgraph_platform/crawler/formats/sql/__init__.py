@@ -1,10 +1,13 @@
 """SQL DDL, statement by statement, as changes to tables. Rows and default values are never kept."""
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 
-from kgraph_platform.crawler.formats import Document, NothingToRead, ParseError, Parser
+from kgraph_platform.crawler.claims import Claim
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError
+from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.crawler.formats.sql.statements import statements
 
 MEDIA_TYPE = "application/sql"
@@ -79,4 +82,10 @@ def _parse(document: Document) -> list[Change]:
     return changes
 
 
-PARSERS = [Parser(MEDIA_TYPE, ("*.sql", "*.ddl"), _parse, version=2)]
+def _claims(facts: Facts) -> Iterator[Claim]:
+    from kgraph_platform.crawler.formats.sql.tables import table_claims
+
+    return table_claims(facts.of(MEDIA_TYPE, list[Change]), facts.context.repository)
+
+
+FORMATS = [Format(MEDIA_TYPE, ("*.sql", "*.ddl"), _parse, version=2, claims=_claims)]

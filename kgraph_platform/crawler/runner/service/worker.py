@@ -10,9 +10,15 @@ import sys
 from collections.abc import Iterable
 from io import BufferedIOBase
 
-import msgspec
-
-from kgraph_platform.crawler.formats import CannotRead, Document, NothingToRead, ParseError, parsers
+from kgraph_platform.crawler.formats import (
+    TYPE_SEPARATOR,
+    CannotRead,
+    Document,
+    NothingToRead,
+    ParseError,
+    facts_of,
+    formats,
+)
 from kgraph_platform.crawler.formats.common.withheld import withholding
 from kgraph_platform.crawler.runner.service.messages import (
     Parsed,
@@ -28,11 +34,11 @@ _GRACE_SECONDS = 5
 
 
 def parse(media_type: str, document: Document, tickets: Iterable[str] = ()) -> Parsed:
-    if media_type not in parsers():
+    if not formats().keys() >= set(media_type.split(TYPE_SEPARATOR)):
         return Parsed(note=f"the service has no parser for {media_type}", status="UNIMPLEMENTED")
     try:
         with withholding(document.key) as withheld:
-            facts = msgspec.json.encode(parsers()[media_type].parse(document), enc_hook=str)
+            facts = facts_of(document, media_type)
         disclosed = {ticket: str(withheld[ticket]) for ticket in tickets if ticket in withheld}
         return Parsed(facts, "; ".join(document.notes), document.wants, disclosed=disclosed)
     except NothingToRead as reason:
@@ -59,7 +65,7 @@ def _serve(memory: int, seconds: float) -> None:
     # The service decides when its workers stop, also after Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.disable()
-    parsers()
+    formats()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Some systems do not let this limit be set.
     with contextlib.suppress(ValueError):

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from kgraph_platform.crawler.claims import Claim, Folder, Resource, Thing, Uses
 from kgraph_platform.crawler.formats import folder_of
-from kgraph_platform.crawler.formats.sql import MEDIA_TYPE, Change, ForeignKey, Name
-from kgraph_platform.crawler.joins import Crawled, Join
+from kgraph_platform.crawler.formats.sql import Change, ForeignKey, Name
 from kgraph_platform.model.provenance import Place
 
 _MIGRATIONS = re.compile(r"(.*/)?(migrations?|migrate)(?=/)", re.IGNORECASE)
@@ -96,18 +97,18 @@ def _in_natural_order(key: str) -> str:
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), key.replace("__", " "))
 
 
-def _join(crawled: Crawled) -> None:
+def table_claims(scripts: Iterable[tuple[str, list[Change]]], repository: str) -> Iterator[Claim]:
     files: dict[str, list[tuple[str, list[Change]]]] = defaultdict(list)
-    for key, changes in crawled.documents(MEDIA_TYPE, list[Change]):
+    for key, changes in scripts:
         migrations = _MIGRATIONS.match(key)
         files[migrations[0] if migrations else folder_of(key)].append((key, changes))
     schemas = {folder: _played(listed) for folder, listed in files.items()}
     # The folder is part of an identity only where it must be, so that a file can move.
     definitions = Counter(key for schema in schemas.values() for key in schema.tables)
     for folder, schema in schemas.items():
-        own_scope = str(PurePosixPath(crawled.repository, folder))
-        scopes = {key: own_scope if definitions[key] > 1 else crawled.repository for key in schema.tables}
-        _declare(crawled, folder, schema, scopes)
+        own_scope = str(PurePosixPath(repository, folder))
+        scopes = {key: own_scope if definitions[key] > 1 else repository for key in schema.tables}
+        yield from _schema_claims(folder, schema, scopes)
 
 
 def _played(files: list[tuple[str, list[Change]]]) -> _Schema:
@@ -126,8 +127,8 @@ def _played(files: list[tuple[str, list[Change]]]) -> _Schema:
     return schema
 
 
-def _declare(crawled: Crawled, folder: str, schema: _Schema, scopes: dict[tuple[str, str], str]) -> None:
-    graph, ids = crawled.graph, {}
+def _schema_claims(folder: str, schema: _Schema, scopes: dict[tuple[str, str], str]) -> Iterator[Claim]:
+    things = {}
     for key, table in schema.tables.items():
         attributes = {
             "db.table.scope": scopes[key],
@@ -140,12 +141,12 @@ def _declare(crawled: Crawled, folder: str, schema: _Schema, scopes: dict[tuple[
                 {_described(each, table, schema) for each, _ in table.foreign_keys}
             ),
         }
-        ids[key] = graph.node("db.table", attributes, table.place)
-        graph.edge(crawled.folder(folder, table.place), "contains", ids[key], table.place)
+        things[key] = Thing("db.table", attributes)
+        yield Resource(table.place, things[key], Folder(folder))
     for key, table in schema.tables.items():
         for each, place in table.foreign_keys:
             if target := schema.find(each.table, table.name):
-                graph.edge(ids[key], "references", ids[_key(target.name)], place)
+                yield Uses(place, things[key], "references", things[_key(target.name)])
 
 
 def _described(key: ForeignKey, table: _Table, schema: _Schema) -> str:
@@ -154,6 +155,3 @@ def _described(key: ForeignKey, table: _Table, schema: _Schema) -> str:
     return (
         f"({', '.join(key.columns)}) -> {(target.name if target else key.table).name}({', '.join(referred)})"
     )
-
-
-JOINS = [Join(_join)]

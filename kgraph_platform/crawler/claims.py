@@ -1,0 +1,149 @@
+"""What files say, in terms that all formats share. Formats make claims, and `link` makes elements of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+
+from kgraph_platform.model.elements import node_id
+from kgraph_platform.model.provenance import Place
+
+# Parser workers import this module, and should not pay for Pydantic.
+if TYPE_CHECKING:
+    from kgraph_platform.crawler.settings import CrawlSource
+    from kgraph_platform.registry.definitions import Registry
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that claims and elements depend on, apart from what the source's files say."""
+
+    source: "CrawlSource"
+    registry: "Registry"
+    remote: str | None = None
+    listing: Collection[str] = ()
+    """The key of every item, whether it was read or not."""
+    taken: Mapping[str, str] = field(default_factory=dict)
+    """Names that must mean one thing over all sources, each with the location that has reserved it."""
+    known_names: Callable[[], Mapping[str, str]] = dict
+    """The hosts and services that the graph has, by fingerprint. They are costly, and seldom needed."""
+    disclosed: Mapping[str, str] = field(default_factory=dict)
+    """The withheld texts that have been read again, by ticket."""
+
+    @property
+    def repository(self) -> str:
+        return self.remote or self.source.name
+
+    def id_of(self, thing: "Thing") -> str:
+        return node_id(thing.entity, self.registry.entities[thing.entity].identity(thing.stated))
+
+
+class Thing(msgspec.Struct, tag=True):
+    """A node, by its entity type and attributes. Empty attributes are left out."""
+
+    entity: str
+    attributes: dict[str, Any]
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        return {name: value for name, value in self.attributes.items() if value not in (None, "", [])}
+
+
+class Folder(msgspec.Struct, tag=True):
+    path: str
+
+
+class BuiltHere(msgspec.Struct, tag=True):
+    """Whatever is built from the folder of the claim's file. Failing that, the folder of its project."""
+
+
+class Implementers(msgspec.Struct, tag=True):
+    contract: Thing
+
+
+class Claim(msgspec.Struct, tag=True):
+    place: Place
+
+
+class Problem(Claim):
+    """Something that the crawl's report should warn of."""
+
+    message: str
+
+
+class Resource(Claim):
+    """Something exists: a database, a table, a topic, a contract or an entry of a catalog."""
+
+    thing: Thing
+    within: Thing | Folder | None = None
+
+
+class Uses(Claim):
+    """A relationship that the file states. An end that no `Resource` defines is declared at this place."""
+
+    subject: Thing | BuiltHere | Implementers
+    relationship: str
+    target: Thing | Folder
+
+
+class Project(Claim):
+    """The file makes its folder a project, as a Dockerfile or a package manifest does."""
+
+    ports: list[str] = []
+
+
+class Endpoint(Claim):
+    """Whatever is built from the file's folder serves an HTTP route."""
+
+    method: str
+    route: str
+
+
+class Contract(Claim):
+    """Whatever is built from the file's folder implements a contract, unless it is known to consume it."""
+
+    thing: Thing
+    service_names: list[str] = []
+    """To find the implementer by, where the folder does not tell. If these fail too, the crawl warns."""
+
+
+class Describes(Claim):
+    """A document, with the words in it that may name a service."""
+
+    document: Thing
+    words: dict[str, int]
+    """The first line of each, by digest."""
+
+
+class Owns(Claim):
+    """A rule that gives paths their owners. Within a section, the last rule that matches decides."""
+
+    root: str
+    """The folder that the pattern starts from."""
+    pattern: str
+    owners: list[str]
+    section: str = ""
+
+
+ClaimT = TypeVar("ClaimT", bound=Claim)
+
+
+class Claims:
+    """The claims of one source."""
+
+    def __init__(self, claims: Iterable[Claim] = ()) -> None:
+        self._by_kind: dict[type[Claim], list[Any]] = defaultdict(list)
+        for claim in claims:
+            self._by_kind[type(claim)].append(claim)
+        self.tickets: set[str] = set()
+        """Of the withheld texts that the formats asked for."""
+        self.unfit: set[str] = set()
+        """The items whose stored facts do not have the shape that their format expects."""
+        self.facts: Any = None
+        """For the joins that remain."""
+
+    def of(self, kind: type[ClaimT]) -> list[ClaimT]:
+        """In the order of the formats' names, and then as each format made them."""
+        return self._by_kind.get(kind, [])
