@@ -31,7 +31,7 @@ from kgraph_platform.crawler.runner.ledger import DeadLetter, Ledger, ledger_pat
 from kgraph_platform.crawler.runner.ledger_upgrade import upgrade_ledger
 from kgraph_platform.crawler.runner.output_folder import note_output_folder
 from kgraph_platform.crawler.runner.processor import LASTING, Processor, Watcher
-from kgraph_platform.crawler.runner.selection import around_a_file, refuse_narrower
+from kgraph_platform.crawler.runner.selection import refuse_narrower, source_meant
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource, packages_folder
 from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.errors import KgraphError
@@ -88,7 +88,7 @@ def crawl(
     watch: Watcher | None = None,
 ) -> CrawlReport:
     """`force` allows any retraction. `retry` also reads dead letters that are unchanged."""
-    options, source = settings.section(CrawlSettings), around_a_file(settings, source).completed(settings)
+    options, source = settings.section(CrawlSettings), source_meant(settings, source)
     _refuse_a_gone_folder(settings, source)
     folder = packages_folder(settings, out)
     report = CrawlReport(source.name, source.location, str(folder))

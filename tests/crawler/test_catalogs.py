@@ -2,8 +2,10 @@
 
 import json
 
+import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
+from tests.support.documents import zipped
 from tests.support.needs import need_module
 
 OPENAPI = """
@@ -139,3 +141,51 @@ def test_protobuf_services_are_those_that_protoc_finds(declared, tmp_path):
         for service in file.service
     }
     assert graph.places("contains")[". -> shop.v1.Orders"] == ["shop.proto:7"]
+
+
+def test_a_nested_codeowners_file_decides_what_the_outer_ones_do_not(declared):
+    graph = declared(
+        {
+            "CODEOWNERS": "/till/ @top",
+            "till/CODEOWNERS": "* @overruled",
+            "bank/.github/CODEOWNERS": "* @bank\n/loans/ @loans",
+            "bank/CODEOWNERS": "* @unused",
+            "bank/loans/a": "",
+            "bank/old/loans/a": "",
+            "vendor/lib/CODEOWNERS": "* @strangers",
+            "tools/testdata/repo/CODEOWNERS": "* @made-up",
+        }
+    )
+    assert graph.edges("owned_by") == {"till -> @top", "bank -> @bank", "bank/loans -> @loans"}
+    assert not any("code.folder.default_owner" in folder for folder in graph.nodes("code.folder").values())
+
+
+MIXED = """
+apiVersion: backstage.io/v1alpha1
+kind: Component
+metadata: {name: till}
+spec: {owner: shop}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: till}
+spec:
+  template:
+    spec:
+      containers:
+        - {name: till, image: acme/till, env: [{name: BANK_URL, value: "http://bank.example.org"}]}
+"""
+
+
+@pytest.mark.parametrize("key", ["catalog-info.yaml", "deploy.yaml", "all.zip"])
+def test_a_file_with_catalog_entities_and_kubernetes_objects_gives_both(declared, key):
+    content = zipped({"a.yaml": MIXED.encode()}) if key.endswith(".zip") else MIXED
+    graph = declared({key: content}, options={"inferSchemaIfMissing": True})
+    assert graph.edges("owned_by") == {"till -> shop"}
+    assert graph.edges("connects_to") == {"till -> bank.example.org:80"}
+    assert not graph.warnings
+
+
+def test_a_fault_for_one_of_a_files_formats_fails_the_whole_file(declared):
+    graph = declared({"deploy.yaml": MIXED.replace("metadata: {name: till}\nspec: {owner", "spec: {owner")})
+    assert graph.ledger["deploy.yaml"].fate == "failed"

@@ -1,4 +1,4 @@
-"""Which of a source's files a crawl reads: one file that was named, and patterns that leave out more."""
+"""Which source a crawl means, and which of its files it reads."""
 
 import re
 from pathlib import Path
@@ -6,22 +6,65 @@ from pathlib import Path
 from kgraph_platform.crawler.connectors import LEFT_OUT, Connector, Skip
 from kgraph_platform.crawler.formats import helm, kustomize
 from kgraph_platform.crawler.formats.common.patterns import patterns_of
-from kgraph_platform.crawler.runner.ledger import Ledger, ledgers
+from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, ledgers
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.settings import Settings
 
 # They declare nothing by themselves, and a Compose file takes its variables from them.
 _ENV_FILES = ("/.env", "/.env.*", "/*.env")
+# Sources of one location are different if they state one of these differently.
+_SELECTORS = ("env", "include", "cluster", "namespace")
 _NAMED = 3
 
 
-def around_a_file(settings: Settings, source: CrawlSource) -> CrawlSource:
-    """A file is read as part of the known source that holds it, or else as all that is read of its folder."""
+def source_meant(settings: Settings, source: CrawlSource) -> CrawlSource:
+    """With a name and an absolute path, and with the settings of the known source that it turns out to be."""
     source = source.seen_from(settings.file.parent)
-    if not (source.path and source.path.is_file()):
+    if source.path and source.path.is_file():
+        source = _around_a_file(settings, source, source.path)
+    elif not source.name:
+        source = _at_the_same_location(settings, source)
+    return source.completed(settings)
+
+
+def _at_the_same_location(settings: Settings, source: CrawlSource) -> CrawlSource:
+    """A second source for the same files would declare every service twice."""
+    if ledger_path(settings.home, source.completed(settings).name).exists():
         return source
-    file, stated = source.path, source.model_dump(exclude_defaults=True, exclude={"path"})
+    stated = source.model_dump(exclude_defaults=True)
+
+    def differences(known: CrawlSource) -> list[str]:
+        return [name for name in _SELECTORS if getattr(known, name) != getattr(source, name)]
+
+    fitting = [
+        known
+        for known in _known_sources(settings)
+        if known.location == source.location
+        and not any(name in stated and getattr(known, name) for name in differences(known))
+    ]
+    fitting = [known for known in fitting if not differences(known)] or fitting
+    if len(fitting) > 1:
+        names = ", ".join(sorted(known.name for known in fitting))
+        raise KgraphError(f"{source.location} is read by several sources: {names}. Crawl one by its name.")
+    if not fitting:
+        return source
+    earlier = fitting[0].model_dump(exclude={"include"} if _is_for_single_files(fitting[0]) else set())
+    return CrawlSource(**earlier | stated | {"options": fitting[0].options | source.options})
+
+
+def _known_sources(settings: Settings) -> list[CrawlSource]:
+    crawled = (CrawlSource(**ledger.note("source")) for ledger in ledgers(settings.home))
+    return list(({source.name: source for source in crawled} | configured_sources(settings)).values())
+
+
+def _is_for_single_files(source: CrawlSource) -> bool:
+    return _ENV_FILES[0] in source.include
+
+
+def _around_a_file(settings: Settings, source: CrawlSource, file: Path) -> CrawlSource:
+    """A file is read as part of the known source that holds it, or else as all that is read of its folder."""
+    stated = source.model_dump(exclude_defaults=True, exclude={"path"})
     holder = _holder(settings, file, source.name)
     folder = holder.path if holder and holder.path else file.parent
     around = CrawlSource(**(holder.model_dump() if holder else {}) | stated | {"path": folder})
@@ -35,18 +78,14 @@ def around_a_file(settings: Settings, source: CrawlSource) -> CrawlSource:
 
 
 def _holder(settings: Settings, file: Path, name: str) -> CrawlSource | None:
-    known = {
-        each.name: each
-        for each in (CrawlSource(**ledger.note("source")) for ledger in ledgers(settings.home))
-    }
     holders = [
-        each
-        for each in (known | configured_sources(settings)).values()
-        if each.path in file.parents and name in ("", each.name)
+        known
+        for known in _known_sources(settings)
+        if known.path in file.parents and name in ("", known.name)
+        # A source that was made for other files of a folder further up has no claim to this one.
+        if known.path == file.parent or not _is_for_single_files(known)
     ]
-    # A source that was made for other files of a folder further up has no claim to this one.
-    holders = [each for each in holders if each.path == file.parent or _ENV_FILES[0] not in each.include]
-    return max(holders, key=lambda each: len(each.location), default=None)
+    return max(holders, key=lambda holder: len(holder.location), default=None)
 
 
 def _pattern_for(path: Path) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from xml.etree import ElementTree
@@ -11,6 +10,7 @@ import msgspec
 
 from kgraph_platform.crawler.claims import BuiltHere, Claim, Project, Thing, Uses
 from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, is_vendored
+from kgraph_platform.crawler.formats.common.flatten import load_toml
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text, at, texts
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
@@ -51,11 +51,7 @@ def _requirements(lines: Iterable[str]) -> _Found:
 
 
 def _toml(text: str) -> _Found:
-    try:
-        content = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"line \d+", str(error))
-        raise ParseError(f"{line[0] if line else 'its end'}: not valid TOML") from None
+    content = load_toml(text)
     yield from _requirements(texts(at(content, "project", "dependencies")))
     for name, wanted in as_dict(
         at(content, "tool", "poetry", "dependencies") or content.get("packages")

@@ -9,6 +9,7 @@ import msgspec
 
 from kgraph_platform.crawler.claims import Claim
 from kgraph_platform.crawler.formats import HEAD_SIZE, Document, Format, NothingToRead
+from kgraph_platform.crawler.formats.common.flatten import KeyPath, flatten
 from kgraph_platform.crawler.formats.common.located_yaml import (
     YAML_NAMES,
     as_text,
@@ -75,11 +76,14 @@ def resource_of(content: dict[str, Any]) -> Resource | None:
     body = (
         {} if "secret" in kind.lower() else {key: content[key] for key in content if key not in _NOT_FIELDS}
     )
-    for path, value, is_listed in _leaves(body, (), False):
-        if is_listed:
-            lists[path].append(value)
+    for path, value in flatten(body, _is_plain_field):
+        keys = [step for step in path if isinstance(step, str)]
+        if not (kept := scrub_field(keys[-1], value)):
+            continue
+        if len(keys) < len(path):
+            lists[".".join(keys)].append(kept)
         else:
-            fields[path] = value
+            fields[".".join(keys)] = kept
     fields |= {path: list(dict.fromkeys(values))[:_MAX_VALUES] for path, values in lists.items()}
     namespace = as_text(at(content, "metadata", "namespace"))
     return Resource(
@@ -87,16 +91,10 @@ def resource_of(content: dict[str, Any]) -> Resource | None:
     )
 
 
-def _leaves(value: Any, path: tuple[str, ...], is_listed: bool) -> Iterator[tuple[str, str, bool]]:
-    if isinstance(value, list):
-        for item in value:
-            yield from _leaves(item, path, True)
-    elif isinstance(value, dict) and len(path) < _MAX_DEPTH:
-        for key, each in value.items():
-            if _KIND.fullmatch(key) and not names_a_credential(key) and not _OPAQUE.fullmatch(key):
-                yield from _leaves(each, (*path, key), is_listed)
-    elif isinstance(value, str) and (kept := scrub_field(path[-1], value)):
-        yield ".".join(path), kept, is_listed
+def _is_plain_field(path: KeyPath) -> bool:
+    key, depth = str(path[-1]), sum(isinstance(step, str) for step in path)
+    is_opaque = names_a_credential(key) or _OPAQUE.fullmatch(key)
+    return depth <= _MAX_DEPTH and bool(_KIND.fullmatch(key)) and not is_opaque
 
 
 def scrub_field(name: str, value: str) -> str:
