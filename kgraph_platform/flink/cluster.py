@@ -49,7 +49,12 @@ def flink_parts(
     if monitoring.is_open_to_all:
         configuration = _install_reporter(home, folder) | configuration
     (folder / "config.yaml").write_text(yaml.safe_dump(configuration), encoding="utf-8")
-    logging = ["log4j2.properties", *(["log4j2-json.properties"] if monitoring.log_format == "json" else [])]
+    log_names = [
+        "log4j2.properties",
+        *(["log4j2-json.properties"] if monitoring.log_format == "json" else []),
+    ]
+    # The supervisor runs this command again after an upgrade, which may have moved kgraph's own files.
+    log_configs = [shutil.copyfile(POM.with_name(name), folder / name) for name in log_names]
 
     # pemja's native library can be loaded once in a JVM, so flink-python must outlive each job's classes.
     flink_python = (home / "opt").glob("flink-python-*.jar")
@@ -58,7 +63,7 @@ def flink_parts(
     java = [
         str(find_java()),
         *stock["env"]["java"]["opts"]["all"].split(),
-        f"-Dlog4j.configurationFile={','.join(POM.with_name(name).as_uri() for name in logging)}",
+        f"-Dlog4j.configurationFile={','.join(config.absolute().as_uri() for config in log_configs)}",
         f"-Djava.io.tmpdir={folder / 'tmp'}",
         "-XX:+ExitOnOutOfMemoryError",
         "-cp",

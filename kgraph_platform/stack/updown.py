@@ -29,6 +29,7 @@ from kgraph_platform.traces.receiver.settings import ReceiverSettings
 
 Progress = Callable[[str], None]
 
+# A supervisor that was started before an upgrade runs this too, so the module must keep its name.
 _REVIVE = (sys.executable, "-P", "-m", "kgraph_platform.stack.revive")
 _SHOWN_LOG_LINES = 20
 _STACK_FRAME = re.compile(r"\t+(at|\.\.\.) ")

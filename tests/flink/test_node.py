@@ -5,6 +5,7 @@ import yaml
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.flink.node import node_part
+from kgraph_platform.flink.spec import SOURCE_ROOT
 from kgraph_platform.settings import Settings
 from tests.support.stack import need_streaming
 
@@ -47,3 +48,13 @@ def test_the_s3_plugin_is_there_only_for_state_in_s3(configured, tmp_path):
 def test_a_url_is_no_address_of_a_jobmanager(configured):
     with pytest.raises(KgraphError, match="Write it like jobmanager:6123"):
         configured("taskmanager", "127.0.0.1", None, "http://leader:8081")
+
+
+def test_its_command_names_no_file_that_an_upgrade_of_kgraph_could_move(tmp_path):
+    need_streaming()
+    settings = Settings(tmp_path, tables={"monitoring": {"log_format": "json"}})
+    argv = node_part(settings, "taskmanager", "127.0.0.1", None).argv
+    (configs,) = (word.partition("=")[2] for word in argv if word.startswith("-Dlog4j.configurationFile="))
+
+    assert configs.split(",") == [file.as_uri() for file in sorted(tmp_path.rglob("log4j2*"), reverse=True)]
+    assert not [word for word in argv if str(SOURCE_ROOT / "kgraph_platform") in word]

@@ -122,6 +122,17 @@ def test_a_running_stack_is_stopped_also_through_a_link_to_its_folder(home, tmp_
     assert not started["one"].is_alive()
 
 
+@pytest.mark.parametrize(
+    ("module", "is_ours"), [("kgraph_platform.services.supervisor", True), ("other", False)]
+)
+def test_a_supervisor_of_an_earlier_release_is_known_by_its_earlier_module(home, module, is_ours):
+    earlier = Child([sys.executable, "-c", "import time; time.sleep(600)", "-m", module, str(home)])
+    process = Process.of(earlier.pid)
+    Running(supervisor=process, parts={"kafka": process}).write(home)
+    drop_origin(home)
+    assert stop_all(home) == (["kafka"] if is_ours else [])
+
+
 def test_logs_shows_the_end_of_one_part_or_of_all(kgraph):
     assert "no logs" in kgraph("logs", exit_code=1).stderr
     log_file(kgraph.home, "kafka").parent.mkdir(parents=True)
