@@ -9,7 +9,7 @@ _MASK = "***"
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]+(?=@)")
 _SECRET_KEY = re.compile(r"(password|token|secret|webhook_url|postgres_url)$", re.IGNORECASE)
 _SECRET_VARIABLE = re.compile(
-    r"KGRAPH_.*(SECRET|PASSWORD|TOKEN|WEBHOOK_URL|POSTGRES_URL).*|PGPASSWORD", re.IGNORECASE
+    r"KGRAPH_.*(SECRET|PASSWORD|TOKEN|(WEBHOOK|POSTGRES|STORAGE)_URL).*|PGPASSWORD", re.IGNORECASE
 )
 
 

@@ -27,9 +27,7 @@ def test_a_host_that_is_not_this_machine_is_blamed_instead_of_the_port(monkeypat
         raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
 
     monkeypatch.setattr(socket, "create_server", refuse)
-    with pytest.raises(
-        CannotListenError, match=r"with explorer\.host in kgraph\.toml or KGRAPH_EXPLORER_HOST"
-    ):
+    with pytest.raises(CannotListenError, match=r"explorer\.host in kgraph\.toml or KGRAPH_EXPLORER_HOST"):
         check_port("misspelt", 8000, "explorer.port")
 
 
