@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from kgraph_platform.lifecycle.policy import Policy
-from kgraph_platform.lifecycle.state import Contributor, Deadlines, ElementState, Head
+from kgraph_platform.lifecycle.state import Contributor, Deadlines, ElementState, Head, Winners
 from kgraph_platform.model.contributions import Sighting
-from kgraph_platform.model.elements import Element, payload_hash
+from kgraph_platform.model.elements import Attributes, Element, payload_hash
 from kgraph_platform.model.events import Event
 from kgraph_platform.model.provenance import LIVE
 from kgraph_platform.model.tally import Tally
@@ -125,10 +125,21 @@ class Lifecycle:
 
 
 def _merge(head: Head, contributor_id: str, contributor: Contributor) -> bool:
-    """Per attribute the newest observation wins, then the smaller contributor id. True if a value changed."""
-    merged, winners, observed_ns = head.element.attributes, head.winners, contributor.observed_ns
+    return merge_attributes(
+        head.element.attributes, head.winners, contributor_id, contributor.attributes, contributor.observed_ns
+    )
+
+
+def merge_attributes(
+    merged: Attributes, winners: Winners, contributor_id: str, attributes: Attributes, observed_ns: int
+) -> bool:
+    """Merge one contributor into `merged` and `winners`, and return whether a value changed.
+
+    For each attribute the newest observation wins, and then the smaller contributor id. So the order in
+    which contributors are merged does not matter.
+    """
     changed = False
-    for name, value in contributor.attributes.items():
+    for name, value in attributes.items():
         winner = winners.get(name)
         if winner is None or (-observed_ns, contributor_id) <= (-winner[0], winner[1]):
             changed = changed or winner is None or merged[name] != value

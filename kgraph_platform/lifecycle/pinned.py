@@ -1,13 +1,16 @@
 """Replacing what a pinned source said with what it says now."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.lifecycle.caps import TypeCaps
+from kgraph_platform.lifecycle.merge import merge_attributes
+from kgraph_platform.lifecycle.state import Winners
 from kgraph_platform.model.contributions import Contribution, Publication, Sighting, Statement
-from kgraph_platform.model.elements import canonical_json
+from kgraph_platform.model.elements import Attributes, canonical_json
 
 
 class Replacement(NamedTuple):
@@ -19,17 +22,21 @@ class Replacement(NamedTuple):
 
 
 def merge_sightings(sightings: Iterable[Sighting], caps: TypeCaps) -> dict[str, Statement]:
-    """One statement for each element, merged by the rule for contributors, whatever their order."""
-    by_id = sorted(sightings, key=lambda each: each.contribution.contributor_id, reverse=True)
+    """Merge the sightings of each element into one statement, as the lifecycle merges live contributors."""
+    # The caps need nodes before edges, and a fixed order to admit the same elements each time.
+    ordered = sorted(sightings, key=lambda sighting: sighting.contribution.contributor_id, reverse=True)
+    ordered.sort(key=lambda sighting: (sighting.contribution.element.kind == "edge", sighting.observed_ns))
+    contributor_counts = Counter(sighting.contribution.element.id for sighting in ordered)
     statements: dict[str, Statement] = {}
-    # Nodes come before edges, and winners last.
-    for (element, _, _), observed_ns in sorted(
-        by_id, key=lambda each: (each.contribution.element.kind == "edge", each.observed_ns)
-    ):
-        if earlier := statements.get(element.id):
-            element = element.with_attributes(earlier.element.attributes | element.attributes)
-        if caps.admits(element, 0):
-            statements[element.id] = Statement(element, observed_ns)
+    merging: dict[str, tuple[Attributes, Winners]] = {}
+    for (element, contributor_id, _), observed_ns in ordered:
+        if not caps.admits(element, 0):
+            continue
+        if contributor_counts[element.id] > 1:
+            merged, winners = merging.setdefault(element.id, ({}, {}))
+            merge_attributes(merged, winners, contributor_id, element.attributes, observed_ns)
+            element = element.with_attributes(merged)
+        statements[element.id] = Statement(element, observed_ns)
     return statements
 
 

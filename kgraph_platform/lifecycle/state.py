@@ -9,6 +9,9 @@ from msgspec.json import Decoder
 from kgraph_platform.lifecycle.frames import decode_frame, encode_frame
 from kgraph_platform.model.elements import Attributes, Element, element_of, ends_of
 
+# For each attribute, the time and the id of the contributor whose value it has.
+Winners = dict[str, tuple[int, str]]
+
 _Times = tuple[int, int] | None
 _CONTRIBUTOR = Decoder(tuple[Attributes, int, _Times])
 _HEAD = Decoder(
@@ -63,8 +66,7 @@ class Head:
 
     element: Element
     first_seen_ns: int
-    winners: dict[str, tuple[int, str]]
-    """Attribute to the time and the id of the contributor whose value it has."""
+    winners: Winners
     contributor_count: int = 0
     timers: Deadlines | None = None
     """No later than the first deadline. A refresh leaves them, and `expire` moves them on."""

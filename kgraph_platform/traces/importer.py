@@ -1,7 +1,7 @@
 """Trace files to one pinned source."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from google.protobuf.message import DecodeError
@@ -16,14 +16,13 @@ from kgraph_platform.lifecycle.policy import Policy
 from kgraph_platform.model.contributions import Publication, Sighting
 from kgraph_platform.model.provenance import Source
 from kgraph_platform.model.tally import Tally, pairing_rate
-from kgraph_platform.registry.definitions import EvidenceSource, Registry
+from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.traces.files.inputs import TraceInputs
-from kgraph_platform.traces.sides import LabelItems, SideMaker
+from kgraph_platform.traces.pairing import SeenSeries, evidence_series
 from kgraph_platform.traces.spans import SpanReader
 from kgraph_platform.traces.spill import SpilledPairing
 
-_Seen = tuple[EvidenceSource, LabelItems, int]
-# Later than this is the year 2200, and no time at all.
+# This is the year 2200. A later time is a fault in the span.
 _LATEST_NS = 7_258_118_400 * 10**9
 
 
@@ -37,14 +36,15 @@ def import_traces(
     """Read everything, and touch no graph: a failure anywhere leaves it as it was."""
     tally = Tally()
     reader = SpanReader(registry, tally)
-    with closing(SpilledPairing()) as pairing:
+    with closing(SpilledPairing(tally)) as pairing:
         try:
             earliest_ns = _read(inputs, reader, pairing, on_progress)
             if not pairing.sides:
                 raise _nothing_usable(tally) or inputs.nothing_found()
             extractor = Extractor(registry, source, policy.ttls_ns, tally)
             with garbage_collection_paused():
-                sightings = _newest_sightings(extractor, _series(pairing, reader.maker, tally))
+                series = evidence_series(pairing.sides, pairing.pairs(), reader.maker)
+                sightings = _newest_sightings(extractor, series)
         except sqlite3.OperationalError as error:
             raise KgraphError(f"Spans could not wait in the temporary folder (TMPDIR): {error}") from None
     newest_ns = min(_LATEST_NS, max(side.newest_ns for side in pairing.sides))
@@ -80,23 +80,11 @@ def _nothing_usable(tally: Tally) -> KgraphError | None:
     return KgraphError(f"None of the {spans:,} spans has a service.name and valid ids.") if spans else None
 
 
-def _series(pairing: SpilledPairing, maker: SideMaker, tally: Tally) -> Iterator[_Seen]:
-    for side in pairing.sides:
-        for evidence, labels in side.lone:
-            yield evidence, labels, side.newest_ns
-    for parent, child, count in pairing.join():
-        if parent is None:
-            tally.counts["unpaired"] += count
-        elif parent.service != child.service:
-            tally.counts["pairs"] += count
-            labels = parent.as_client + child.as_server + maker.connection(parent, child)
-            yield "service_graph", labels, min(parent.newest_ns, child.newest_ns)
-
-
-def _newest_sightings(extractor: Extractor, series: Iterable[_Seen]) -> list[Sighting]:
+def _newest_sightings(extractor: Extractor, series: Iterable[SeenSeries]) -> list[Sighting]:
+    """Keep only the newest sighting of each contributor, so that memory does not grow with the series."""
     newest: dict[str, Sighting] = {}
-    for evidence, labels, seen_ns in series:
-        for contribution in extractor.extract(evidence, dict(labels)):
+    for evidence, label_parts, seen_ns in series:
+        for contribution in extractor.extract(evidence, dict(sum(label_parts, ()))):
             earlier = newest.get(contribution.contributor_id)
             if earlier is None or earlier.observed_ns < seen_ns:
                 newest[contribution.contributor_id] = Sighting(contribution, seen_ns)

@@ -3,6 +3,8 @@
 import sqlite3
 from collections.abc import Iterator
 
+from kgraph_platform.model.tally import Tally
+from kgraph_platform.traces.pairing import Match, Pair, pairs_between_services
 from kgraph_platform.traces.sides import LabelItems, Side
 from kgraph_platform.traces.spans import SpanBatch
 
@@ -23,7 +25,8 @@ LEFT JOIN spans USING (key) GROUP BY 1, 2
 
 
 class SpilledPairing:
-    def __init__(self) -> None:
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
         # SQLite removes a nameless database as soon as it opens it, so even a kill leaves no file behind.
         self._database = sqlite3.connect("", isolation_level=None)
         self._database.executescript(_SCHEMA)
@@ -44,11 +47,17 @@ class SpilledPairing:
                 f"INSERT INTO {table} VALUES (?, ?)", [(bytearray(key), side.number) for key, side in rows]
             )
 
-    def join(self) -> Iterator[tuple[Side | None, Side, int]]:
-        """Each parent and child with a count. The parent is `None` where it never came."""
+    def pairs(self) -> Iterator[Pair]:
+        """Call this once, after the last batch."""
+        return pairs_between_services(self._matches(), self._tally)
+
+    def _matches(self) -> Iterator[Match]:
         self._database.executescript(_INDEXES)
         for parent, child, count in self._database.execute(_JOIN):
-            yield None if parent is None else self.sides[parent], self.sides[child], count
+            if parent is None:
+                self._tally.counts["unpaired"] += count
+            else:
+                yield self.sides[parent], self.sides[child], count
 
     def close(self) -> None:
         self._database.close()

@@ -1,5 +1,6 @@
 """Live pairing: spans wait a while for their partners, in bounded memory."""
 
+import logging
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,10 +12,12 @@ from kgraph_platform.extraction.stored import StoredValueCleaner
 from kgraph_platform.lifecycle.frames import DamagedStateError, decode_frame, encode_frame
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.registry.definitions import SPAN_KIND
+from kgraph_platform.traces.pairing import Pair, pairs_between_services
 from kgraph_platform.traces.sides import Side, SideMaker
 from kgraph_platform.traces.spans import SpanBatch
 
-Pair = tuple[Side, Side]
+logger = logging.getLogger(__name__)
+
 SNAPSHOT = Decoder(tuple[list[dict[str, str]], dict[bytes, int], list[tuple[bytes, int]]])
 
 
@@ -38,13 +41,15 @@ class PairingWindow:
         """The parents and children in different services that this batch brings together."""
         spans, waiting = self._spans, self._waiting
         spans.update(batch.sides)
-        met = [
-            (spans[key], child) for key in waiting.keys() & batch.sides.keys() for child in waiting.pop(key)
+        matches = [
+            (spans[key], child, 1)
+            for key in waiting.keys() & batch.sides.keys()
+            for child in waiting.pop(key)
         ]
         awaited = []
         for key, child in batch.references:
             if parent := spans.get(key):
-                met.append((parent, child))
+                matches.append((parent, child, 1))
             else:
                 waiting.setdefault(key, []).append(child)
                 awaited.append(key)
@@ -54,9 +59,7 @@ class PairingWindow:
         while self.size > self._max_spans:
             self._tally.counts["dropped_early"] += len(self._arrivals[0].span_keys)
             self._drop_oldest()
-        pairs = [pair for pair in met if pair[0].service != pair[1].service]
-        self._tally.counts["pairs"] += len(pairs)
-        return pairs
+        return list(pairs_between_services(matches, self._tally))
 
     def expire(self, now_ns: int) -> None:
         while self._arrivals and self._arrivals[0].at_ns + self._wait_ns <= now_ns:
@@ -92,8 +95,9 @@ def clean_saved_window(file: Path, cleaner: StoredValueCleaner) -> None:
         labels, spans, references = decode_frame(file.read_bytes(), SNAPSHOT)
     except FileNotFoundError:
         return
-    except DamagedStateError:
+    except DamagedStateError as error:
         file.unlink()
+        logger.warning("Deleted %s, which may hold secrets and cannot be cleaned. %s", file, error)
         return
     draft = file.with_suffix(".tmp")
     draft.write_bytes(encode_frame([list(map(cleaner.clean_values, labels)), spans, references]))

@@ -53,6 +53,14 @@ def test_any_command_leaves_no_secret_in_any_file(old, command):
     assert not leaks(RECOGNISABLE, old.home)
 
 
+def test_damaged_waiting_spans_are_deleted_with_a_warning(old, caplog):
+    file = old.home / "waiting-spans.cbor"
+    file.write_bytes(file.read_bytes()[:-1])
+    old("status")
+    assert not file.exists()
+    assert f"Deleted {file}, which may hold secrets" in caplog.text
+
+
 def test_what_held_a_secret_stays_under_its_cut_name_with_its_edges(old):
     assert ids(old) >= KEPT
     targets = ("db", "https://sqs.example/1/orders")

@@ -12,10 +12,11 @@ from kgraph_platform.extraction.evidence import Series, encode_evidence, encode_
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.model.wire import TracesView
 from kgraph_platform.registry.definitions import Registry
+from kgraph_platform.traces.pairing import Pair, evidence_series
 from kgraph_platform.traces.receiver.settings import ReceiverSettings
 from kgraph_platform.traces.sides import LabelItems, Side
 from kgraph_platform.traces.spans import SpanReader
-from kgraph_platform.traces.window import Pair, PairingWindow, restored_batches
+from kgraph_platform.traces.window import PairingWindow, restored_batches
 
 # The caches are then emptied, or they would fill up with pods that are long gone.
 _CACHED_NS = to_ns(300)
@@ -78,14 +79,10 @@ class Aggregator:
                 self._registry, self._reader = registry, SpanReader(registry, self.tally)
                 self._reader_since_ns = now_ns
                 _encoded.cache_clear()
-        connection = self._reader.maker.connection
-        seen = {Series(source, _encoded(labels)) for side in sides for source, labels in side.lone}
-        seen.update(
-            Series(
-                "service_graph", _encoded(a.as_client) + _encoded(b.as_server) + _encoded(connection(a, b))
-            )
-            for a, b in pairs
-        )
+        seen = {
+            Series(source, sum(map(_encoded, label_parts), ()))
+            for source, label_parts, _ in evidence_series(sides, pairs, self._reader.maker)
+        }
         return list(encode_evidence(registry, seen, now_ns))
 
     @property
