@@ -3,7 +3,7 @@ from typing import Self
 
 
 class Closing(ABC):
-    """Closed at the end of a `with` block."""
+    """A resource that is closed at the end of a `with` block."""
 
     @abstractmethod
     def close(self) -> None: ...

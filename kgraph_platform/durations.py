@@ -15,7 +15,7 @@ _PART = r"(\d+(?:\.\d+)?)\s*(ms|[wdhms]|$)\s*"
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in `text`. A bare number is seconds."""
+    """Return the seconds in `text`. A bare number is seconds."""
     lowered = text.strip().lower()
     if not re.fullmatch(f"(?:{_PART})+", lowered):
         raise ValueError(f"{text!r} is not a duration; write it like 90s, 15m, 1h30m or 7d")
@@ -23,7 +23,7 @@ def parse_duration(text: str) -> float:
 
 
 def parse_moment(text: str, now_ms: int) -> int:
-    """Unix milliseconds of a duration ago, or of an ISO 8601 time, which is UTC unless it says otherwise."""
+    """Return the Unix milliseconds of a duration ago, or of an ISO 8601 time, which is UTC by default."""
     with suppress(ValueError):
         moment = datetime.fromisoformat(text.strip())
         return max(0, round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000))
@@ -34,7 +34,7 @@ def parse_moment(text: str, now_ms: int) -> int:
 
 
 def format_duration(seconds: float) -> str:
-    """The largest unit that keeps the figure readable, rounded."""
+    """Round to the largest unit that keeps the figure readable."""
     for unit, smallest in (("d", 2), ("h", 2), ("m", 2)):
         count = seconds / _UNIT_SECONDS[unit]
         if count >= smallest or (count == 1 and unit != "d"):

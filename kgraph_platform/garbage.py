@@ -1,4 +1,4 @@
-"""Python's cycle collector, at a pace that suits kgraph.
+"""Makes Python's cycle collector run less often.
 
 Elements are many small objects without cycles. Scanning them at the usual rate costs up to a third.
 """
@@ -9,13 +9,13 @@ from contextlib import contextmanager
 
 
 def collect_garbage_rarely() -> None:
-    """For the start of a process of kgraph's own."""
+    """Call this at the start of one of kgraph's own processes."""
     gc.set_threshold(100_000)
 
 
 @contextmanager
 def garbage_collection_paused() -> Iterator[None]:
-    """For bounded work that holds many elements at once."""
+    """Pause the collector during bounded work that holds many elements at once."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -32,7 +32,7 @@ class ListenSettings(Section):
     @field_validator("token")
     @classmethod
     def _empty_is_none(cls, token: SecretStr | None) -> SecretStr | None:
-        """An empty token would match a request that has none."""
+        """Treat an empty token as unset, because it would match a request that has none."""
         return token or None
 
     @model_validator(mode="after")
@@ -49,7 +49,7 @@ class ListenSettings(Section):
         return address(self.host, port)
 
     def url(self, port: int) -> str:
-        """For a client on this machine."""
+        """Return the URL for a client on this machine."""
         place = f"localhost:{port}" if self.host in ("0.0.0.0", "::") else self.address(port)
         return f"{'https' if self.tls_files else 'http'}://{place}"
 
@@ -64,14 +64,14 @@ class ListenSettings(Section):
 
 
 class GuardedSettings(ListenSettings):
-    """For a server that gives the graph away or changes it, and so needs a token beyond loopback."""
+    """The settings of a server that exposes or changes the graph, and so needs a token beyond loopback."""
 
     risk: ClassVar[str]
 
     allow_anonymous: bool = False
 
     def with_flags(self, *, allow_anonymous: bool = False, **flags: object) -> Self:
-        """With the flags that were given in place of their settings."""
+        """Return a copy in which the given flags override their settings."""
         given = {name: value for name, value in flags.items() if value is not None}
         return self.model_copy(update=given | {"allow_anonymous": allow_anonymous or self.allow_anonymous})
 
@@ -81,7 +81,7 @@ class GuardedSettings(ListenSettings):
 
 
 def require_loopback(host: str, risk: str, *, table: str | None = None, secret: str | None = None) -> None:
-    """For a server that lets anyone in. `secret` is the setting in its `table` that would change that."""
+    """Refuse to listen beyond loopback without a login. `secret` is the setting in `table` that adds one."""
     if is_loopback(host):
         return
     permission = "pass --allow-anonymous" + (f" (the setting {table}.allow_anonymous)" if table else "")
@@ -109,7 +109,7 @@ def bind(listen: ListenSettings, port: int, setting: str) -> socket.socket:
 
 @contextmanager
 def serving_http(app: "ASGIApp", listen: ListenSettings, listener: socket.socket) -> Iterator[str]:
-    """Serves from a thread, and gives the URL. On the way out, requests under way are answered first."""
+    """Serve from a thread, and yield the URL. On exit, requests under way are answered first."""
     import uvicorn
 
     config = uvicorn.Config(

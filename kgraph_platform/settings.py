@@ -58,7 +58,7 @@ SectionT = TypeVar("SectionT", bound=Section)
 
 @dataclass(frozen=True)
 class Settings:
-    """Where the data and the user's registry are. Each part reads its own table with `section`."""
+    """The paths of the data folder and the user's registry. Each part reads its own table with `section`."""
 
     home: Path
     registry: Path | None = None
@@ -89,7 +89,7 @@ class Settings:
             raise KgraphError("\n".join(faults)) from None
 
     def path(self, written: Path) -> Path:
-        """A path from the settings, which is relative to the settings file."""
+        """Resolve a path from the settings against the folder of the settings file."""
         return self.file.parent / written.expanduser()
 
     def _place(self, model: type[Section], location: tuple[int | str, ...]) -> str:

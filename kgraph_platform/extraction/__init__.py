@@ -1,1 +1,1 @@
-"""Evidence to contributions. Every entity and relationship comes from the registry."""
+"""Turns evidence into contributions. Every entity and relationship comes from the registry."""

@@ -1,4 +1,4 @@
-"""A span's attributes under the registry's names."""
+"""Reads a span's attributes under the registry's names."""
 
 from kgraph_platform.extraction.conditions import Labels, compile_derivations
 from kgraph_platform.extraction.values import clean, split_address
@@ -7,7 +7,7 @@ from kgraph_platform.registry.definitions import SPAN_KIND, Registry
 
 
 class AttributeReader:
-    """Producers and extraction both pass labels through `reduce`, so evidence reads alike from either."""
+    """Producers and extraction both call `reduce`, so that evidence from any producer is read alike."""
 
     def __init__(self, registry: Registry, tally: Tally) -> None:
         self._attributes = registry.attributes
@@ -15,14 +15,14 @@ class AttributeReader:
         self._tally = tally
         self._corrected_kind = compile_derivations(registry.evidence.span_kind)
         self._derived = {
-            name: compile_derivations(each.derive)
-            for name, each in registry.attributes.items()
-            if each.derive
+            name: compile_derivations(attribute.derive)
+            for name, attribute in registry.attributes.items()
+            if attribute.derive
         }
-        self._address_only = {each.host for each in self._peer.candidates} - {
+        self._address_only = {candidate.host for candidate in self._peer.candidates} - {
             name for entity in registry.entities.values() for name in entity.attributes
         }
-        # Key -> the attributes that it gives, each with the key's rank among that attribute's synonyms.
+        # Each key maps to the attributes that it gives, with the key's rank among that attribute's synonyms.
         self._meanings: dict[str, list[tuple[str, int]]] = {}
         for name, attribute in registry.attributes.items():
             if not attribute.derive and name != SPAN_KIND:
@@ -33,11 +33,11 @@ class AttributeReader:
         return any(self._allows(name, span_kind) for name, _ in self._meanings.get(key, ()))
 
     def reads_only_address(self, key: str) -> bool:
-        """Whether all that matters in this key's value is a host and port."""
+        """Return whether only the host and port in this key's value are needed."""
         return all(name in self._address_only for name, _ in self._meanings[key])
 
     def reduce(self, raw: Labels, span_kind: str) -> dict[str, str]:
-        """Known attributes alone, under their current names, with the peer as a host and a port."""
+        """Keep only known attributes, under their current names, and reduce the peer to a host and a port."""
         labels: dict[str, str] = {}
         ranks: dict[str, int] = {}
         for key, text in raw.items():
@@ -52,7 +52,7 @@ class AttributeReader:
                     reduced[name] = cleaned
             except ValueError as error:
                 self.reject(name, str(error))
-        # A peer's name may read as an address only once it is cut.
+        # Reduce it again, because cleaning may have turned the peer's name into an address.
         self._reduce_address(reduced)
         reduced[SPAN_KIND] = self._corrected_kind(reduced) or span_kind
         return reduced

@@ -1,4 +1,4 @@
-"""The registry's conditions and templates, ready to run."""
+"""Compiles the registry's conditions and templates into functions."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -27,7 +27,7 @@ def compile_condition(conditional: Conditional) -> Condition:
 
 
 def compile_derivations(rules: Iterable[Derivation]) -> Callable[[Labels], str]:
-    """A function that gives the value of the first rule that applies, or nothing."""
+    """Return a function that gives the value of the first rule that applies, or an empty string."""
     compiled = [(compile_condition(rule), _compile_template(rule.value)) for rule in rules]
 
     def derive(labels: Labels) -> str:

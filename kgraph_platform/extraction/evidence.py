@@ -13,7 +13,7 @@ from kgraph_platform.model.tally import Tally
 from kgraph_platform.model.wire import MetricsView, labels_of, resource_labels
 from kgraph_platform.registry.definitions import EvidenceSource, Registry
 
-# Well under the megabyte that a Kafka broker accepts by default.
+# This is well under the megabyte that a Kafka broker accepts by default.
 MAX_MESSAGE_BYTES = 512 * 1024
 
 
@@ -25,14 +25,14 @@ class UnreadableEvidenceError(KgraphError):
 class Series(NamedTuple):
     source: EvidenceSource
     attributes: tuple[bytes, ...]
-    """Encoded labels, from `encode_labels`."""
+    """The labels, as `encode_labels` encodes them."""
 
 
 class PointGroup(NamedTuple):
     source: EvidenceSource
     resource: bytes
     points: Sequence[Any]
-    """Each has `time_ns`, `as_int`, `as_double`, and `attributes` as undecoded bytes."""
+    """Each point has `time_ns`, `as_int`, `as_double`, and `attributes` as undecoded bytes."""
 
     def labels(self, point: Any) -> dict[str, str]:
         try:
@@ -49,7 +49,7 @@ def encode_labels(labels: Labels) -> tuple[bytes, ...]:
 
 
 def encode_evidence(registry: Registry, seen: Iterable[Series], time_ns: int) -> Iterator[bytes]:
-    """Requests of bounded size that say: each of these series was seen at this time."""
+    """Encode the series as requests of bounded size, with every point stamped `time_ns`."""
     batch: dict[EvidenceSource, list[dict[str, Any]]] = {}
     size = 0
     for source, attributes in seen:

@@ -1,4 +1,4 @@
-"""One evidence series to the contributions that it implies."""
+"""Turns one evidence series into the contributions that it implies."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -29,7 +29,7 @@ class _EntityRule(NamedTuple):
 
 
 class _Observation(NamedTuple):
-    """What one side of a datapoint shows."""
+    """The labels and elements of one side of a datapoint."""
 
     labels: Labels
     environment: str | None
@@ -45,11 +45,14 @@ class Extractor:
         self._tally = tally
         self._reader = AttributeReader(registry, tally)
         self._connections = {
-            each.connection_type: name for name, each in registry.evidence.connections.items()
+            connection.connection_type: name for name, connection in registry.evidence.connections.items()
         }
-        self._entity_rules = {each: list(_entity_rules(registry, each)) for each in registry.evidence.metrics}
+        self._entity_rules = {
+            evidence: list(_entity_rules(registry, evidence)) for evidence in registry.evidence.metrics
+        }
         self._possible_edges = lru_cache(_CACHED_OBSERVATIONS)(self._find_possible_edges)
-        # Series are pod x pod x route, but their sides and elements repeat.
+        # There is a series for each pair of pods and each route, but sides and elements repeat, so cache
+        # those.
         self._observe = lru_cache(_CACHED_OBSERVATIONS)(self._build_observation)
         self._node = lru_cache(_CACHED_ELEMENTS)(self._build_node)
         self._edge = lru_cache(_CACHED_ELEMENTS)(self._build_edge)

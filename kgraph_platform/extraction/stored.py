@@ -1,4 +1,4 @@
-"""What today's rules keep of an element that spans gave under earlier ones."""
+"""Applies the current rules for span values to elements that were stored under earlier rules."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -15,7 +15,7 @@ Login = frozenset[str]
 
 
 def misread_logins(values: Iterable[object]) -> set[Login]:
-    """The users and starts of passwords in these URLs that earlier releases took for hosts and ports."""
+    """Find the logins in these URLs that earlier releases mistook for a host and a port."""
     return {
         frozenset(found.groups())
         for text in values
@@ -32,11 +32,16 @@ def is_named_by(login: Login, element_id: str) -> bool:
 class StoredValueCleaner:
     def __init__(self, stored: Registry, current: Registry, logins: Collection[Login] = ()) -> None:
         self._entities = stored.entities
-        self._types = {name: each.type for name, each in (stored.attributes | current.attributes).items()}
+        self._types = {
+            name: attribute.type for name, attribute in (stored.attributes | current.attributes).items()
+        }
         self._logins = logins
 
     def clean(self, element: Element) -> Element | None:
-        """`None` if nothing is left to identify it. What only crawls state is returned as it is."""
+        """Return the cleaned element, or `None` if it loses its identity.
+
+        Declared elements are left unchanged.
+        """
         if all(provenance.is_declared for provenance in provenance_of(element.attributes)):
             return element
         attributes = self.clean_values(without_provenance(element.attributes))

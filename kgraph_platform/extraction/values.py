@@ -1,4 +1,4 @@
-"""Attribute values from text. A function raises `ValueError` for text that does not fit its type."""
+"""Converts and cleans attribute values. The functions raise `ValueError` for text of the wrong type."""
 
 import math
 import re
@@ -44,7 +44,7 @@ def _without_url_secrets(text: str) -> str:
 
 
 def split_address(text: str) -> tuple[str, int | None] | None:
-    """The host and port of a URL, `host:port` or host, or of the first in a list. Nothing else is kept."""
+    """Return the host and port of a URL, `host:port` or host. Of a list, only the first is read."""
     text = text.strip().lower()
     match = _ADDRESS.fullmatch(_cut(text, WITHOUT_LOGIN) if "@" in text else text)
     if match is None:
@@ -57,7 +57,7 @@ def split_address(text: str) -> tuple[str, int | None] | None:
 
 
 def repository_name(url: str) -> str:
-    """`host/path` for the HTTPS, SSH and scp forms alike."""
+    """Return `host/path`, which is the same for the HTTPS, SSH and scp forms."""
     match = _REPOSITORY.fullmatch(_without_url_secrets(url))
     if match is None:
         raise ValueError("not a repository URL")
@@ -90,7 +90,7 @@ CONVERTERS: dict[str, Callable[[str], Any]] = {
 
 @lru_cache(_CACHED_VALUES)
 def clean(text: str, attribute_type: str) -> str:
-    """What a producer keeps of a value. Cleaning it again changes nothing."""
+    """Return the part of a value that may be stored. Cleaning it again changes nothing."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"longer than {MAX_LENGTH} characters")
     text = text.strip()

@@ -1,4 +1,4 @@
-"""The cap on elements per type, which keeps an attribute gone wild from filling the graph."""
+"""Caps the elements of each type, so that an attribute with unbounded values cannot fill the graph."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -26,7 +26,10 @@ class TypeCaps:
             self._last_seen[type_of(element_id)][element_id] = now_ns
 
     def admits(self, element: Element, now_ns: int) -> bool:
-        """Offer an edge after its endpoints."""
+        """Return whether the element fits under the cap.
+
+        An edge fits only if its endpoints were admitted first.
+        """
         if isinstance(element, Edge) and not (
             self._holds(element.source_id) and self._holds(element.target_id)
         ):
@@ -42,7 +45,7 @@ class TypeCaps:
         for element_type, admitted in self._last_seen.items():
             since_ns = now_ns - self._policy.ttls_ns.get(element_type, 0) - 2 * self._policy.coalesce_ns
             self._last_seen[element_type] = {
-                each: seen for each, seen in admitted.items() if seen >= since_ns
+                element_id: seen for element_id, seen in admitted.items() if seen >= since_ns
             }
 
     def _holds(self, node_id: str) -> bool:

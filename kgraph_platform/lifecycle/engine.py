@@ -1,4 +1,4 @@
-"""What the receiver, `ingest` and the crawler need of a profile."""
+"""The interface through which the receiver, `ingest` and the crawler write to either profile."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -13,25 +13,25 @@ from kgraph_platform.store.base import SOURCE_RECORDS, GraphStore
 
 
 class Published(NamedTuple):
-    """How many of a source's statements were new or different, and how many it took back."""
+    """How many of a source's statements were new or different, and how many were retracted."""
 
     changed: int
     retracted: int
 
 
 class Engine(Closing):
-    """Not safe to share between threads. Any number of processes may each have one."""
+    """An engine is not safe to share between threads. Any number of processes may each have one."""
 
     store: GraphStore
 
     @property
     def registry(self) -> Registry:
-        """The store's, which a migration may replace at any time."""
+        """Return the store's registry, which a migration may replace at any time."""
         return self.store.required_registry()
 
     @abstractmethod
     def submit(self, evidence: Iterable[bytes]) -> None:
-        """Take OTLP metrics requests, durably. Call it every second or so, also with none.
+        """Accept OTLP metrics requests durably. Call this about once a second, even with no evidence.
 
         After `StoreUnavailableError`, submit the same evidence again.
         """
@@ -41,7 +41,7 @@ class Engine(Closing):
         """Replace what a pinned source says. When this returns, questions see the result."""
 
     def refuse_other_kind(self, source: Source) -> None:
-        """An import and a crawl of one name would each retract all that the other found."""
+        """Refuse a name that the other kind of source has, since each would retract what the other found."""
         record = self.store.record(SOURCE_RECORDS, source.name)
         if record and record["kind"] != source.kind:
             owner = "a crawl" if record["kind"] == "crawl" else "imported traces"

@@ -33,7 +33,7 @@ def decode_frame(frame: bytes, shape: msgspec.json.Decoder[Any] = _ANY_SHAPE) ->
     if length != len(frame) - _HEADER.size:
         raise DamagedStateError(f"it announces {length} bytes and has {len(frame) - _HEADER.size}")
     try:
-        # By way of JSON, which is the fastest check, and refuses the CBOR values that no event could carry.
+        # A round trip through JSON is the fastest check, and refuses CBOR values that no event could carry.
         return shape.decode(msgspec.json.encode(cbor2.loads(frame[_HEADER.size :])))
     except (cbor2.CBORDecodeError, ValueError, TypeError, RecursionError) as error:
         raise DamagedStateError(error) from None

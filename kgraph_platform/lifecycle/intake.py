@@ -1,8 +1,8 @@
-"""Live evidence to the few sightings that the lifecycle needs to hear of.
+"""Coalesces live evidence into the few sightings that the lifecycle needs.
 
-Time is cut into aligned intervals. A series, and then a contributor, passes once in each. Deadlines count
-from the interval's end, so what is held back could not have moved one. That leaves nothing pending here:
-this memory may be lost, or kept apart by several subtasks, and the same elements live and expire.
+Time is cut into aligned intervals, and each series and contributor is passed on once in each. Deadlines count
+from the interval's end, so a dropped repeat could not have moved one. Nothing is buffered here, so this state
+may be lost, or split among subtasks, without changing which elements live and expire.
 """
 
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _CACHED_INTERVALS = 4
 class Accepted(NamedTuple):
     sightings: list[Sighting]
     watermark_ns: int | None
-    """The newest time in the message, less the out-of-orderness. `None` if it held no evidence."""
+    """The newest time in the message, less the out-of-orderness. It is `None` if there was no evidence."""
 
 
 class Intake:
@@ -38,7 +38,7 @@ class Intake:
         self._passed_contributors: set[tuple[str, int]] = set()
 
     def accept(self, message: bytes, now_ns: int) -> Accepted:
-        """Raises `UnreadableEvidenceError`, and then nothing in the message counts as seen."""
+        """Return the message's new sightings. After `UnreadableEvidenceError`, none of it counts as seen."""
         self._begin_interval(now_ns)
         coalesce_ns, passed, counts = self._policy.coalesce_ns, self._passed_series, self._tally.counts
         plausible_ns = now_ns + self._policy.out_of_orderness_ns
@@ -57,7 +57,8 @@ class Intake:
                     time_ns = now_ns
                 if time_ns > newest_ns:
                     newest_ns = time_ns
-                # Without its count and times, a point's bytes name its series. Reading labels is far slower.
+                # Without its count and times, a point's bytes identify its series. Reading labels is far
+                # slower.
                 point.as_int = point.as_double = point.start_ns = point.time_ns = 0
                 series = hash((origin, point.SerializeToString(), time_ns // coalesce_ns))
                 if series not in passed and series not in fresh:

@@ -1,4 +1,4 @@
-"""An element's life: contributors arrive, merge, lapse, and each change becomes one event."""
+"""Merges and expires an element's contributors, and makes one event for each change."""
 
 from collections.abc import Callable
 
@@ -37,7 +37,7 @@ class Lifecycle:
         state.write_contributor(contributor_id, after.to_frame())
 
         if before and (before.observed_ns > after.observed_ns or before.attributes.keys() - after.attributes):
-            # It may have given up attributes that it had won, and only the others know the runners-up.
+            # The contributor may no longer win some attributes, so merge all contributors again.
             return self._rebuild(state, head, lambda *_: False, now_ns)
         head.contributor_count += before is None
         changed = _merge(head, contributor_id, after)
@@ -48,7 +48,9 @@ class Lifecycle:
         frame = state.read_head()
         if not frame or state.read_contributor(contributor_id) is None:
             return None
-        return self._rebuild(state, Head.from_frame(frame), lambda each, _: each == contributor_id, now_ns)
+        return self._rebuild(
+            state, Head.from_frame(frame), lambda other_id, _: other_id == contributor_id, now_ns
+        )
 
     def expire(self, state: ElementState, horizon: Deadlines, now_ns: int) -> Event | None:
         """Remove the contributors that have reached either deadline, and set the timers for the next."""

@@ -1,4 +1,4 @@
-"""Replacing what a pinned source said with what it says now."""
+"""Replaces what a pinned source said with what it says now."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -14,10 +14,10 @@ from kgraph_platform.model.elements import Attributes, canonical_json
 
 
 class Replacement(NamedTuple):
-    """To be carried out in this order, and then the source's record written."""
+    """Apply the upserts, then the retractions, and then write the source's record."""
 
     upserts: list[tuple[Sighting, str]]
-    """Each with the digest to remember for the next comparison."""
+    """Each sighting comes with the digest to store for the next comparison."""
     retractions: list[str]
 
 
@@ -47,13 +47,13 @@ def plan_replacement(publication: Publication, published: Mapping[str, str], now
         digest = blake2b(canonical_json(statement), digest_size=16).hexdigest()
         if published.get(element_id) != digest:
             contribution = Contribution(statement.element, publication.source.name, ttl_ns=None)
-            # A time in the future would win attributes until then.
+            # A time in the future would beat every other contributor until that time came.
             upserts.append((Sighting(contribution, min(statement.observed_ns, now_ns)), digest))
     return Replacement(upserts, sorted(published.keys() - publication.statements.keys()))
 
 
 def source_record(publication: Publication, now_ns: int) -> dict[str, Any]:
-    """What `kgraph sources` shows of a completed publication."""
+    """Return what `kgraph sources` shows of a completed publication."""
     return {
         "name": publication.source.name,
         "kind": publication.source.kind,

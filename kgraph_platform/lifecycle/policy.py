@@ -1,4 +1,4 @@
-"""The lifecycle's settings, and what they come to for one registry."""
+"""The lifecycle's settings, and the limits that follow from them for one registry."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -42,7 +42,8 @@ class Policy:
         if unknown := sorted(settings.ttl_by_type.keys() - types.keys()):
             raise KgraphError(f"lifecycle.ttl_by_type: the registry has no type {', '.join(unknown)}.")
         ttls = {
-            name: settings.ttl_by_type.get(name) or each.ttl or settings.ttl for name, each in types.items()
+            name: settings.ttl_by_type.get(name) or definition.ttl or settings.ttl
+            for name, definition in types.items()
         }
         short = [entity.short_lived.ttl for entity in registry.entities.values() if entity.short_lived]
         shortest = min([*ttls.values(), *short])
@@ -59,5 +60,5 @@ class Policy:
         )
 
     def deadline(self, seen_ns: int, ttl_ns: int) -> int:
-        """Counted from the end of the coalescing interval, since later sightings in it are not passed on."""
+        """Count the TTL from the end of the coalescing interval, since later sightings in it are dropped."""
         return (seen_ns // self.coalesce_ns + 1) * self.coalesce_ns + ttl_ns

@@ -1,4 +1,7 @@
-"""How far expiry may go. An outage says nothing about any one service, and must not empty the graph."""
+"""Decides how far expiry may go.
+
+An outage says nothing about any one service, and must not empty the graph.
+"""
 
 from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.lifecycle.policy import Policy
@@ -14,11 +17,11 @@ class Pulse:
         self.grace_until_ns = started_ns + policy.grace_ns
 
     def note(self, watermark_ns: int, now_ns: int) -> None:
-        """Evidence has just arrived."""
+        """Record that evidence has just arrived."""
         if self._is_silent(now_ns):
             self.grace_until_ns = now_ns + self._policy.grace_ns
         self.last_evidence_ns = now_ns
-        # Only a clock that was ahead, and has been set right, leaves these beyond their bounds.
+        # If the clock was ahead and has been set back, the grace period would otherwise last too long.
         self.grace_until_ns = min(self.grace_until_ns, now_ns + self._policy.grace_ns)
         self.advance(watermark_ns, now_ns)
 
@@ -30,7 +33,7 @@ class Pulse:
         return self._is_silent(now_ns) or (self._policy.holds_in_outage and now_ns < self.grace_until_ns)
 
     def horizon(self, now_ns: int) -> Deadlines | None:
-        """Deadlines up to these times have passed. `None` while nothing may expire."""
+        """Return the times up to which deadlines have passed, or `None` while nothing may expire."""
         processing_ns = now_ns
         if self._policy.holds_in_outage:
             if self.last_evidence_ns is None or self.is_stale(now_ns):
@@ -45,13 +48,16 @@ class Pulse:
         return self.last_evidence_ns is None or now_ns - self.last_evidence_ns > self._policy.outage_after_ns
 
     def _is_catching_up(self, now_ns: int) -> bool:
-        """The watermark is far behind but moving. One that is stuck must not stop expiry for ever."""
+        """Return whether the watermark is far behind but moving.
+
+        A stuck one must not stop expiry for ever.
+        """
         policy = self._policy
         is_behind = now_ns - self._watermark_ns > policy.out_of_orderness_ns + policy.outage_after_ns
         return is_behind and now_ns - self._watermark_moved_ns <= policy.outage_after_ns
 
     def facts(self) -> dict[str, int | None]:
-        """For the lifecycle's status record, from which `status` tells whether the graph is stale."""
+        """Return the fields of the status record from which `status` tells whether the graph is stale."""
         return {
             "last_evidence_at_unix_ms": self.last_evidence_ns and self.last_evidence_ns // NS_PER_MS,
             "grace_until_unix_ms": self.grace_until_ns // NS_PER_MS if self._policy.holds_in_outage else None,

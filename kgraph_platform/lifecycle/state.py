@@ -20,7 +20,7 @@ _HEAD = Decoder(
 
 
 class Deadlines(NamedTuple):
-    """A time on each of the two clocks."""
+    """A deadline in event time and one in processing time."""
 
     event_ns: int
     processing_ns: int
@@ -32,12 +32,12 @@ class ElementState(Protocol):
     def read_head(self) -> bytes | None: ...
 
     def write_head(self, frame: bytes | None) -> None:
-        """`None` removes it."""
+        """Store the head, or remove it if `frame` is `None`."""
 
     def read_contributor(self, contributor_id: str) -> bytes | None: ...
 
     def write_contributor(self, contributor_id: str, frame: bytes | None) -> None:
-        """`None` removes it."""
+        """Store the contributor, or remove it if `frame` is `None`."""
 
     def contributors(self) -> Iterable[tuple[str, bytes]]: ...
 
@@ -69,7 +69,7 @@ class Head:
     winners: Winners
     contributor_count: int = 0
     timers: Deadlines | None = None
-    """No later than the first deadline. A refresh leaves them, and `expire` moves them on."""
+    """These are no later than the first deadline. A refresh leaves them, and `expire` moves them on."""
     published_hash: str = ""
     published_in_run: str = ""
 

@@ -12,7 +12,7 @@ class Contribution(NamedTuple):
     element: Element
     contributor_id: str
     ttl_ns: int | None
-    """`None` for a pinned source, which has no deadline."""
+    """This is `None` for a pinned source, which has no deadline."""
 
 
 class Sighting(NamedTuple):
@@ -23,7 +23,7 @@ class Sighting(NamedTuple):
 class Statement(NamedTuple):
     """An element as a pinned source gives it, provenance included.
 
-    A declaration has no time of observation, so any trace wins an attribute over it.
+    A declaration has no time of observation, so an attribute from any trace overrides it.
     """
 
     element: Element
@@ -37,6 +37,6 @@ class Publication:
     source: Source
     locations: list[str]
     statements: Mapping[str, Statement]
-    """By element id."""
+    """The keys are element ids."""
     details: dict[str, Any] = field(default_factory=dict)
     """JSON for the source's record, such as an import's time range."""

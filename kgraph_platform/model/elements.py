@@ -14,7 +14,7 @@ Attributes = dict[str, Any]
 canonical_json = msgspec.json.Encoder(order="sorted").encode
 
 
-# Never changed once made, but a frozen dataclass takes four times as long to make.
+# Elements are treated as immutable. They are not frozen, because that makes them four times slower to create.
 @dataclass(slots=True)
 class Node:
     id: str
@@ -52,7 +52,7 @@ def id_segment(text: str) -> str:
 
 
 def node_id(node_type: str, identity: Iterable[object]) -> str:
-    """The type and each identifying value. An absent scope (`None`) is an empty segment."""
+    """Join the type and the identifying values. An absent scope (`None`) is an empty segment."""
     return ":".join([node_type, *("" if value is None else id_segment(str(value)) for value in identity)])
 
 
@@ -78,7 +78,7 @@ def payload_hash(element: Element | None) -> str:
 
 
 def element_of(element_id: str, ends: Sequence[str] | None, attributes: Attributes) -> Element:
-    """An edge if it has `ends`, its source's id and its target's."""
+    """Make an edge if `ends` holds a source id and a target id, and otherwise a node."""
     if ends:
         return Edge(element_id, type_of(element_id), ends[0], ends[1], attributes)
     return Node(element_id, type_of(element_id), attributes)
@@ -89,5 +89,5 @@ def ends_of(element: Element) -> tuple[str, str] | None:
 
 
 def element_from_json(fields: Mapping[str, Any]) -> Element:
-    """The element that kgraph itself wrote as `fields`. Records from outside go through `Event.parse`."""
+    """Read an element that kgraph itself wrote. Records from outside go through `Event.parse`."""
     return Edge(**fields) if fields["kind"] == "edge" else Node(**fields)

@@ -46,7 +46,7 @@ class Event:
         now_ns: int,
         first_seen_ns: int | None,
     ) -> "Event":
-        """An upsert, or a delete when there is no element."""
+        """Make an upsert, or a delete if there is no element."""
         return cls(
             schema_version="3.0",
             event_id=sha256(f"{element_id}\n{payload_hash}\n{observed_ns}".encode()).hexdigest(),
@@ -74,7 +74,7 @@ class Event:
 
 
 def parse_schema(record: bytes) -> Event:
-    """An event that fits schema 3, whatever its attributes hold."""
+    """Parse an event by schema 3 alone, without checking its provenance."""
     try:
         event = _validator().validate_json(record)
     except ValidationError as error:

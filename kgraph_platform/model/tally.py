@@ -24,6 +24,6 @@ class Tally:
 
 
 def pairing_rate(counts: Mapping[str, int]) -> float | None:
-    """Of the parents and links that a span's own service did not send, the share that another did."""
+    """Return the share of references to another service's spans for which that span arrived."""
     pairs, unpaired = counts.get("pairs", 0), counts.get("unpaired", 0)
     return pairs / (pairs + unpaired) if pairs + unpaired else None

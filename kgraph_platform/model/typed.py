@@ -1,4 +1,4 @@
-"""Bases of the generated types in `entities`. They also stand for types that the package does not know."""
+"""The base classes of the generated types in `entities`. Elements of unknown types use them directly."""
 
 from collections.abc import Mapping
 from typing import ClassVar
@@ -37,7 +37,7 @@ class TypedEdge(TypedElement):
 def typed(
     element: Element, node_types: Mapping[str, type[TypedNode]], edge_types: Mapping[str, type[TypedEdge]]
 ) -> TypedNode | TypedEdge:
-    """`element` as its generated class, or as the plain base if its type has none."""
+    """Convert `element` to its generated class, or to the base class if its type has none."""
     fields = {"element_id": element.id, "element_type": element.type, "attributes": element.attributes}
     if isinstance(element, Node):
         return node_types.get(element.type, TypedNode).model_validate(element.attributes | fields)

@@ -12,7 +12,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
-# Message -> field -> number and type. `[T]` repeats; `{}` is a list of KeyValue read as a map to bytes.
+# Each field has its number and type. `[T]` repeats, and `{}` is a list of KeyValue read as a map to bytes.
 _VIEWS = {
     "Traces": {"resource_spans": "1 [ResourceSpans]"},
     "ResourceSpans": {"resource": "1 bytes", "scope_spans": "2 [ScopeSpans]"},
@@ -75,7 +75,7 @@ MetricsView = _CLASSES["Metrics"]
 
 
 def text_of(value: AnyValue) -> str:
-    """A scalar as the Collector spells it in a dimension. Lists, maps and bytes name nothing."""
+    """Spell a scalar as the Collector does in a dimension. Lists, maps and bytes give an empty string."""
     match value.WhichOneof("value"):
         case "string_value":
             return value.string_value

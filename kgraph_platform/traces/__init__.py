@@ -1,1 +1,1 @@
-"""Spans to evidence: trace files, the OTLP receiver, and pairing."""
+"""Turns spans into evidence: trace files, the OTLP receiver, and pairing."""

@@ -1,4 +1,4 @@
-"""Trace files to one pinned source."""
+"""Imports trace files as one pinned source."""
 
 import sqlite3
 from collections.abc import Callable, Iterable
@@ -33,7 +33,7 @@ def import_traces(
     policy: Policy,
     on_progress: Callable[[int], None] = lambda _: None,
 ) -> Publication:
-    """Read everything, and touch no graph: a failure anywhere leaves it as it was."""
+    """Read all inputs without touching the graph, so that a failure anywhere leaves it as it was."""
     tally = Tally()
     reader = SpanReader(registry, tally)
     with closing(SpilledPairing(tally)) as pairing:
@@ -63,7 +63,7 @@ def import_traces(
 def _read(
     inputs: TraceInputs, reader: SpanReader, pairing: SpilledPairing, on_progress: Callable[[int], None]
 ) -> int:
-    """Returns when the earliest span began."""
+    """Add every span to `pairing`, and return when the earliest began."""
     earliest_ns = _LATEST_NS
     for request in inputs.requests(on_progress):
         try:

@@ -1,4 +1,4 @@
-"""Sending trace files to a receiver, over OTLP/HTTP."""
+"""Sends trace files to a receiver, over OTLP/HTTP."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -46,7 +46,7 @@ def replay(inputs: TraceInputs, url: str, token: str | None, on_progress: Callab
 
 
 def _parts(request: Request) -> Iterator[bytes]:
-    """A file may hold one request far larger than a receiver takes."""
+    """Split a large request, since a file may hold one far larger than a receiver accepts."""
     if len(request.encoded) <= _SPLIT_ABOVE_BYTES:
         yield request.encoded
         return
@@ -60,7 +60,7 @@ def _parts(request: Request) -> Iterator[bytes]:
 
 
 def _send(client: httpx.Client, endpoint: httpx.URL, body: bytes, place: str) -> int:
-    """Returns how many spans the receiver rejected."""
+    """Send one request, and return how many spans the receiver rejected."""
     shown = endpoint.copy_with(username=None, password=None, query=None)
     for _ in range(_ATTEMPTS):
         try:

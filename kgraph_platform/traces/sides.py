@@ -1,4 +1,4 @@
-"""A span reduced to what evidence can say of it. Thousands of spans share one `Side`."""
+"""A `Side` is a span reduced to the labels that evidence keeps. Thousands of spans share one."""
 
 from collections.abc import Iterator
 
@@ -24,7 +24,7 @@ class Side:
 
 
 class SideMaker:
-    """Labels as the Collector's connectors write them."""
+    """Makes sides whose labels are spelt as the Collector's connectors spell them."""
 
     def __init__(self, registry: Registry) -> None:
         self._evidence = evidence = registry.evidence
@@ -33,7 +33,10 @@ class SideMaker:
         self._call, self._messaging = evidence.connections["call"], evidence.connections["messaging"]
 
     def make(self, labels: Labels) -> Side | None:
-        """From reduced labels, which hold the span's name only if it is a root. `None` without a service."""
+        """Make a side, or return `None` if the labels name no service.
+
+        Only a root's labels hold its span name.
+        """
         if self._evidence.service[-1] not in labels:
             return None
         kind = labels[SPAN_KIND]
@@ -59,6 +62,6 @@ class SideMaker:
         for name, text in self._select(side, "service_graph"):
             if name == self._evidence.service[-1]:
                 yield role, text
-            # A server span that is a parent is no client of its own route or RPC service.
+            # A server span's route or RPC service must not become a client label when that span is a parent.
             elif suits_role or name not in self._kind_bound:
                 yield f"{role}_{name}", text

@@ -1,4 +1,4 @@
-"""The per-span path: each span of a request is recognised by its raw attribute bytes."""
+"""Reads spans. This runs for every span, so it recognises repeats by their raw attribute bytes."""
 
 import re
 from collections.abc import Callable
@@ -18,15 +18,16 @@ _REQUEST_KINDS = (2, 3)
 _KEY_LENGTH = 24
 _NO_PARENT = (b"", bytes(8))
 _MAX_CACHED = 100_000
-# A string value's tag and length, then its text up to a URL's path. With an `@`, that may be in a password.
+# This skips a string's tag and length, and captures up to a URL's path. Text with an `@` is captured whole,
+# since what looks like a path may be part of a password.
 _UP_TO_PATH = re.compile(rb"\n[\x80-\xff]*[\x00-\x7f]([^@]*+@.*|(?:[^/?#]*//)?[^/?#]*)", re.DOTALL)
 
 
 class SpanBatch(NamedTuple):
     sides: dict[bytes, Side]
-    """By trace id and span id."""
+    """The keys are the trace id followed by the span id."""
     references: list[tuple[bytes, Side]]
-    """Parents and links, but for those that the same service sent in this request."""
+    """The keys of parents and links, except those that the same service sent in this request."""
     rejected: int
     earliest_ns: int
 
@@ -48,7 +49,7 @@ class _Plan:
         )
 
     def addresses(self, attributes: Any) -> tuple[bytes, ...]:
-        """Without their paths, URLs repeat."""
+        """Return the addresses without their paths, so that they repeat and can be cached."""
         matches = [_UP_TO_PATH.match(attributes[key]) for key in self.address_keys]
         return tuple([match[1] if match else b"" for match in matches])
 
@@ -105,7 +106,7 @@ class SpanReader:
                         linked = {link.trace_id + link.span_id for link in span.links} - {
                             trace_id + parent_id
                         }
-                        references += [(each, side) for each in linked]
+                        references += [(linked_key, side) for linked_key in linked]
         self._tally.counts.update(spans=total, rejected_spans=rejected)
         open_references = [
             (key, side) for key, side in references if key not in sides or sides[key].service != side.service

@@ -1,4 +1,4 @@
-"""Pairing for an import, where a parent may be anywhere in any file. Span ids wait on disk."""
+"""Matches the spans of an import, where a parent may be anywhere in any file. Span ids wait on disk."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ CREATE TABLE spans (key BLOB, side INTEGER);
 CREATE TABLE refs (key BLOB, side INTEGER);
 BEGIN;
 """
-# With both sides sorted, the join reads each page once however large the input is.
+# With both tables indexed, the join reads each page once however large the input is.
 _INDEXES = "CREATE INDEX spans_by_key ON spans (key, side); CREATE INDEX refs_by_key ON refs (key, side);"
 _JOIN = """
 SELECT spans.side, refs.side, count(*) FROM refs INDEXED BY refs_by_key
@@ -41,7 +41,7 @@ class SpilledPairing:
                     self.sides.append(side)
             first = self.sides[side.number]
             first.newest_ns = max(first.newest_ns, side.newest_ns)
-        # sqlite3 binds a bytearray at once, where it first looks for an adapter for bytes.
+        # sqlite3 binds a bytearray faster than bytes, for which it first looks for an adapter.
         for table, rows in (("spans", batch.sides.items()), ("refs", batch.references)):
             self._database.executemany(
                 f"INSERT INTO {table} VALUES (?, ?)", [(bytearray(key), side.number) for key, side in rows]

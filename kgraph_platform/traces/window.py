@@ -1,4 +1,4 @@
-"""Live pairing: spans wait a while for their partners, in bounded memory."""
+"""Matches live spans, which wait a while for their partners in bounded memory."""
 
 import logging
 from collections import deque
@@ -38,7 +38,7 @@ class PairingWindow:
         self.size = 0
 
     def add(self, batch: SpanBatch, now_ns: int) -> list[Pair]:
-        """The parents and children in different services that this batch brings together."""
+        """Add a batch, and return the pairs that it completes."""
         spans, waiting = self._spans, self._waiting
         spans.update(batch.sides)
         matches = [
@@ -78,7 +78,7 @@ class PairingWindow:
                     del self._waiting[key]
 
     def snapshot(self) -> list[Any]:
-        """Plain data for `restored_batches`, so that a restart loses no pair."""
+        """Return plain data for `restored_batches`, so that a restart loses no pair."""
         numbers: dict[Side, int] = {}
         spans = {key: numbers.setdefault(side, len(numbers)) for key, side in self._spans.items()}
         references = [
@@ -90,7 +90,7 @@ class PairingWindow:
 
 
 def clean_saved_window(file: Path, cleaner: StoredValueCleaner) -> None:
-    """Apply today's rules for values to the spans that a stopped receiver left waiting."""
+    """Apply the current rules for values to the spans that a stopped receiver left waiting."""
     try:
         labels, spans, references = decode_frame(file.read_bytes(), SNAPSHOT)
     except FileNotFoundError:
@@ -105,10 +105,12 @@ def clean_saved_window(file: Path, cleaner: StoredValueCleaner) -> None:
 
 
 def restored_batches(snapshot: list[Any], maker: SideMaker) -> Iterator[SpanBatch]:
-    """In small parts, since the window drops a whole batch at a time when it is full."""
+    """Yield the snapshot in small batches, since a full window drops a whole batch at a time."""
     labels, spans, references = snapshot
     sides = {
-        number: side for number, each in enumerate(labels) if SPAN_KIND in each and (side := maker.make(each))
+        number: side
+        for number, side_labels in enumerate(labels)
+        if SPAN_KIND in side_labels and (side := maker.make(side_labels))
     }
     if not sides.keys() >= {*spans.values(), *(number for _, number in references)}:
         raise DamagedStateError("a span has no service or kind")

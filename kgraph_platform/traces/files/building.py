@@ -1,4 +1,4 @@
-"""What the JSON formats share on their way to OTLP Protobuf."""
+"""Helpers that convert the JSON formats to OTLP Protobuf."""
 
 import base64
 from collections.abc import Iterable, Mapping
@@ -14,7 +14,7 @@ _VALUE_FIELDS = {str: "string_value", bool: "bool_value", int: "int_value", floa
 
 
 def id_bytes(text: str | None, size: int) -> bytes:
-    """A trace or span id from hex, perhaps without its leading zeros, or from Protobuf JSON's base64."""
+    """Decode a trace or span id from hex, which may lack leading zeros, or from Protobuf JSON's base64."""
     if not text:
         return b""
     try:
@@ -34,7 +34,7 @@ def kind_number(text: str | None) -> int:
 
 
 def key_values(attributes: Mapping[str, object]) -> list[Fields]:
-    """Scalars only: nothing else can name an element."""
+    """Convert only the scalars, since no other value can name an element."""
     return [
         {"key": key, "value": {field: value}}
         for key, value in attributes.items()
@@ -43,7 +43,7 @@ def key_values(attributes: Mapping[str, object]) -> list[Fields]:
 
 
 def request_bytes(groups: Iterable[tuple[Mapping[str, object], list[Fields]]]) -> bytes:
-    """One request from resources, each with its spans."""
+    """Encode resources and their spans as one request."""
     resource_spans: list[Any] = [
         {"resource": {"attributes": key_values(resource)}, "scope_spans": [{"spans": spans}]}
         for resource, spans in groups

@@ -1,4 +1,4 @@
-"""Telling the formats apart by content."""
+"""Detects a trace file's format by its content."""
 
 import codecs
 import io
@@ -25,7 +25,7 @@ _PROTOBUF_START = re.compile(rb"\n.{0,300}?[\x00-\x08\x0e-\x1f]", re.DOTALL)
 _FRAMED_START = re.compile(
     rb"(?:\0{4}){0,64}[\x00-\x08]...(?:[\n{]|" + re.escape(ZSTD_MAGIC) + rb")", re.DOTALL
 )
-# What shows that bytes which do not parse were OTLP: a span's two ids, or an attribute's dotted key.
+# Bytes that do not parse were once OTLP if they hold a span's two ids, or an attribute's dotted key.
 _OTLP_REMAINS = re.compile(rb"\n\x10.{16}\x12\x08|\n[\x04-\x40][a-z0-9_]{2,30}\.[a-z_.]{2,40}\x12", re.DOTALL)
 
 
@@ -36,7 +36,7 @@ class Request(NamedTuple):
 
 
 def read_requests(stream: io.BufferedReader) -> Iterator[Request]:
-    """Raises `NotTracesError` only before the first request."""
+    """Yield the stream's requests. `NotTracesError` is raised only before the first one."""
     head = stream.peek(1)
     if _FRAMED_START.match(head):
         return _read_frames(stream, looks_like_otlp=_OTLP_REMAINS.search(head) is not None)
@@ -56,7 +56,7 @@ def _read_unframed(stream: io.BufferedReader, place: str) -> Iterator[Request]:
 
 
 def _read_frames(stream: io.BufferedReader, looks_like_otlp: bool) -> Iterator[Request]:
-    """The Collector's file exporter: a four-byte length before each request, which it may also compress."""
+    """Read the Collector's file format: a four-byte length before each request, which may be compressed."""
     offset, found = 0, False
     for number in count(1):
         place = f"request {number} at byte {offset:,}"

@@ -28,7 +28,7 @@ class TraceInputs:
 
     @property
     def total_bytes(self) -> int | None:
-        """`None` when some input is a pipe."""
+        """Return the size of all inputs, or `None` if one is a pipe."""
         if all(path.is_file() for path in self._files):
             return sum(path.stat().st_size for path in self._files)
         return None
@@ -55,7 +55,7 @@ class TraceInputs:
 
 
 def _expand(paths: Sequence[Path]) -> list[Path]:
-    """Each file once. One that is named directly keeps that name, and so must be a trace file."""
+    """List each file once. A file that is named directly keeps that name, and must be a trace file."""
     files = {path.resolve(): path for path in paths if not path.is_dir()}
     for path in paths:
         if path.is_dir():
@@ -76,5 +76,5 @@ def _walk(root: Path) -> Iterator[Path]:
 
 
 def _natural_order(path: Path) -> str:
-    """`2.bin` before `10.bin`, which is the order of recording."""
+    """Sort `2.bin` before `10.bin`, which is the order of recording."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))

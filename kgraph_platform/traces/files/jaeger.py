@@ -66,11 +66,11 @@ def _tags(tags: list[_Tag] | None) -> dict[str, object]:
 def _span(span: _Span) -> Fields:
     trace_id, tags = id_bytes(span.trace_id, 16), _tags(span.tags)
     references = [
-        {"trace_id": id_bytes(each.trace_id, 16), "span_id": id_bytes(each.span_id, 8)}
-        for each in sorted(span.references or (), key=lambda each: each.kind != "CHILD_OF")
+        {"trace_id": id_bytes(reference.trace_id, 16), "span_id": id_bytes(reference.span_id, 8)}
+        for reference in sorted(span.references or (), key=lambda reference: reference.kind != "CHILD_OF")
     ]
     # As in Jaeger: the parent is the first reference within the trace, and the others are links.
-    parent = next((each for each in references if each["trace_id"] == trace_id), None)
+    parent = next((reference for reference in references if reference["trace_id"] == trace_id), None)
     return {
         "trace_id": trace_id,
         "span_id": id_bytes(span.span_id, 8),
@@ -80,5 +80,5 @@ def _span(span: _Span) -> Fields:
         "start_time_unix_nano": span.start_time * 1000,
         "end_time_unix_nano": (span.start_time + span.duration) * 1000,
         "attributes": key_values(tags),
-        "links": [each for each in references if each is not parent],
+        "links": [reference for reference in references if reference is not parent],
     }

@@ -48,7 +48,7 @@ def read_json(stream: io.BufferedReader) -> Iterator[bytes]:
 
 
 def _documents(stream: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
-    """Each with the line that it starts on."""
+    """Yield each document with the number of the line that it starts on."""
     is_first = True
     for number, line in enumerate(iter(lambda: stream.readline(MAX_MESSAGE_BYTES + 1), b""), start=1):
         text = within_limit(line, f"line {number}").removeprefix(codecs.BOM_UTF8)
@@ -57,7 +57,7 @@ def _documents(stream: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
         except DamagedError:
             if not is_first:
                 raise
-            # Not JSON lines, so the first document goes on.
+            # The input is not JSON lines, so the first document continues on the next line.
             documents = _parse(
                 within_limit(text + stream.read(MAX_MESSAGE_BYTES + 1), f"line {number}"), number
             )

@@ -1,6 +1,6 @@
-"""OTLP's JSON encoding, which Jaeger's API v3 and Tempo also answer in.
+"""Reads OTLP's JSON encoding, which Jaeger's API v3 and Tempo also use.
 
-Protobuf's own JSON parser takes ids for base64, where OTLP has hex, and is twenty times slower.
+Protobuf's own JSON parser reads ids as base64, where OTLP has hex, and is twenty times slower.
 """
 
 import re
@@ -72,7 +72,7 @@ class _Request(_Message):
     batches: list[_ResourceSpans] | None = None
 
 
-# Not strict, because OTLP writes 64-bit numbers as strings.
+# The decoder is not strict, because OTLP writes 64-bit numbers as strings.
 _decode = msgspec.json.Decoder(_Request, strict=False).decode
 
 

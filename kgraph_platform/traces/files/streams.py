@@ -1,4 +1,4 @@
-"""A file's bytes, unpacked within limits."""
+"""Decompresses a file's bytes, within limits."""
 
 import gzip
 import io
@@ -23,7 +23,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 
 class NotTracesError(Exception):
-    """The input is something else. The message says what, as far as that is known."""
+    """The input is not traces. The message says what it is, if that is known."""
 
 
 class DamagedError(Exception):
@@ -56,7 +56,7 @@ class _Metered(io.RawIOBase):
 
 
 def unpacked(file: IO[bytes], on_progress: Callable[[int], None] = lambda _: None) -> io.BufferedReader:
-    """The content of a plain, gzip or zstd stream. Its first `peek` gives `HEAD_BYTES`, or all there is."""
+    """Open a plain, gzip or zstd stream. The first `peek` of the result gives up to `HEAD_BYTES`."""
     packed = _Metered(file, on_progress)
     stream: io.BufferedReader = io.BufferedReader(packed, HEAD_BYTES)
     head = stream.peek(1)
@@ -73,7 +73,10 @@ def unpacked(file: IO[bytes], on_progress: Callable[[int], None] = lambda _: Non
 
 
 def within_limit(message: bytes, place: str) -> bytes:
-    """Read one byte more than `MAX_MESSAGE_BYTES`, and pass the result through here."""
+    """Refuse a message that is too large.
+
+    Callers read `MAX_MESSAGE_BYTES` plus one, so that this can tell.
+    """
     if len(message) > MAX_MESSAGE_BYTES:
         raise DamagedError(
             f"{place}: one request or JSON document may hold {MAX_MESSAGE_BYTES >> 20} MiB at most"

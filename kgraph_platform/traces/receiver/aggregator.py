@@ -1,4 +1,4 @@
-"""Requests from any thread to the set of series seen since the last flush."""
+"""Collects the series seen since the last flush, from requests on any thread."""
 
 import threading
 from collections.abc import Callable
@@ -18,12 +18,12 @@ from kgraph_platform.traces.sides import LabelItems, Side
 from kgraph_platform.traces.spans import SpanReader
 from kgraph_platform.traces.window import PairingWindow, restored_batches
 
-# The caches are then emptied, or they would fill up with pods that are long gone.
+# The caches are emptied this often, or they would fill up with pods that are long gone.
 _CACHED_NS = to_ns(300)
 
 
 class BadRequestError(Exception):
-    """Sending it again cannot help."""
+    """The request is invalid, and sending it again cannot help."""
 
 
 class ThrottledError(Exception):
@@ -70,7 +70,7 @@ class Aggregator:
             self.tally.counts[counter] += 1
 
     def flush(self, registry: Registry) -> list[bytes]:
-        """Evidence of all that came since the last call, stamped now. Later spans are read by `registry`."""
+        """Return the evidence since the last call, stamped now. Later spans are read by `registry`."""
         with self._lock:
             now_ns = self._clock()
             sides, pairs, self._sides, self._pairs = self._sides, self._pairs, set(), set()

@@ -66,10 +66,10 @@ async def _start(aggregator: Aggregator, settings: ReceiverSettings) -> tuple[gr
 
 @contextmanager
 def serving_grpc(aggregator: Aggregator, settings: ReceiverSettings) -> Iterator[str]:
-    """Gives the address. On the way out, requests under way are answered first."""
+    """Serve, and yield the address. On exit, requests under way are answered first."""
     # gRPC's own error for a busy port does not say that it is busy.
     bind(settings, settings.grpc_port, "grpc_port").close()
-    # One event loop, since handing a small request between threads costs more than reading it.
+    # Use one event loop, since handing a small request between threads costs more than reading it.
     with start_blocking_portal(backend_options={"use_uvloop": True}) as loop:
         server, port = loop.call(_start, aggregator, settings)
         try:

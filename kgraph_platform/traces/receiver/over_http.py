@@ -21,7 +21,7 @@ from kgraph_platform.traces.receiver.settings import ReceiverSettings
 PROTOBUF = "application/x-protobuf"
 _JSON = "application/json"
 
-# Each refusal's counter, and its code in the reply's body.
+# Each refusal has a counter, and a code for the reply's body.
 _REFUSALS = {
     HTTPStatus.BAD_REQUEST: ("bad_requests", code_pb2.INVALID_ARGUMENT),
     HTTPStatus.UNAUTHORIZED: ("unauthorized_requests", code_pb2.UNAUTHENTICATED),

@@ -1,4 +1,4 @@
-"""OTLP's reply to a request that was taken."""
+"""OTLP's reply to an accepted request."""
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTracePartialSuccess,

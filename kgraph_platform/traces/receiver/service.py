@@ -46,7 +46,7 @@ class Receiver:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        """On the way out: stop taking requests, write all evidence, and keep the spans that still wait."""
+        """Serve. On exit, stop taking requests, write all evidence, and save the spans that still wait."""
         settings = self._settings
         self._restore_window()
         with ExitStack() as servers:
@@ -75,7 +75,10 @@ class Receiver:
                 return
 
     def _submit(self) -> None:
-        """Evidence that failed goes first, and meanwhile the aggregator fills until it throttles."""
+        """Retry unsent evidence before flushing more.
+
+        Meanwhile the aggregator fills, and finally throttles.
+        """
         self._unsent = self._unsent or self._aggregator.flush(self._registry)
         self._engine.submit(self._unsent)
         self._unsent = []
