@@ -1,4 +1,4 @@
-"""The store and the engine of a data folder, whichever profile it holds."""
+"""Opens the store and the engine of a data folder, whichever profile it holds."""
 
 import logging
 from pathlib import Path
@@ -32,7 +32,7 @@ class NoGraphError(KgraphError):
 
 
 def profile_of(settings: Settings) -> str | None:
-    """`None` for an unused data folder, unless the settings name a Kafka or an ArangoDB."""
+    """Return the data folder's profile. An unused folder has none, unless the settings name servers."""
     if recorded := _recorded_profile(settings):
         return recorded
     names_servers = settings.section(ArangoSettings).url or not settings.section(KafkaSettings).is_local
@@ -53,13 +53,13 @@ def _record_profile(settings: Settings, profile: str) -> None:
         if not (_recorded_profile(settings) or sqlite_path(settings).exists()):
             cleared_marker(settings).touch()
         (settings.home / "profile").write_text(f"{profile}\n", encoding="utf-8")
-        # These often lie in a repository, whose commits and crawls must leave them out.
+        # The default folders often lie in a repository, whose commits and crawls must leave them out.
         if settings.home.name in (".kgraph", ".kgraph-demo"):
             (settings.home / ".gitignore").write_text("*\n", encoding="utf-8")
 
 
 def claim_streaming(settings: Settings) -> None:
-    """Mark the data folder as streaming. An embedded graph cannot follow, since Kafka never saw it."""
+    """Mark the data folder as streaming. Refuse if it holds an embedded graph, which Kafka never saw."""
     if _recorded_profile(settings) != STREAMING and _holds_embedded_graph(settings):
         raise KgraphError(
             f"{settings.home} holds an embedded graph, which the streaming profile cannot take over. "
@@ -88,7 +88,7 @@ def has_embedded_store(settings: Settings) -> bool:
 
 
 def cleared_marker(settings: Settings) -> Path:
-    """Present once `operations.clearing` has nothing to do in the data folder, as in a new one."""
+    """Return the file that exists once `operations.clearing` has nothing to do in the data folder."""
     return settings.home / "secrets-cleared"
 
 
@@ -111,7 +111,7 @@ def open_store(settings: Settings, role: Role = "reader") -> GraphStore:
 
 
 def status_record(settings: Settings, stage: str) -> Record:
-    """Empty if the stage has none, or the store cannot be read."""
+    """Return a stage's status. It is empty if the stage has none, or the store cannot be read."""
     try:
         with open_store(settings) as store:
             return store.record(STATUS_RECORDS, stage) or {}
@@ -120,7 +120,7 @@ def status_record(settings: Settings, stage: str) -> Record:
 
 
 def migrate_store(settings: Settings, *, only_plan: bool = False) -> list[str]:
-    """Create the store if need be, and bring it to the registry. Returns the changes, one line each."""
+    """Create the store if need be, migrate it to the registry, and return one line for each change."""
     from kgraph_platform.registry.resolve import load_registry
 
     registry = load_registry(settings.registry)
@@ -138,7 +138,7 @@ def migrate_store(settings: Settings, *, only_plan: bool = False) -> list[str]:
 
 
 def open_engine(settings: Settings) -> Engine:
-    """For writing. An unused data folder becomes an embedded one."""
+    """Open the engine, for writing. An unused data folder becomes an embedded one."""
     from kgraph_platform.registry.resolve import load_registry
 
     registry = load_registry(settings.registry)

@@ -1,1 +1,1 @@
-"""Events to the store."""
+"""The indexer copies events from Kafka to the store."""

@@ -19,11 +19,11 @@ class Batch:
         self._topics = topics
         self._tally = tally
         self.events: dict[str, Event] = {}
-        """The last for each element."""
+        """The last event for each element."""
         self.updates: dict[str, RecordUpdate] = {}
         self.dead_letters: list[DeadLetter] = []
         self.fresh_records = 0
-        """Those read since the last try to store."""
+        """How many records were read since the last attempt to store."""
 
     def add(self, messages: Collection[Message]) -> None:
         self.fresh_records += len(messages)
@@ -41,7 +41,7 @@ class Batch:
         self._tally.counts["events"] += count
 
     def take_over(self, earlier: "Batch") -> None:
-        """What an earlier batch failed to store, unless this one has something newer."""
+        """Add what an earlier batch failed to store, unless this one has something newer."""
         self.events = earlier.events | self.events
         self.updates = earlier.updates | self.updates
 

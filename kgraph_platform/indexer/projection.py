@@ -1,4 +1,4 @@
-"""The topics to the store, from the store's own position on. Only the holder of the lease may use it."""
+"""Copies the topics to the store, from the store's position on. Only the lease's holder may use this."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,13 +17,13 @@ REBUILD_REQUEST = "rebuild"
 _SURVEY_SECONDS = 5
 _IDLE_WRITE_MS = 60_000
 _MAX_HELD_ELEMENTS = 200_000
-# Each turn ends by letting go of the interpreter lock, so the write seldom waits for it.
+# Reading in short turns releases the interpreter lock often, so that the write seldom waits for it.
 _RECORDS_PER_TURN = 100
 _TURN_SECONDS = 0.01
 
 
 def start_over(store: GraphStore) -> None:
-    """Answer a request for a rebuild. It is removed last, so one that was cut short is done again."""
+    """Empty the store for a rebuild. The request is removed last, so that an interrupted one is repeated."""
     with store.writing():
         Position().write(store)
         store.reset()
@@ -52,11 +52,11 @@ class Projection:
         return bool(self._reader.offsets) and self._reader.is_at_end and not self._batch.fresh_records
 
     def is_overtaken(self) -> bool:
-        """The store was lost, restored or written by another since this last wrote to it."""
+        """Return whether the store was lost, restored or written by another process since the last write."""
         return Position.read(self._store) != self._stored
 
     def read(self, seconds: float) -> None:
-        """A batch that could not be stored grows, since a later delete may remove what holds it up."""
+        """Read more records. A batch that failed keeps growing, since a later delete may unblock it."""
         if time.monotonic() >= self._next_survey:
             self._survey()
             self._next_survey = time.monotonic() + _SURVEY_SECONDS
@@ -74,14 +74,16 @@ class Projection:
             self.position = replace(self.position, caught_up_at_unix_ms=now_ms())
 
     def store(self) -> None:
-        """Dead letters, then the store, and only then the offsets. A backlog is read on meanwhile."""
+        """Write the dead letters, then the store, and only then the offsets. Read any backlog meanwhile."""
         batch, position = self._batch, self.position
         idle_ms = position.caught_up_at_unix_ms - self._stored.caught_up_at_unix_ms
         if idle_ms < _IDLE_WRITE_MS and position == replace(
             self._stored, caught_up_at_unix_ms=position.caught_up_at_unix_ms
         ):
             return
-        self._writer.write(self._topics.dead_letters, [(None, each.to_json()) for each in batch.dead_letters])
+        self._writer.write(
+            self._topics.dead_letters, [(None, letter.to_json()) for letter in batch.dead_letters]
+        )
         batch.dead_letters.clear()
         self._batch = Batch(self._topics, self._tally)
         writing = self._write_thread.submit(self._write, batch, position)
@@ -107,7 +109,7 @@ class Projection:
         return changed
 
     def _survey(self) -> None:
-        """Notice new partitions, a topic that was made anew, and deletes that can no longer be read."""
+        """Detect new partitions, a topic that was recreated, and deletes that can no longer be read."""
         admin, position = self._admin, self.position
         topics = [self._topics.events, self._topics.records]
         topic_ids = {topic: admin.topic_id(topic) for topic in topics}
@@ -121,7 +123,9 @@ class Projection:
             position = replace(position, caught_up_at_unix_ms=now_ms())
         elif self._topics.events in replaced:
             gap = f"The topic {self._topics.events} is no longer the one that filled the store."
-        elif records_behind(offsets, {each: end for each, end in ends.items() if each[0] == topics[0]}):
+        elif records_behind(
+            offsets, {partition: end for partition, end in ends.items() if partition[0] == topics[0]}
+        ):
             gap = gap or self._lapsed_tombstones()
         self.position = replace(position, offsets=offsets, topic_ids=topic_ids, gap=gap)
         if replaced or offsets != self._reader.offsets:
@@ -129,7 +133,7 @@ class Projection:
             self._reader = Reader(admin.kafka, admin.kafka.indexer_group)
             self._reader.start_at(offsets)
         elif self._stored.offsets:
-            # Commits are not waited for, so one may have been lost.
+            # Commits are asynchronous, so one may have been lost.
             self._reader.commit(self._stored.offsets)
 
     def _lapsed_tombstones(self) -> str | None:

@@ -1,4 +1,4 @@
-"""Filling the store anew from the compacted topics, whether or not an indexer is running."""
+"""Refills the store from the compacted topics, whether or not an indexer is running."""
 
 import time
 from contextlib import closing
@@ -18,7 +18,7 @@ from kgraph_platform.store.lease import Lease, holder_of
 
 
 def rebuild(settings: Settings, *, even_if_empty: bool = False) -> dict[str, int]:
-    """Returns the elements that the store then has, by type."""
+    """Refill the store, and return how many elements of each type it then has."""
     if profile_of(settings) != STREAMING:
         raise KgraphError(
             f"Only the streaming profile keeps events to rebuild from, and {settings.home} does not use it."
@@ -27,7 +27,7 @@ def rebuild(settings: Settings, *, even_if_empty: bool = False) -> dict[str, int
     ends = admin.end_offsets([admin.kafka.topics.events])
     claim_streaming(settings)
     with open_store(settings, "migrator") as store:
-        # This mends the layout. A changed registry is for `migrate` to apply.
+        # Repair only the layout. Applying a changed registry is left to `migrate`.
         store.migrate(store.registry() or load_registry(settings.registry))
         if not any(ends.values()) and store.counts() and not even_if_empty:
             raise KgraphError(
@@ -41,7 +41,7 @@ def rebuild(settings: Settings, *, even_if_empty: bool = False) -> dict[str, int
 
 
 def reset_graph(settings: Settings) -> None:
-    """For a job whose state is dropped: empty the events topic and the store. The job must be stopped."""
+    """Empty the events topic and the store, when the job's state is dropped. The job must be stopped."""
     kafka = KafkaSettings.of(settings)
     KafkaAdmin(kafka).reset_events()
     with open_store(settings, "writer") as store:
@@ -49,7 +49,7 @@ def reset_graph(settings: Settings) -> None:
 
 
 def _empty(store: GraphStore, kafka: KafkaSettings) -> None:
-    """Only the lease's holder may do it, so a running indexer is asked to, between two batches."""
+    """Empty the store. That needs the indexer's lease, so a running indexer is asked to do it."""
     store.put_record(INDEXER, REBUILD_REQUEST, {"requested_at_unix_ms": now_ms()})
     lease, deadline = Lease(store, INDEXER), time.monotonic() + kafka.publish_timeout
     while store.record(INDEXER, REBUILD_REQUEST) is not None:
@@ -66,7 +66,7 @@ def _empty(store: GraphStore, kafka: KafkaSettings) -> None:
 
 
 def _index_here(settings: Settings) -> bool:
-    """False if another indexer took the work on."""
+    """Index in this process until it has caught up. Return False if another indexer took over."""
     patience = KafkaSettings.of(settings).publish_timeout
     with closing(Indexer.of(settings)) as indexer:
         moved = time.monotonic()

@@ -1,4 +1,4 @@
-"""The indexer's life: it holds the lease, waits out whatever is down, and says how it is doing."""
+"""The indexer's main loop. It holds the lease, waits for parts that are down, and reports its status."""
 
 import logging
 import os
@@ -139,7 +139,7 @@ class Indexer:
         tenure = self._lease.tenure
         is_held = self._lease.acquire()
         if not is_held or self._lease.tenure != tenure:
-            # Another indexer may have moved the store on.
+            # Another indexer may have advanced the store's position.
             self._drop_projection()
         return is_held
 

@@ -1,1 +1,1 @@
-"""The model of the graph: YAML definitions are parsed, resolved into one `Registry`, and generated from."""
+"""The model of the graph: YAML definitions, the `Registry` that they resolve to, and generated files."""

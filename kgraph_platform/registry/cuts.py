@@ -1,21 +1,21 @@
-"""What is kept of a span's value, by its attribute's type.
+"""The substitutions that remove secrets from a span's value, by its attribute's type.
 
-Each type has a few substitutions, which go by a value's shape. Extraction and the Collector both run them, so
-they are written in the syntax that Python's `re` and Go's `regexp` share, and `.` also matches a line break.
+They depend only on a value's shape. Extraction and the Collector both run them, so they are written in the
+syntax that Python's `re` and Go's `regexp` share, and `.` also matches a line break.
 """
 
 from typing import NamedTuple
 
 
 class Cut(NamedTuple):
-    """Each match is replaced by those of its groups that took part, and then `filler`."""
+    """A substitution that replaces each match with its groups, followed by `filler`."""
 
     pattern: str
     filler: str = ""
 
 
 def _letter_or(characters: str) -> str:
-    """Everything past Latin-1's punctuation counts as a letter, since `\\w` differs between the two."""
+    """Match `characters` or anything past Latin-1's punctuation, since `\\w` differs in Python and Go."""
     return rf"(?:[{characters}]|[^\x00-\xbf])"
 
 
@@ -39,19 +39,19 @@ _WEB_PATH = Cut(
 )
 
 WITHOUT_LOGIN = (_AFTER_ADDRESS, _WEB_PATH, _LOGIN)
-"""For a value of which only the host and port will be read. They matter only if it holds an `@`."""
+"""These are for a value of which only the host and port are read. They matter only if it holds an `@`."""
 
 IN_URLS = (
     Cut(rf"(://(?:\S*?@)??{_HOSTS_AND_PATH}){_PARAMETERS}"),
     Cut(r"(://[^\s@]*@sha256:)|(://)(?:[^\s:/?#]*:\S*|[^\s/?#]*)@"),
     Cut(r"(://[^\s?#]*)[?#]\S+"),
 )
-"""For free text, which loses the logins and queries of the URLs in it. An image keeps its digest."""
+"""These remove the logins and queries of URLs in free text. An image keeps its digest."""
 
 _LOWER = r"[^\x00-\x60\x7b-\xbf]"
 _LETTER = r"[^\x00-\x40\x5b-\x60\x7b-\xbf]"
 _NOT_IN_WORD = r"[\x00-\x2f\x3a-\x40\x5b-\x60\x7b-\xbf]"
-# Such as `report`, `OrderCreated`, `CSV` and `s3`. Ids, keys and most passwords look otherwise.
+# These match words such as `report`, `OrderCreated`, `CSV` and `s3`, and not ids, keys or most passwords.
 _HUMP = rf"(?:[A-Z]{_LOWER}{{2,15}}|Id|To|By|Of|Up|In|On)"
 _PLAIN = rf"(?:[A-Z]?{_LOWER}{{1,15}}{_HUMP}*|[A-Z]{{1,6}}|[A-Za-z][0-9][a-z]?)"
 _PLAIN_WORDS = rf"(?: (?:- )?(?:{_PLAIN}(?:[._-]{_PLAIN})*|\([a-z]+\))){{1,3}}"
@@ -84,7 +84,7 @@ _ROUTE_PART = "|".join(
 )
 
 CUTTABLE = r"[^\w./-]"
-"""A name or route without such a character stays as it is."""
+"""A name or route that has none of these characters needs no cut."""
 
 CUTS: dict[str, tuple[Cut, ...]] = {
     "name": (_AFTER_ADDRESS, _LOGIN_IN_NAME, _STATEMENT, _FROM_VALUE, _MAILBOX),

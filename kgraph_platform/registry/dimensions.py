@@ -1,4 +1,4 @@
-"""A Collector stamps its evidence with the dimensions that it keeps, since a missing label proves nothing."""
+"""A Collector stamps its evidence with a hash of its dimensions, so that an outdated config shows."""
 
 import json
 from hashlib import sha256
@@ -6,7 +6,7 @@ from hashlib import sha256
 from kgraph_platform.registry.definitions import Registry
 
 STAMP = "kgraph.dimensions"
-"""An attribute of the metrics' scope, where it is no label."""
+"""This is an attribute of the metrics' scope, so that it does not become a label."""
 
 
 def dimensions_hash(registry: Registry) -> str:

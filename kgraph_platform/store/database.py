@@ -36,14 +36,14 @@ def _is_disk_error(error: sqlite3.OperationalError) -> bool:
 
 
 def _why_unwritable(path: Path) -> str | None:
-    """SQLite's own words for these causes are "disk I/O error" and "unable to open database file"."""
+    """Name the real cause, since SQLite says only "disk I/O error" or "unable to open database file"."""
     with suppress(OSError):
         disk = os.statvfs(path.parent)
         if disk.f_flag & os.ST_RDONLY:
             return "its disk is read-only"
         if disk.f_bavail * disk.f_frsize < _NEARLY_NO_BYTES or (disk.f_files and not disk.f_favail):
             return "its disk is full"
-        if not all(os.access(each, os.W_OK) for each in (path.parent, path) if each.exists()):
+        if not all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists()):
             return "it is read-only for this user"
     return None
 
@@ -62,11 +62,11 @@ class Database:
                     raise
                 self._connect_unshared()
         self._inode = inode or self._current_inode()
-        # Unlike `rows`, these raise SQLite's own errors, so they belong inside `writing` or `reading`.
+        # Unlike `rows`, these raise SQLite's own errors, so use them inside `writing` or `reading`.
         self.execute = self._connection.execute
         self.executemany = self._connection.executemany
 
-    # Two processes that create the file at once are refused here without SQLite's usual wait.
+    # When two processes create the file at once, SQLite refuses one here without its usual wait.
     @retry(
         retry=retry_if_exception(_is_busy), stop=stop_after_delay(2), wait=wait_random(0, 0.05), reraise=True
     )
@@ -74,7 +74,7 @@ class Database:
         self._connect("", "PRAGMA journal_mode = WAL;")
 
     def _connect_unshared(self) -> None:
-        """Even a reader writes the `-shm` file. Where it cannot, no writer can, so it reads without locks."""
+        """Read without locks, on a disk where the `-shm` file cannot be written. No writer can run there."""
         self._unshared_state = self._file_state()
         if self._log.exists() and self._log.stat().st_size:
             self._connect("?mode=ro&vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE;")
@@ -103,7 +103,7 @@ class Database:
         return [(stat.st_size, stat.st_mtime_ns) for stat in stats if stat.st_size]
 
     def is_lost(self) -> bool:
-        """SQLite goes on writing to a file that was removed, and without locks it misses new writes."""
+        """Return whether the file was removed or replaced, or has changed while it was read without locks."""
         return self._current_inode() != self._inode or self._is_outdated()
 
     def _is_outdated(self) -> bool:
@@ -134,12 +134,12 @@ class Database:
             yield from self.execute(query, parameters)
 
     def value(self, query: str, *parameters: object) -> Any:
-        """The first column of the only row, or `None`."""
+        """Return the first column of the only row, or `None`."""
         rows = list(self.rows(query, *parameters))
         return rows[0][0] if rows else None
 
     def replace_rows(self, table: str, rows: Sequence[Sequence[object]]) -> None:
-        """Inside `writing`. Many rows to a statement are much faster than one.
+        """Insert or replace rows, many to a statement for speed. Call this inside `writing`.
 
         Give the table no NOT NULL. If a statement can fail halfway, SQLite copies each page that it touches.
         """
@@ -149,7 +149,7 @@ class Database:
             self.execute(f"INSERT OR REPLACE INTO {table} VALUES {values}", list(chain.from_iterable(part)))
 
     def compact(self) -> None:
-        """Write the file anew and empty its log, so that neither holds what was deleted."""
+        """Rewrite the file and empty its log, so that neither holds what was deleted."""
         with self._explained():
             self.execute("VACUUM")
             if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
@@ -163,7 +163,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
-        """One inside another joins the outer one."""
+        """Begin a transaction. A nested one joins the outer one."""
         if self._connection.in_transaction:
             yield
             return

@@ -1,4 +1,4 @@
-"""One holder at a time, by compare-and-swap on a record. Clocks must agree to well within a lease's term."""
+"""Leases, by compare-and-swap on a record. Clocks must agree to well within a lease's term."""
 
 import os
 import socket
@@ -39,10 +39,10 @@ class Lease:
         self._expires_ms = 0
         self._was_away = False
         self.tenure = 0
-        """Grows each time that it is taken afresh, when another may have held it in between."""
+        """This grows whenever the lease is taken anew, after which another process may have held it."""
 
     def acquire(self) -> bool:
-        """Take or renew it. While most of the term is left, this costs nothing."""
+        """Take or renew the lease. While most of the term is left, this does not touch the store."""
         now = now_ms()
         if self._expires_ms - now > self._term_ms * 2 // 3:
             return True
@@ -95,7 +95,7 @@ def holding(
     wait_seconds: float = 0,
     term_seconds: float = DEFAULT_TERM_SECONDS,
 ) -> Iterator[Lease]:
-    """Holds the lease for as long as the block takes. A thread renews it, over a connection of its own."""
+    """Hold the lease for as long as the block takes. A thread renews it, over its own connection."""
     with open_store() as store:
         lease = Lease(store, name, term_seconds)
         deadline = time.monotonic() + wait_seconds
@@ -125,7 +125,7 @@ def _renew(lease: Lease, finished: threading.Event, every_seconds: float) -> Non
 
 
 def _is_in_force(lease: Record | None) -> bool:
-    """A holder on this machine that has died need not be waited for."""
+    """Return whether the lease still holds. It does not if its holder was on this machine and has died."""
     if lease is None or lease["expires_at_unix_ms"] <= now_ms():
         return False
     if (lease["host"], lease["pid_space"]) != (socket.gethostname(), _pid_space()):
@@ -137,6 +137,6 @@ def _is_in_force(lease: Record | None) -> bool:
 
 
 def _pid_space() -> int:
-    """Containers may share a host name and still not see each other's processes."""
+    """Identify the PID namespace, since containers may share a host name but not their processes."""
     namespace = Path("/proc/self/ns/pid")
     return namespace.stat().st_ino if namespace.exists() else 0

@@ -1,4 +1,4 @@
-"""Moving a store to a new registry, unless that would strand what it holds."""
+"""Migrates a store to a new registry, unless stored elements would no longer fit."""
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.registry.compare import compare
@@ -27,7 +27,7 @@ def check_compatible(store: GraphStore, registry: Registry) -> None:
 
 
 def plan_migration(store: GraphStore, registry: Registry) -> list[str]:
-    """What `migrate` would change, one line each."""
+    """Return what `migrate` would change, one line for each change."""
     check_compatible(store, registry)
     stored, layout = store.registry(), store.layout_changes(registry)
     if stored and stored.hash == registry.hash:

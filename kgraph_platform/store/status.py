@@ -1,4 +1,4 @@
-"""Status records. An unchanged graph emits nothing, so each stage says for itself that it is alive."""
+"""Status records. An unchanged graph emits no events, so each stage reports that it is alive."""
 
 from typing import Any, Protocol
 
@@ -11,7 +11,7 @@ _CHANGED_RENEW_NS = 2 * NS_PER_SECOND
 
 
 class RecordSink(Protocol):
-    """A store, or something that leads to one."""
+    """A store, or something that forwards records to one."""
 
     def put_record(self, kind: str, name: str, record: Record | None) -> None: ...
 

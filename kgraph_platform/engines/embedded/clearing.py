@@ -1,4 +1,4 @@
-"""Applying today's rules for span values to a graph that was filled under earlier ones."""
+"""Applies the current rules for span values to a graph that was filled under earlier rules."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -33,7 +33,7 @@ class _Correction(NamedTuple):
 
 
 def clear_span_values(store: SqliteStore, registry: Registry, settings: LifecycleSettings) -> None:
-    """An element whose name is cut keeps its edges and sources under that name, but not its history."""
+    """Clean every stored span value. A renamed element keeps its edges and sources, but not its history."""
     if (stored := store.registry()) is None:
         return
     state = SqliteState(store.database)
@@ -59,7 +59,7 @@ def clear_span_values(store: SqliteStore, registry: Registry, settings: Lifecycl
 
 
 def _logins_in_imported_files(store: SqliteStore, registry: Registry, policy: Policy) -> set[Login]:
-    """Such a login looks like any host and port in the graph. Only its URL shows what it is."""
+    """Find misread logins by reading the imported files again. In the graph they look like any address."""
     logins: set[Login] = set()
     for name, source in store.records(SOURCE_RECORDS).items():
         paths = [Path(location) for location in source["locations"] if source["kind"] == "import"]

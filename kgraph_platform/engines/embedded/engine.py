@@ -1,4 +1,4 @@
-"""Evidence and publications to the graph, in one SQLite transaction each."""
+"""Writes evidence and publications to the graph, in one SQLite transaction each."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -59,7 +59,7 @@ class EmbeddedEngine(Engine):
             with self._database.writing():
                 migrate(self.store, registry)
         except IncompatibleRegistryError as error:
-            # Only `forget` still works then, since it is the way out.
+            # Keep `forget` working, since it removes the elements that no longer fit.
             self._misfit = error
         self._adopt(super().registry)
 
@@ -85,7 +85,7 @@ class EmbeddedEngine(Engine):
             except UnreadableEvidenceError as error:
                 self.tally.warn("unreadable_messages", "", f"Evidence was left out: {error}")
                 continue
-            # Intake will not pass these again, so they are kept until a transaction has taken them.
+            # `Intake` will not return these again, so keep them until a transaction has stored them.
             self._unwritten += sightings
             if watermark_ns is not None:
                 self._pulse.note(watermark_ns, now_ns)
@@ -97,7 +97,7 @@ class EmbeddedEngine(Engine):
         if (registry := self.registry) is not self._adopted:
             self._adopt(registry)
             self._unwritten = [
-                each for each in self._unwritten if registry.knows(each.contribution.element.type)
+                sighting for sighting in self._unwritten if registry.knows(sighting.contribution.element.type)
             ]
         if self._intake is None:
             self._intake = Intake(registry, self._policy, self.tally)
@@ -112,19 +112,21 @@ class EmbeddedEngine(Engine):
             self._observe(self._unwritten, now_ns)
             if horizon:
                 due = self._state.due(horizon, _EXPIRIES_PER_CALL)
-                self._run([(each, horizon) for each in due], self._lifecycle.expire, now_ns)
+                self._run([(element_id, horizon) for element_id in due], self._lifecycle.expire, now_ns)
         self._unwritten = []
 
     def _observe(self, sightings: Iterable[Sighting], now_ns: int) -> None:
         self._run(
-            [(each.contribution.element.id, each) for each in sightings], self._lifecycle.observe, now_ns
+            [(sighting.contribution.element.id, sighting) for sighting in sightings],
+            self._lifecycle.observe,
+            now_ns,
         )
 
     def _run(
         self, inputs: list[tuple[str, T]], step: Callable[[ElementState, T, int], Event | None], now_ns: int
     ) -> None:
         """Take each element through one step of the lifecycle, and store the events."""
-        # In the order of the indexes, each of their pages is written once.
+        # Sorting by id means that each index page is written only once.
         inputs.sort(key=itemgetter(0))
         for start in range(0, len(inputs), _ELEMENTS_PER_BATCH):
             part = inputs[start : start + _ELEMENTS_PER_BATCH]

@@ -1,4 +1,4 @@
-"""Removing elements, or their earlier versions, so that no table holds them any more.
+"""Erases elements, or their earlier versions, from every table.
 
 The bytes stay in the file's free pages and its write-ahead log until `Database.compact` has run.
 """
@@ -10,7 +10,7 @@ from kgraph_platform.store.sqlite import SqliteStore
 
 
 def erase(store: SqliteStore, element_ids: Collection[str]) -> None:
-    """Remove the elements and their edges, whoever states them, with their history and lifecycle state.
+    """Remove the elements and their edges from all sources, with their history and lifecycle state.
 
     A source that still states one brings it back when it is next published.
     """
@@ -20,6 +20,6 @@ def erase(store: SqliteStore, element_ids: Collection[str]) -> None:
 
 
 def erase_history(store: SqliteStore, element_ids: Collection[str]) -> None:
-    """Keep only what the elements say now. One that has left the graph is erased, with its edges."""
+    """Erase the elements' earlier versions. An element that has left the graph is erased with its edges."""
     with store.writing():
         erase(store, store.erase_earlier_versions(element_ids))

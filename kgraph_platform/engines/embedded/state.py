@@ -25,7 +25,7 @@ _FORMAT_STEPS = [
 
 
 class SqliteElementState:
-    """Holds its changes until the batch that it belongs to is written."""
+    """One element's state, which buffers its changes until its batch is written."""
 
     __slots__ = ("_database", "_element_id", "_is_stored", "changed_contributors", "head", "moved_timers")
 
@@ -71,13 +71,18 @@ class SqliteState:
 
     @contextmanager
     def batch(self, element_ids: Iterable[str]) -> Iterator[dict[str, SqliteElementState]]:
-        """The state of these elements, read and written in bulk. Use it inside a transaction."""
+        """Yield the state of these elements, and then write it in bulk. Call this inside a transaction."""
         database, ordered = self._database, sorted(set(element_ids))
         query = "SELECT element_id, frame FROM json_each(?) CROSS JOIN heads ON element_id = value"
         heads = dict(database.rows(query, canonical_json(ordered).decode()))
-        states = {each: SqliteElementState(database, each, heads.get(each)) for each in ordered}
+        states = {
+            element_id: SqliteElementState(database, element_id, heads.get(element_id))
+            for element_id in ordered
+        }
         yield states
-        self._write("heads", "element_id = ?", (((each,), state.head) for each, state in states.items()))
+        self._write(
+            "heads", "element_id = ?", (((element_id,), state.head) for element_id, state in states.items())
+        )
         self._write(
             "contributors",
             "element_id = ? AND contributor_id = ?",
@@ -87,8 +92,10 @@ class SqliteState:
                 for contributor_id, frame in state.changed_contributors.items()
             ),
         )
-        timers = {each: state.moved_timers[-1] for each, state in states.items() if state.moved_timers}
-        self._write("timers", "element_id = ?", (((each,), due) for each, due in timers.items()))
+        timers = {
+            element_id: state.moved_timers[-1] for element_id, state in states.items() if state.moved_timers
+        }
+        self._write("timers", "element_id = ?", (((element_id,), due) for element_id, due in timers.items()))
 
     def _write(self, table: str, by_key: str, changes: Iterable[tuple[tuple[str, ...], object]]) -> None:
         """A value of `None` removes the row, and a tuple fills several columns."""
@@ -117,7 +124,7 @@ class SqliteState:
             yield Head.from_frame(head), contributor_id, Contributor.from_frame(contributor)
 
     def erase(self, element_ids: Collection[str]) -> None:
-        """Use it inside a transaction."""
+        """Remove all state of these elements. Call this inside a transaction."""
         ids = canonical_json(list(element_ids)).decode()
         for table in ("heads", "contributors", "timers", "published"):
             query = f"DELETE FROM {table} WHERE element_id IN (SELECT value FROM json_each(?))"

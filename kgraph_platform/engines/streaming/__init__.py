@@ -1,1 +1,1 @@
-"""The streaming profile as its writers see it: what the topics hold, and the engine that writes to them."""
+"""The streaming profile's records, and the engine that writes them to Kafka."""

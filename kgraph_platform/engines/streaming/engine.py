@@ -1,4 +1,4 @@
-"""Evidence and publications to Kafka, from where the Flink job and the indexer take them to the store."""
+"""Writes evidence and publications to Kafka. The Flink job and the indexer take them to the store."""
 
 import logging
 import time
@@ -68,7 +68,7 @@ class StreamingEngine(Engine):
         return holding(self._open_store, f"publish {source}", self._kafka.publish_timeout)
 
     def _published(self, admin: KafkaAdmin, source: str) -> dict[str, str]:
-        """The topic is the record of what was published, so a publisher that died halfway leaves no doubt."""
+        """Read the source's digests from the topic, which is right even if the last publisher died halfway."""
         prefix = Declaration.key_prefix(source).encode()
         with Reader(self._kafka, f"{self._kafka.prefix}kgraph-publisher") as reader:
             reader.start_at(admin.start_offsets([self._topics.declarations]))
@@ -82,7 +82,7 @@ class StreamingEngine(Engine):
             if value is None:
                 continue
             element_id = key.removeprefix(prefix).decode(errors="replace")
-            # What cannot be read matches no statement, and so is replaced or retracted.
+            # An unreadable record gets a digest that matches no statement, so it is replaced or retracted.
             digests[element_id] = ""
             with suppress(UnreadableRecordError):
                 declaration = Declaration.parse(value)
@@ -100,7 +100,10 @@ class StreamingEngine(Engine):
         retractions = [Declaration.retract(source, element_id) for element_id in replacement.retractions]
         completion = RecordUpdate(kind="source", name=source, record=record)
         lease.check()
-        write(topics.declarations, ((each.key, each.to_json()) for each in chain(upserts, retractions)))
+        write(
+            topics.declarations,
+            ((declaration.key, declaration.to_json()) for declaration in chain(upserts, retractions)),
+        )
         write(topics.records, [(completion.key, completion.to_json())])
         wait_for_job(admin, self._writer)
         wait_for_indexer(admin, self.store)

@@ -1,4 +1,4 @@
-"""How far the store has got in the topics. It is kept in the store, so a restored one resumes rightly."""
+"""The indexer's offsets. They are kept in the store, so that a restored store resumes at the right place."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ from kgraph_platform.kafka.clients import Offsets
 from kgraph_platform.store.base import GraphStore, Record
 
 INDEXER = "indexer"
-"""The name of its lease, of its status record, and the kind of its other records."""
+"""This names the indexer's lease and its status record, and is the kind of its other records."""
 
 _VERSION = 1
 
@@ -33,7 +33,7 @@ class Position:
         store.put_record(INDEXER, "position", self._as_record())
 
     def succeed(self, earlier: "Position", store: GraphStore) -> bool:
-        """Write it only if the store is still at `earlier`."""
+        """Write this position only if the store is still at `earlier`, and return whether it was."""
         return store.swap_record(INDEXER, "position", earlier._as_record(), self._as_record())
 
     def _as_record(self) -> Record | None:

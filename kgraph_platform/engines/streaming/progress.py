@@ -1,4 +1,4 @@
-"""Waiting until what is in the topics has reached the store."""
+"""Waits until the records in the topics have reached the store."""
 
 import logging
 import time
@@ -24,7 +24,7 @@ class StalledError(KgraphError):
 
 
 def wait_for_job(admin: KafkaAdmin, writer: Writer) -> None:
-    """The job commits an offset with a checkpoint, and so only once the events before it are in Kafka."""
+    """Wait for the job's offsets. It commits them with a checkpoint, after it has written the events."""
     kafka = admin.kafka
     ends = admin.end_offsets([kafka.topics.declarations])
 
@@ -68,7 +68,7 @@ def wait_for_indexer(admin: KafkaAdmin, store: GraphStore) -> None:
 
 
 def _wait(stage: str, behind: Callable[[], int], fault: Callable[[float], str | None]) -> None:
-    """A long backlog is waited out for as long as it shrinks."""
+    """Wait until nothing is left. A long backlog is no fault for as long as it shrinks."""
     fewest = None
     moved = told = time.monotonic()
     while left := behind():

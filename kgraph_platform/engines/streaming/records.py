@@ -1,4 +1,4 @@
-"""What the topics hold besides evidence and events. Needs no Kafka client, so the Flink job can use it."""
+"""The records besides evidence and events. This needs no Kafka client, so that the Flink job can use it."""
 
 import time
 from typing import Annotated, Any, Literal, TypeVar
@@ -17,7 +17,7 @@ _MAX_REASON_LENGTH = 2_000
 
 
 class UnreadableRecordError(KgraphError):
-    """The record belongs in the dead letters."""
+    """The record cannot be read, and belongs in the dead letters."""
 
 
 class _Versioned(msgspec.Struct, kw_only=True, frozen=True):
@@ -40,7 +40,7 @@ def _parse(value: bytes, shape: type[_RecordT], what: str) -> _RecordT:
 
 
 class Declaration(_Versioned, kw_only=True, frozen=True):
-    """All that one pinned source says of one element. It repeats its key, which PyFlink cannot see."""
+    """All that one pinned source says of one element. It repeats its key, which PyFlink cannot read."""
 
     operation: Literal["upsert", "retract"]
     source: Annotated[str, msgspec.Meta(min_length=1)]
@@ -48,7 +48,7 @@ class Declaration(_Versioned, kw_only=True, frozen=True):
     element: Any = None
     observed_at_unix_nano: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] = 0
     digest: str = ""
-    """For the source's next publisher to compare with."""
+    """The source's next publisher compares its statement with this."""
 
     @classmethod
     def upsert(cls, sighting: Sighting, digest: str) -> "Declaration":
@@ -68,7 +68,7 @@ class Declaration(_Versioned, kw_only=True, frozen=True):
 
     @staticmethod
     def key_prefix(source: str) -> str:
-        """A source's name is printable, so it holds no tab."""
+        """End the source's name with a tab, which no name can hold."""
         return f"{source}\t"
 
     @property
@@ -77,14 +77,14 @@ class Declaration(_Versioned, kw_only=True, frozen=True):
 
     @property
     def sighting(self) -> Sighting | None:
-        """`None` for a retraction."""
+        """Return the sighting, or `None` for a retraction."""
         if self.operation == "retract":
             return None
         return Sighting(Contribution(self.element, self.source, None), self.observed_at_unix_nano)
 
     @classmethod
     def parse(cls, value: bytes) -> "Declaration":
-        """Raises `UnreadableRecordError` or `FormatTooNewError`."""
+        """Parse a declaration, or raise `UnreadableRecordError` or `FormatTooNewError`."""
         declaration = _parse(value, cls, "A declaration")
         if declaration.source == LIVE.name:
             raise UnreadableRecordError(f"A declaration cannot have the source '{LIVE.name}'.")
@@ -131,7 +131,7 @@ class _Import(_Source, tag="import"):
     until_unix_ms: _Milliseconds
 
 
-# What the questions rely on. Only the job sends its status through Kafka.
+# These are the fields that the questions rely on. Only the job sends its status through Kafka.
 _RECORD_SHAPES: dict[str, Any] = {"status": _Status, "source": _Source | _Import}
 
 
@@ -141,7 +141,7 @@ class RecordUpdate(_Versioned, kw_only=True, frozen=True):
     kind: Literal["status", "source"]
     name: str
     record: dict[str, Any] | None
-    """`None` removes it."""
+    """`None` removes the record."""
 
     @property
     def key(self) -> str:
@@ -165,7 +165,7 @@ class DeadLetter(_Versioned, kw_only=True, frozen=True):
     at_unix_ms: int
     size: int
     payload: bytes
-    """The start of the record. Base64 in JSON."""
+    """The start of the record. In JSON it is base64."""
     partition: int | None = None
     offset: int | None = None
 

@@ -1,4 +1,4 @@
-"""What a restore writes among the declarations, to give its own job the contributors that can lapse."""
+"""Seeds are live contributors, which a restore sends to its own job through the declarations topic."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from kgraph_platform.model.elements import Element, element_from_json
 
 
 class Seed(Declaration, kw_only=True, frozen=True):
-    """Any other job reads it as the retraction of a contributor that it does not have, and does nothing."""
+    """A live contributor. Any other job reads it as the retraction of an unknown one, and does nothing."""
 
     operation: Literal["retract"] = "retract"
     ttl_ns: int = 0

@@ -26,7 +26,7 @@ _MAX_IDENTITY_LENGTH = 1024
 
 
 def json_ld_context(registry: Registry) -> dict[str, Any]:
-    # JSON-LD 1.1 takes an IRI for a prefix by itself only if it ends in a delimiter, which `:` is.
+    # JSON-LD 1.1 treats an IRI as a prefix only if it ends in a delimiter, such as `:`.
     return {
         "@version": 1.1,
         **PREFIXES,
@@ -37,7 +37,9 @@ def json_ld_context(registry: Registry) -> dict[str, Any]:
 
 def shacl_shapes(registry: Registry) -> str:
     prefixes = [f"@prefix {name}: <{iri}> ." for name, iri in (PREFIXES | _SHAPE_PREFIXES).items()]
-    declared = {name: each for name, each in sorted(registry.entities.items()) if "declared" in each.sources}
+    declared = {
+        name: entity for name, entity in sorted(registry.entities.items()) if "declared" in entity.sources
+    }
     classes = " ".join(f"type:{name}" for name in declared)
     known_type = (
         "<urn:kgraph:shape> a sh:NodeShape ;\n  sh:targetClass kgraph:Element ;\n"
@@ -45,7 +47,9 @@ def shacl_shapes(registry: Registry) -> str:
     )
     shapes = [
         f"<urn:kgraph:shape:{name}> a sh:NodeShape ;\n  sh:targetClass type:{name} ;\n  sh:nodeKind sh:IRI"
-        + "".join(f" ;\n  sh:property [ {each} ]" for each in _properties(name, entity, registry))
+        + "".join(
+            f" ;\n  sh:property [ {constraints} ]" for constraints in _properties(name, entity, registry)
+        )
         + " ."
         for name, entity in declared.items()
     ]

@@ -1,4 +1,4 @@
-"""The store's graph as ArangoDB's TinkerPop provider wants it. It refuses to open one that differs."""
+"""Describes the store's graph for ArangoDB's TinkerPop provider, which refuses a graph that differs."""
 
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.registry.generate import NOTICE, Artifact
@@ -8,7 +8,7 @@ PREFIX = "gremlin.arangodb.conf"
 
 
 def graph_properties(registry: Registry) -> dict[str, list[str]]:
-    """Each key with its values. The database, the graph's name and the account come from the settings."""
+    """Return each key's values. The database, the graph's name and the account come from the settings."""
     schema = store_schema(registry)
     edges = schema.edges.values()
     linked = {name for edge in edges for name in (*edge.from_collections, *edge.to_collections)}
@@ -21,7 +21,7 @@ def graph_properties(registry: Registry) -> dict[str, list[str]]:
             for edge in edges
         ],
         f"{PREFIX}.graph.orphanCollections": sorted(
-            {each.name for each in schema.vertices.values()} - linked
+            {vertex.name for vertex in schema.vertices.values()} - linked
         ),
     }
 

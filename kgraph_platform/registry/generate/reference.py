@@ -23,7 +23,9 @@ def _table(heads: list[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
 
 
 def _entity_row(name: str, entity: Entity) -> list[str]:
-    identity = ", ".join(f"`{each}`" + "?" * (each in entity.optional) for each in entity.identifying)
+    identity = ", ".join(
+        f"`{attribute}`" + "?" * (attribute in entity.optional) for attribute in entity.identifying
+    )
     identity += f", then `{entity.qualifier}` if it is set" if entity.qualifier else ""
     lifetime = f" Lives {format_duration(entity.ttl)}." if entity.ttl else ""
     sources = ", ".join(entity.sources)
@@ -53,11 +55,11 @@ def render(registry: Registry) -> str:
         (
             [
                 f"`{name}`",
-                each.type,
-                _code(each.synonyms),
-                _prose("Derived. " * bool(each.derive) + each.brief),
+                attribute.type,
+                _code(attribute.synonyms),
+                _prose("Derived. " * bool(attribute.derive) + attribute.brief),
             ]
-            for name, each in sorted(registry.attributes.items())
+            for name, attribute in sorted(registry.attributes.items())
         ),
     )
     return "\n".join(lines)

@@ -23,7 +23,7 @@ from kgraph_platform.store.base import Role, StoreUnavailableError
 
 Document = dict[str, Any]
 
-# ArangoDB's error numbers.
+# These are ArangoDB's error numbers.
 CONFLICT = 1200
 NO_DOCUMENT = 1202
 NO_COLLECTION = 1203
@@ -51,7 +51,7 @@ class Database:
             verify_override=str(settings.ca_file) if settings.ca_file else None,
         )
         self.driver = self.named(settings.database)
-        """It raises the driver's own errors, so it belongs inside `explained`."""
+        """This raises the driver's own errors, so use it inside `explained`."""
 
     def named(self, name: str) -> StandardDatabase:
         return self._client.db(name, *self._account)
@@ -68,12 +68,12 @@ class Database:
                 batch_size=_PAGE,
                 ttl=_CURSOR_IDLE_SECONDS,  # type: ignore[arg-type]
                 stream=True,
-                # Pages are then asked for by number. A repeated request for "the next" would skip one.
+                # Pages are then requested by number. A repeated request for the next page would skip one.
                 allow_retry=True,
             )
             assert isinstance(cursor, Cursor)
             try:
-                # `yield from` would close the cursor too, and fail if the server has let go of it.
+                # `yield from` would close the cursor too, and fail if the server has already released it.
                 for row in cursor:  # noqa: UP028
                     yield row
             except GeneratorExit:
@@ -82,7 +82,7 @@ class Database:
             self._release(cursor)
 
     def _release(self, cursor: Cursor) -> None:
-        """The server keeps a cursor and its snapshot even after the last page, until it expires."""
+        """Close the cursor, since the server keeps it and its snapshot even after the last page."""
         with suppress(StoreUnavailableError), self.explained():
             cursor.close(ignore_missing=True)
 
@@ -93,7 +93,7 @@ class Database:
                 _check_items(target.insert_many(page, overwrite_mode="replace", sync=True))
 
     def patch(self, collection: str, documents: Sequence[Document]) -> None:
-        """Change some fields of those that exist."""
+        """Change some fields of the documents that exist, and ignore the others."""
         target = self.driver.collection(collection)
         with self.explained():
             for page in _pages(documents):
@@ -106,9 +106,9 @@ class Database:
                 _check_items(target.delete_many(page, check_rev=False, sync=True), NO_DOCUMENT)
 
     def swap(self, collection: str, old: Document | None, new: Document | None) -> bool:
-        """False if the document has changed since it was read as `old`. A removal succeeds if it is gone."""
+        """Replace `old` with `new`, or return False if it has changed. Removing a missing one succeeds."""
         target = self.driver.collection(collection)
-        # A repeated request conflicts with its own first copy. The id tells that from a lost race.
+        # A repeated request conflicts with its own first copy. The id distinguishes that from a lost race.
         swap_id = uuid.uuid4().hex
         new = new and new | {"swap_id": swap_id}
         with self.explained():
@@ -155,7 +155,7 @@ class Database:
                 raise KgraphError(
                     f"{place}: {cause}. Add one, or lower arango.replication_factor."
                 ) from error
-            # Nothing sent here is at fault, so even a refusal is for an operator to mend while we wait.
+            # kgraph's requests are valid, so treat any other refusal as an outage that an operator will fix.
             raise StoreUnavailableError(f"{place}: {cause}") from error
         except (ConnectionAbortedError, RequestException) as error:
             doubt = ", or its certificate is not trusted" if settings.url.startswith("https") else ""
@@ -170,7 +170,7 @@ def _pages(documents: Sequence[Document]) -> Iterator[Sequence[Document]]:
 
 
 def _check_items(results: object, harmless: int | None = None) -> None:
-    """The status of a bulk call says nothing of its items."""
+    """Raise the first item's error, since a bulk call succeeds even when its items fail."""
     if not isinstance(results, list):
         raise KgraphError("ArangoDB did not answer a bulk write item by item.")
     for result in results:

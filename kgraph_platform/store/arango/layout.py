@@ -1,8 +1,8 @@
-"""The collections, indexes and named graph of a registry, and the steps that lead there.
+"""Plans and creates the collections, indexes and named graph of a registry.
 
-The named graph has one collection per type. Beside it, one collection holds every element exactly as it
-was published: questions read that in one request whatever the types, and edges wait there for their
-endpoints. Our own collections have a hyphen in their names, which no type's has.
+The named graph has one collection per type. One more collection holds every element exactly as it was
+published: questions read that in one request whatever the types, and edges wait there for their endpoints.
+kgraph's own collections have a hyphen in their names, which no type has.
 """
 
 from collections.abc import Callable, Iterator
@@ -31,7 +31,7 @@ _OWN_INDEXES = {
     GRAPH_VARIABLES: [],
 }
 
-# What a step can meet when another migration, or its own resent request, got there first.
+# A step gets these errors when another migration, or its own resent request, got there first.
 _RACE_ERRORS = {
     CONFLICT,
     NO_COLLECTION,
@@ -55,11 +55,11 @@ class Step(NamedTuple):
 
 
 def plan_layout(database: Database, schema: StoreSchema) -> list[Step]:
-    """It reads only. A step that was cut short is planned again the next time."""
+    """List the missing steps, and change nothing. An interrupted step is planned again the next time."""
     driver: Any = database.driver
     with database.explained():
         try:
-            kinds = {each["name"]: each["type"] for each in driver.collections()}
+            kinds = {collection["name"]: collection["type"] for collection in driver.collections()}
         except ArangoServerError as error:
             if error.error_code != NO_DATABASE:
                 raise
@@ -73,7 +73,7 @@ def plan_layout(database: Database, schema: StoreSchema) -> list[Step]:
 
 
 def apply_layout(database: Database, schema: StoreSchema) -> None:
-    """Several may run at once. After a lost race, a new plan shows whether anything is left to do."""
+    """Run the steps. Several processes may do so at once, so plan again after losing a race."""
     rounds = Retrying(
         retry=retry_if_exception_type(ArangoServerError),
         stop=stop_after_attempt(_ROUNDS),
@@ -85,7 +85,7 @@ def apply_layout(database: Database, schema: StoreSchema) -> None:
 
 
 def _carry_out(database: Database, steps: list[Step]) -> None:
-    """Goes on after a lost race, and raises the driver's error for it at the end."""
+    """Run all steps even after a lost race, and raise the driver's error for it at the end."""
     lost_race = None
     for step in steps:
         with database.explained():
@@ -100,7 +100,7 @@ def _carry_out(database: Database, steps: list[Step]) -> None:
 
 
 def _replication_factor(database: Database) -> int | None:
-    """`None` if collections have no choice: on a single server, or in a OneShard or satellite database."""
+    """Return the factor, or `None` for a single server, or a OneShard or satellite database."""
     driver: Any = database.driver
     properties = driver.properties()
     default = properties.get("replication_factor")
@@ -132,7 +132,7 @@ def _collection_steps(database: Database, schema: StoreSchema, kinds: dict[str, 
             )
         else:
             yield from _replication_steps(collection, factor())
-            present = [each["fields"] for each in collection.indexes() if each["type"] == "persistent"]
+            present = [index["fields"] for index in collection.indexes() if index["type"] == "persistent"]
         for fields in indexes:
             if fields not in present:
                 index = {"type": "persistent", "fields": fields, "inBackground": True}
@@ -147,19 +147,19 @@ def _replication_steps(collection: Any, factor: int | None) -> Iterator[Step]:
 
 
 def _graph_steps(database: Database, schema: StoreSchema, graphs: list[Any]) -> Iterator[Step]:
-    """The provider opens the graph only if its definitions and orphans equal the schema's."""
+    """Make the graph's definitions and orphans equal the schema's, or the provider will not open it."""
     name = database.settings.graph
     graph = database.driver.graph(name)
-    found = next((each for each in graphs if each["name"] == name), None)
+    found = next((listed for listed in graphs if listed["name"] == name), None)
     if found is None:
         yield Step(f"+ graph {name}", partial(database.driver.create_graph, name))
         found = {"edge_definitions": [], "orphan_collections": []}
     present = {
-        each["edge_collection"]: (
-            sorted(each["from_vertex_collections"]),
-            sorted(each["to_vertex_collections"]),
+        definition["edge_collection"]: (
+            sorted(definition["from_vertex_collections"]),
+            sorted(definition["to_vertex_collections"]),
         )
-        for each in found["edge_definitions"]
+        for definition in found["edge_definitions"]
     }
     wanted = {edge.name: (edge.from_collections, edge.to_collections) for edge in schema.edges.values()}
     for edge, ends in wanted.items():

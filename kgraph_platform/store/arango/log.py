@@ -1,7 +1,7 @@
 """The change log, and the document that holds its head.
 
-A batch's entries are written first and the head last, so entries past the head are the batch that was cut
-short. That stands in for a transaction: the next writer finishes it, or discards it if it never got going.
+A batch's entries are written first and the head last, so entries past the head belong to an interrupted
+batch. That replaces a transaction: the next writer finishes the batch, or discards it if entries are missing.
 """
 
 import uuid
@@ -28,7 +28,7 @@ class ChangeLog:
         self._database = database
 
     def create(self) -> None:
-        """Unless it exists."""
+        """Create the state document, unless it exists."""
         state = {"_key": _KEY, "version": FORMAT_VERSION, "epoch": uuid.uuid4().hex, "registry_hash": None}
         self._database.swap(
             STATE, None, state | {"head": 0, "trimmed_through": 0, "complete_since_ms": now_ms()}
@@ -65,7 +65,7 @@ class ChangeLog:
         through = min(state["head"], after + limit)
         for entry in self._range(after, through, since_ms) if after < through else ():
             before, new = (
-                parse_element(entry[each]) if entry[each] else None for each in ("before", "after")
+                parse_element(entry[version]) if entry[version] else None for version in ("before", "after")
             )
             yield Change(entry["sequence"], entry["at_ms"], entry["element_id"], before, new)
 
@@ -94,15 +94,15 @@ class ChangeLog:
         head = self.state()["head"]
         entries: Iterator[Document] = (
             {
-                "element_id": each.element_id,
-                "at_ms": each.at_ms,
-                "before": each.before and canonical_json(each.before).decode(),
-                "after": each.after and canonical_json(each.after).decode(),
+                "element_id": change.element_id,
+                "at_ms": change.at_ms,
+                "before": change.before and canonical_json(change.before).decode(),
+                "after": change.after and canonical_json(change.after).decode(),
             }
-            for each in changes
+            for change in changes
         )
         while some := list(islice(entries, _ENTRIES_AT_ONCE)):
-            # The head moves first, since entries past it would be carried out as a batch that was cut short.
+            # Move the head first, since entries past it would be applied as an interrupted batch.
             self.set(head=head + len(some))
             self.append(head, some)
             head += len(some)

@@ -1,4 +1,4 @@
-"""All the AQL there is. Everything that varies is a bind parameter."""
+"""All of kgraph's AQL queries. Everything that varies is a bind parameter."""
 
 ALL = "FOR doc IN @@collection RETURN doc"
 

@@ -1,4 +1,4 @@
-"""Where ArangoDB is, and the account for each role. Needs no driver."""
+"""ArangoDB's address, and the account for each role. This module needs no driver."""
 
 from pathlib import Path
 from typing import Annotated, ClassVar
@@ -18,7 +18,7 @@ class ArangoSettings(Section):
     table: ClassVar[str] = "arango"
 
     url: str = ""
-    """Empty means that the graph is in SQLite."""
+    """An empty URL means that the graph is in SQLite."""
     database: _Name = "kgraph"
     graph: _Name = "kgraph"
     ca_file: Path | None = None
@@ -35,7 +35,7 @@ class ArangoSettings(Section):
 
     @classmethod
     def of(cls, settings: Settings) -> "ArangoSettings":
-        """With its CA file found from the settings file."""
+        """Read the settings, and resolve the CA file against the settings file."""
         arango = settings.section(cls)
         if arango.ca_file is None:
             return arango

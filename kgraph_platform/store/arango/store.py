@@ -47,7 +47,7 @@ class ArangoStore(GraphStore):
         if registry is None:
             return 0
         head = self._finish(registry, state["head"], self._log.unfinished(state["head"]))
-        stored = {each["element_id"]: each for each in self._by_id(last)}
+        stored = {document["element_id"]: document for document in self._by_id(last)}
         entries = [
             {
                 "element_id": element_id,
@@ -74,7 +74,7 @@ class ArangoStore(GraphStore):
         return find_elements(self.database, "_key", list(map(store_key, element_ids)))
 
     def reading(self) -> AbstractContextManager[object]:
-        """Each call sees one moment, and two calls may see different ones."""
+        """Take no snapshot. Each call is consistent in itself, but two calls may see different moments."""
         return nullcontext()
 
     def get(self, element_ids: Collection[str]) -> dict[str, Element]:
@@ -85,17 +85,19 @@ class ArangoStore(GraphStore):
         return stored["first_seen_ns"] if stored else None
 
     def elements(self, *, with_waiting_edges: bool = False) -> Iterator[Element]:
-        # ArangoDB would sort by the rules of its language setting.
+        # Sort here, because ArangoDB would sort by the rules of its language setting.
         texts = sorted(
-            (each["element_id"], each["element"])
-            for each in self.database.query(queries.ALL, ELEMENTS)
-            if with_waiting_edges or not each["waiting"]
+            (document["element_id"], document["element"])
+            for document in self.database.query(queries.ALL, ELEMENTS)
+            if with_waiting_edges or not document["waiting"]
         )
         return (parse_element(text) for _, text in texts)
 
     def nodes(self, types: Collection[str]) -> list[Node]:
         return [
-            each for each in _shown(find_elements(self.database, "type", types)) if isinstance(each, Node)
+            element
+            for element in _shown(find_elements(self.database, "type", types))
+            if isinstance(element, Node)
         ]
 
     def nodes_named(self, names: Collection[str]) -> list[Node]:
@@ -104,7 +106,9 @@ class ArangoStore(GraphStore):
 
     def edges(self, types: Collection[str]) -> list[Edge]:
         return [
-            each for each in _shown(find_elements(self.database, "type", types)) if isinstance(each, Edge)
+            element
+            for element in _shown(find_elements(self.database, "type", types))
+            if isinstance(element, Edge)
         ]
 
     def edges_from(self, node_ids: Collection[str], types: Collection[str] | None = None) -> list[Edge]:
@@ -155,7 +159,7 @@ class ArangoStore(GraphStore):
 
     def records(self, kind: str) -> dict[str, Record]:
         found = self.database.query(queries.MATCHING, RECORDS, field="kind", wanted=[kind])
-        return dict(sorted((each["name"], decode(each["record"])) for each in found))
+        return dict(sorted((document["name"], decode(document["record"])) for document in found))
 
     def record(self, kind: str, name: str) -> Record | None:
         return _record_in(self.database.get(RECORDS, _record_key(kind, name)))
@@ -189,7 +193,7 @@ class ArangoStore(GraphStore):
         return [step.line for step in plan_layout(self.database, store_schema(registry))]
 
     def migrate(self, registry: Registry) -> None:
-        """The registry is recorded last, since that is what lets a paused indexer go on."""
+        """Migrate, and record the registry last, since that lets a paused indexer continue."""
         apply_layout(self.database, store_schema(registry))
         stored = self.registry()
         if stored and stored.hash == registry.hash:
@@ -207,7 +211,7 @@ class ArangoStore(GraphStore):
 
 
 def _shown(documents: Iterable[Document]) -> list[Element]:
-    return [parse_element(each["element"]) for each in documents if not each["waiting"]]
+    return [parse_element(document["element"]) for document in documents if not document["waiting"]]
 
 
 def _record_key(kind: str, name: str) -> str:

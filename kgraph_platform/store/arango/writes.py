@@ -1,4 +1,4 @@
-"""A batch of changes to the collections, in an order that is safe to cut short and to repeat."""
+"""Writes a batch of changes to the collections, in an order that is safe to interrupt and to repeat."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -38,41 +38,43 @@ def find_elements(database: Database, field: str, wanted: Collection[str]) -> li
 
 
 def write_changes(database: Database, registry: Registry, entries: list[Document]) -> None:
-    """Carry out log entries. At no moment does an edge show without both of its endpoints."""
+    """Apply log entries. An edge is never visible without both of its endpoints."""
     gone = [entry["element_id"] for entry in entries if entry["after"] is None]
-    gone_nodes = [each for each in gone if not is_edge_id(each)]
+    gone_nodes = [element_id for element_id in gone if not is_edge_id(element_id)]
     upserts = [_Upsert(parse_element(entry["after"]), entry) for entry in entries if entry["after"]]
-    nodes = [each for each in upserts if isinstance(each.element, Node)]
-    edges = [each for each in upserts if isinstance(each.element, Edge)]
+    nodes = [upsert for upsert in upserts if isinstance(upsert.element, Node)]
+    edges = [upsert for upsert in upserts if isinstance(upsert.element, Edge)]
 
     stranded = _edges_at(database, gone_nodes)
     _hide(
         database,
-        [*filter(is_edge_id, gone), *stranded, *(each.element.id for each in edges if _has_moved(each))],
+        [*filter(is_edge_id, gone), *stranded, *(edge.element.id for edge in edges if _has_moved(edge))],
     )
-    database.patch(ELEMENTS, [{"_key": each["_key"], "waiting": True} for each in stranded.values()])
+    database.patch(ELEMENTS, [{"_key": edge["_key"], "waiting": True} for edge in stranded.values()])
     database.delete(ELEMENTS, map(store_key, filter(is_edge_id, gone)))
 
     _hide(database, gone_nodes)
     database.delete(ELEMENTS, map(store_key, gone_nodes))
-    _show(database, registry, [each.element for each in nodes])
-    database.put(ELEMENTS, [_stored(each, registry) for each in nodes])
+    _show(database, registry, [node.element for node in nodes])
+    database.put(ELEMENTS, [_stored(node, registry) for node in nodes])
 
-    arrived = [each.element.id for each in nodes if each.entry["before"] is None]
-    candidates = {key: each for key, each in _edges_at(database, arrived).items() if each["waiting"]}
-    candidates |= {each.element.id: _stored(each, registry) for each in edges}
+    arrived = [node.element.id for node in nodes if node.entry["before"] is None]
+    candidates = {key: edge for key, edge in _edges_at(database, arrived).items() if edge["waiting"]}
+    candidates |= {edge.element.id: _stored(edge, registry) for edge in edges}
     _add_edges(database, registry, list(candidates.values()))
 
 
 def _has_moved(edge: _Upsert) -> bool:
-    """Only an event from elsewhere can give an edge other endpoints, which may be absent."""
+    """Return whether the endpoints changed. Only a foreign event does that, and they may not exist."""
     before = edge.entry["before"] and parse_element(edge.entry["before"])
     return bool(before) and before.with_attributes({}) != edge.element.with_attributes({})
 
 
 def _add_edges(database: Database, registry: Registry, edges: list[Document]) -> None:
     ends = {store_key(edge[end]) for edge in edges for end in ("source_id", "target_id")}
-    present = {each["element_id"] for each in find_elements(database, "_key", ends) if "name" in each}
+    present = {
+        document["element_id"] for document in find_elements(database, "_key", ends) if "name" in document
+    }
     for edge in edges:
         edge["waiting"] = not (edge["source_id"] in present and edge["target_id"] in present)
     _show(database, registry, [parse_element(edge["element"]) for edge in edges if not edge["waiting"]])
@@ -93,7 +95,7 @@ def _stored(upsert: _Upsert, registry: Registry) -> Document:
         "_key": store_key(element.id),
         "element_id": element.id,
         "type": element.type,
-        # As text, since ArangoDB would turn 1.0 into 1.
+        # Store it as text, since ArangoDB would turn 1.0 into 1.
         "element": entry["after"],
         "hash": entry["hash"],
         "first_seen_ns": entry["first_seen_ns"],
@@ -111,7 +113,7 @@ def _show(database: Database, registry: Registry, elements: Iterable[Element]) -
     for element_type, members in by_type.items():
         entity = registry.entities.get(element_type)
         aliases = {name: storage_name(name) for name in (entity.attributes if entity else ())}
-        database.put(storage_name(element_type), [_in_graph(each, aliases) for each in members])
+        database.put(storage_name(element_type), [_in_graph(member, aliases) for member in members])
 
 
 def _in_graph(element: Element, aliases: dict[str, str]) -> Document:

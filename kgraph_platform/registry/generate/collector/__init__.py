@@ -17,14 +17,14 @@ from kgraph_platform.registry.generate.collector.reduction import (
 
 Config = dict[str, Any]
 
-# `service_graph` forgets a series after 15 idle minutes and counts it from 1 again, which
-# `cumulative_to_delta` takes for no change or a reset: a rare caller would be lost. So every series is
-# labelled with a period shorter than that. By the time it is forgotten, it can no longer come back.
+# `service_graph` forgets a series after 15 idle minutes and counts it from 1 again. `cumulative_to_delta`
+# reads that as no change or a reset, so a rare caller would be lost. Every series is therefore labelled with
+# a shorter period, and cannot come back once it has been forgotten.
 PERIOD_SECONDS = 14 * 60
 _PERIOD = "kgraph.period"
 _KIND = "kgraph.kind"
 
-# Half of what a stock broker accepts.
+# This is half of what a broker accepts by default.
 MAX_MESSAGE_BYTES = 512 * 1024
 
 _IS_KIND = {
@@ -51,7 +51,7 @@ _FLUSH = _setting("COLLECTOR_FLUSH_INTERVAL", "10s")
 
 
 def _frame() -> Config:
-    """What both forms have: the listeners and a bound on memory."""
+    """Return what both configs share: the listeners and a bound on memory."""
     metrics = {"host": _HOST, "port": _setting("COLLECTOR_METRICS_PORT", 8888)}
     return {
         "receivers": {
@@ -91,7 +91,7 @@ def _add_pipeline(
 
 
 def _transform(signal: str, statements: list[Any]) -> Config:
-    # An error that is logged quotes the value, which may be a secret.
+    # Errors are silent, because a logged one quotes the value, which may be a secret.
     return {"error_mode": "silent", f"{signal}_statements": statements}
 
 
@@ -141,7 +141,9 @@ def _service_graph(registry: Registry) -> Config:
         },
         "metrics_flush_interval": _FLUSH,
         "virtual_node_peer_attributes": [],
-        "database_name_attributes": [each.server_names for each in connections if each.server_names],
+        "database_name_attributes": [
+            connection.server_names for connection in connections if connection.server_names
+        ],
         # Its histograms cannot be turned off, only made small.
         "latency_histogram_buckets": ["1s"],
         "dimensions": [*_dimensions(registry, "service_graph"), _PERIOD, _KIND],

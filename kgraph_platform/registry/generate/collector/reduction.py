@@ -36,7 +36,7 @@ _REPOSITORY = (
 )
 _AROUND_TEXT = r"^\s+|\s+$"
 
-# Whatever its characters, a value cut to this many bytes is still too long, so extraction refuses it.
+# A value cut to this many bytes is still too long in any script, so extraction refuses it.
 _MAX_VALUE_BYTES = 4 * 1026
 
 _HOST, _PORT = "kgraph.host", "kgraph.port"
@@ -56,10 +56,10 @@ def kind_constant(kind: str) -> str:
 
 
 def reduce_spans(registry: Registry) -> list[Group]:
-    """Afterwards a span holds its resource's attributes too, and the resource only the service's name."""
+    """Copy the resource's attributes to each span, and reduce them. The resource keeps the service name."""
     carried = {name for source in TRACE_SOURCES for name in registry.evidence_attributes(source)}
     candidates = registry.evidence.peer_address.candidates
-    read = carried | {name for each in candidates for name in (each.host, each.port) if name}
+    read = carried | {name for candidate in candidates for name in (candidate.host, candidate.port) if name}
     names = sorted(read - {SPAN_NAME})
     keys = sorted({key for name in names for key in (name, *registry.attributes[name].synonyms)})
     return [
@@ -68,7 +68,7 @@ def reduce_spans(registry: Registry) -> list[Group]:
             [
                 "set(span.events, nil)",
                 'merge_maps(span.attributes, resource.attributes, "upsert")',
-                # A list or a map names nothing. Flattened, it has keys that are not kept.
+                # Flattening gives the items of a list or a map new keys, which are then dropped.
                 "flatten(span.attributes)",
                 *_apply_synonyms(registry, names),
                 *_keep_by_kind(registry, names),
@@ -128,7 +128,7 @@ def _read_address(candidate: AddressCandidate) -> Group:
         f'set({attribute(_HOST)}, {host}) where {attribute(_HOST)} == nil and {host} != nil and {host} != ""',
     ]
     for number, schemes in _DEFAULT_PORTS.items():
-        is_default = " or ".join(f'{scheme} == "{each}"' for each in schemes)
+        is_default = " or ".join(f'{scheme} == "{name}"' for name in schemes)
         statements.append(f'set({port}, "{number}") where {port} == "" and ({is_default})')
     is_peer = f"{attribute(_PORT)} == nil and {host} != nil and {host} == {attribute(_HOST)}"
     for text in [attribute(candidate.port), port] if candidate.port else [port]:
@@ -138,9 +138,9 @@ def _read_address(candidate: AddressCandidate) -> Group:
 
 
 def _replace_address(registry: Registry, carried: set[str]) -> Iterator[str]:
-    """The originals always go, so an address that could not be read is lost and not passed on."""
+    """Always delete the original attributes, so that an unreadable address is not passed on."""
     peer = registry.evidence.peer_address
-    for name in dict.fromkeys([peer.host, peer.port, *(each.host for each in peer.candidates)]):
+    for name in dict.fromkeys([peer.host, peer.port, *(candidate.host for candidate in peer.candidates)]):
         if name in (peer.host, peer.port) or name not in carried:
             yield f"delete_key(span.attributes, {literal(name)})"
     for name, found in ((peer.host, attribute(_HOST)), (peer.port, attribute(_PORT))):
@@ -162,7 +162,7 @@ def _clean_values(registry: Registry, names: list[str]) -> Iterator[Group]:
     for name in names:
         kind = registry.attributes[name].type
         if cuts := CUTS.get(kind):
-            # One test spares most values several substitutions.
+            # One test saves most values from several substitutions.
             cuttable = "(?s)." if kind == "operation" else CUTTABLE
             condition = f"{attribute(name)} != nil and IsMatch({attribute(name)}, {literal(cuttable)})"
             yield _group(_cut(attribute(name), cuts), condition)
@@ -201,5 +201,5 @@ def _condition(conditional: Conditional) -> str:
         text = 'span.cache["kind"]' if name == SPAN_KIND else f'Coalesce([{attribute(name)}, ""])'
         return f"IsMatch({text}, {literal(f'(?s)^(?:{pattern})$')})"
 
-    tests = [matches(*each) for each in conditional.when.items()]
-    return " and ".join(tests + [f"not {matches(*each)}" for each in conditional.unless.items()])
+    tests = [matches(*clause) for clause in conditional.when.items()]
+    return " and ".join(tests + [f"not {matches(*clause)}" for clause in conditional.unless.items()])
