@@ -18,17 +18,17 @@ from kgraph_platform.crawler.packages import Packages, history, packages_lock, p
 from kgraph_platform.crawler.packages.emitters import emit
 from kgraph_platform.crawler.packages.gate import admit
 from kgraph_platform.crawler.packages.proposals import propose
-from kgraph_platform.crawler.runner.classify import (
+from kgraph_platform.crawler.runner.gone import gone_message, is_gone
+from kgraph_platform.crawler.runner.harness import Harness
+from kgraph_platform.crawler.runner.ledger import DeadLetter, Ledger, ledger_path, source_lock
+from kgraph_platform.crawler.runner.ledger_upgrade import upgrade_ledger
+from kgraph_platform.crawler.runner.linking import (
     context_of,
     defined_hosts,
     hosts_in,
     link_ledger,
     observed_names,
 )
-from kgraph_platform.crawler.runner.gone import gone_message, is_gone
-from kgraph_platform.crawler.runner.harness import Harness
-from kgraph_platform.crawler.runner.ledger import DeadLetter, Ledger, ledger_path, source_lock
-from kgraph_platform.crawler.runner.ledger_upgrade import upgrade_ledger
 from kgraph_platform.crawler.runner.output_folder import note_output_folder
 from kgraph_platform.crawler.runner.processor import LASTING, Processor, Watcher
 from kgraph_platform.crawler.runner.selection import refuse_narrower, source_meant
@@ -43,7 +43,7 @@ from kgraph_platform.model.provenance import pinned_source, provenance_of
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS
 
-# Fewer than this may go without a question, unless nothing would be left.
+# Fewer retractions than this need no --force, unless nothing would be left.
 _FEW_RETRACTIONS = 10
 _IP = re.compile(r"[\d.]+|.*:.*")
 
@@ -117,7 +117,7 @@ def crawl(
 
 
 class _Run:
-    """What follows the reading of a source."""
+    """Links, gates and publishes a source that has been read."""
 
     def __init__(
         self, connector: Connector, processor: Processor, ledger: Ledger, engine: Engine, report: CrawlReport
@@ -184,7 +184,7 @@ class _Run:
 def _known_names(
     ledger: Ledger, before: Mapping[str, Element], packages: Packages, engine: Engine
 ) -> Iterator[str]:
-    # A dependency stays when what proved its name has gone. Packages without a ledger prove nothing.
+    # A host stays known after the source that defined it has gone, unless the ledger was deleted too.
     own = hosts_in(before.values()) if ledger.note(WHOLE_AT) is not None else ()
     return chain(own, defined_hosts(packages), observed_names(engine.store))
 
@@ -209,7 +209,7 @@ def _admitted(
 
 
 def _inputs(connector: Connector, engine: Engine, folder: Path) -> str:
-    """All but the documents that decides what a crawl emits, or shows that its output was disturbed."""
+    """A digest of what the output depends on besides the documents, and of the output's own state."""
     source = connector.source
     record = engine.store.record(SOURCE_RECORDS, source.name)
     described = [source.model_dump_json(), connector.repository(), connector.details(), engine.registry.hash]
@@ -228,15 +228,19 @@ def _refuse_retraction_for_unread(ledger: Ledger, unread: list[str], retracted: 
         )
         raise KgraphError(
             f"{unread[0]} had to be read again, and could not be: {reason}. Its facts might be lost, "
-            "so nothing was changed. Mend it and crawl again, or go on with --force."
+            "so nothing was changed. Fix it and crawl again, or go on with --force."
         )
 
 
 def _refuse_mass_retraction(name: str, before: Mapping[str, Element], after: Mapping[str, Element]) -> None:
     # IP addresses come and go with pods.
-    ips = {key for key, each in before.items() if _IP.fullmatch(each.attributes.get("server.address", ""))}
+    ips = {
+        key for key, element in before.items() if _IP.fullmatch(element.attributes.get("server.address", ""))
+    }
     lasting = {
-        key for key, each in before.items() if (each.source_id if isinstance(each, Edge) else key) not in ips
+        key
+        for key, element in before.items()
+        if (element.source_id if isinstance(element, Edge) else key) not in ips
     }
     retracted = len(lasting - after.keys())
     if 2 * retracted > len(lasting) and (retracted >= _FEW_RETRACTIONS or not after):

@@ -7,4 +7,4 @@ from typing import Any
 
 def listed_in(package: str, list_name: str) -> list[Any]:
     names = (f"{package}.{module.name}" for module in iter_modules(import_module(package).__path__))
-    return [each for name in names for each in getattr(import_module(name), list_name, ())]
+    return [listed for name in names for listed in getattr(import_module(name), list_name, ())]

@@ -20,7 +20,7 @@ from kgraph_platform.settings import Settings
 def crawled_sources(settings: Settings) -> dict[str, tuple[CrawlSource, Path]]:
     """Each source as it was last crawled, with its output folder, by name."""
     return {
-        ledger.note("source")["name"]: (CrawlSource(**ledger.note("source")), output_folder(settings, ledger))
+        ledger.note("source")["name"]: (ledger.source(), output_folder(settings, ledger))
         for ledger in ledgers(settings.home)
     }
 
@@ -62,7 +62,7 @@ def publish_packages(
                 )
             publications.append(publication(name, packages.sources[name], elements))
             engine.refuse_other_kind(publications[-1].source)
-        return {each.source.name: engine.publish(each) for each in publications}
+        return {published.source.name: engine.publish(published) for published in publications}
 
 
 def forget_source(settings: Settings, name: str) -> Published:

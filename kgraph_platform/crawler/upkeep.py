@@ -27,21 +27,21 @@ class DanglingLink(NamedTuple):
 
 
 def stale_sources(settings: Settings, age: float) -> list[tuple[CrawlSource, Path | None]]:
-    """With the output folder of the last crawl, oldest first. The settings say best how to read one."""
+    """Oldest first, each with its last output folder. A configured source is read as the settings say."""
     configured = configured_sources(settings)
     last: dict[str, tuple[float, CrawlSource, Path | None]] = {
         name: (0, source, None) for name, source in configured.items()
     }
     for ledger in ledgers(settings.home):
-        crawled = CrawlSource(**ledger.note("source"))
-        # Without the note no crawl of it ever ended, so it may be no more than a mistyped URL.
+        crawled = ledger.source()
+        # A source without this note was never crawled to the end, and may be only a mistyped URL.
         if (whole_at := ledger.note(WHOLE_AT)) is not None:
             last[crawled.name] = (
                 whole_at,
                 configured.get(crawled.name, crawled),
                 output_folder(settings, ledger),
             )
-    by_age = sorted(last.values(), key=lambda each: each[0])
+    by_age = sorted(last.values(), key=lambda crawl: crawl[0])
     return [(source, out) for whole_at, source, out in by_age if whole_at < time.time() - age]
 
 
@@ -53,7 +53,7 @@ def dangling_links(settings: Settings, out: Path | None = None) -> list[Dangling
 
 
 def _undefined_targets(store: GraphStore) -> Iterator[DanglingLink]:
-    """A source declares both ends of a link, so an end dangles if links are all that speak of it."""
+    """A source declares both ends of a link, so a target is undefined if links are its only evidence."""
     dependencies, definitions = store.edges(["depends_on"]), store.edges(["resolves_to"])
     defined = {edge.source_id for edge in definitions}
     routes = [edge for edge in definitions if edge.target_id not in defined]
@@ -63,7 +63,7 @@ def _undefined_targets(store: GraphStore) -> Iterator[DanglingLink]:
         mentions.setdefault(edge.target_id, set()).update(_places(edge))
     for edge in dependencies:
         target = targets[edge.target_id]
-        is_observed = any(not each.is_declared for each in provenance_of(target.attributes))
+        is_observed = any(not origin.is_declared for origin in provenance_of(target.attributes))
         if not is_observed and mentions[target.id].issuperset(_places(target)):
             yield _dangling(edge)
     # Such as an Ingress to a Service that no manifest has. A public name needs no definition.
@@ -72,7 +72,9 @@ def _undefined_targets(store: GraphStore) -> Iterator[DanglingLink]:
 
 def _places(element: Element) -> list[str]:
     return [
-        f"{each.source.name}: {place}" for each in provenance_of(element.attributes) for place in each.places
+        f"{origin.source.name}: {place}"
+        for origin in provenance_of(element.attributes)
+        for place in origin.places
     ]
 
 
@@ -93,8 +95,8 @@ def _broken_annotations(packages: Packages) -> Iterator[DanglingLink]:
 
 def _iris(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _iris(each)
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _iris(item)
     elif str(value).startswith("urn:robos:") and not value.startswith(
         ("urn:robos:pass:", "urn:robos:package:")
     ):

@@ -91,7 +91,7 @@ def test_a_contracts_title_names_one_service_in_all_its_variants(linked):
 
 
 def test_a_page_names_every_variant_of_a_service_but_only_the_nearest_namesake(linked):
-    claims = [Resource(Place("README.md"), PAGE), Describes(Place("a/README.md"), PAGE, {digest("till"): 3})]
+    claims = [Describes(Place("a/README.md"), PAGE, {digest("till"): 3})]
     variants = [("a", "till", None, None), ("b", "till", None, "test")]
     assert linked("mentions", claims, variants) == {"a": None, "b": "test"}
     assert linked("mentions", claims, [variants[0], ("b", "other", None, None)]) == {"a": None}

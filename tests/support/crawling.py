@@ -9,8 +9,8 @@ from urllib.parse import unquote
 from kgraph_platform.crawler.claims import Context
 from kgraph_platform.crawler.connectors.tuples import Outcome
 from kgraph_platform.crawler.formats import Document, media_type_of
-from kgraph_platform.crawler.runner.classify import link_ledger
 from kgraph_platform.crawler.runner.ledger import Ledger
+from kgraph_platform.crawler.runner.linking import link_ledger
 from kgraph_platform.crawler.runner.service.messages import Parsed
 from kgraph_platform.crawler.runner.service.worker import parse
 from kgraph_platform.crawler.settings import CrawlSource

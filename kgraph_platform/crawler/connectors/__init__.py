@@ -29,7 +29,7 @@ class Skip(NamedTuple):
 
 
 class Unlisted(NamedTuple):
-    """A part that could not be listed. It is a dead letter, and keys that begin so keep their facts."""
+    """A part that could not be listed. It is a dead letter, and the items below it keep their facts."""
 
     key: str
     reason: str
@@ -69,7 +69,7 @@ class Connector(ABC):
         return {}
 
     def close(self) -> None:  # noqa: B027
-        """Let go of connections and temporary files."""
+        """Releases connections and temporary files."""
 
 
 def open_connector(source: CrawlSource, settings: Settings) -> Connector:

@@ -39,8 +39,8 @@ class Secrets:
                 self._known[name] = os.environ.get(variable_of(name), "").rstrip("\r\n") or _from_pass(name)
             return self._known[name]
 
-    def hidden_in(self, text: str) -> str:
-        """For what a server or a library says, which may quote what it was given."""
+    def masked(self, text: str) -> str:
+        """A message from a server or a library may quote the secret that it was given."""
         return mask(text, list(self._known.values()))
 
 

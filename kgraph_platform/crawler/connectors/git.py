@@ -75,8 +75,8 @@ class Git(Workspace):
                 blobs[key] = blob
             elif mode == "160000" and key.isprintable():
                 yield Skip(f"{key}/", "a submodule, which is a source of its own")
-        for each in super().items():
-            yield each._replace(version=blobs.get(each.key)) if isinstance(each, Item) else each
+        for listed in super().items():
+            yield listed._replace(version=blobs.get(listed.key)) if isinstance(listed, Item) else listed
 
     def check(self) -> None:
         self._options = self._options.model_copy(update={"clone_timeout": 3 * self._options.timeout})
@@ -129,12 +129,12 @@ class Git(Workspace):
         variables["GIT_TERMINAL_PROMPT"] = "0"
         if self.source.credential and arguments[0] in ("fetch", "ls-remote"):
             url = urlsplit(self._remote)
-            # For this host alone, so that no redirection gets it, and no helper of the user's stores it.
+            # Only this host gets the secret, even after a redirect, and the user's helpers cannot store it.
             origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
             config += ["credential.helper=", f"credential.{origin}.helper={_HELPER}"]
             variables["KGRAPH_GIT_USER"] = url.username or "git"
             variables["KGRAPH_GIT_SECRET"] = self._secrets.get(self.source.credential)
-        argv = ["git", *(part for each in config for part in ("-c", each)), *arguments]
+        argv = ["git", *(part for setting in config for part in ("-c", setting)), *arguments]
         try:
             done = run_program(argv, self._options.clone_timeout, self.root, variables)
         except subprocess.TimeoutExpired:
@@ -142,7 +142,7 @@ class Git(Workspace):
             raise TransientError(f"git did not finish within clone_timeout ({seconds:g}s)") from None
         if done.returncode:
             said = " ".join(done.stderr.replace("fatal: ", "").split())
-            raise TransientError(self._secrets.hidden_in(f"git says: {said}"))
+            raise TransientError(self._secrets.masked(f"git says: {said}"))
         return done.stdout
 
 

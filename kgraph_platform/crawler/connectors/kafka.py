@@ -100,7 +100,7 @@ class Kafka(Remote):
         if folder == "subjects" and self._registry:
             return msgspec.json.encode(self._registry.subject(name))
         if folder == "groups":
-            topics = sorted(each for each in self._cluster.topics_read_by(name) if not _is_internal(each))
+            topics = sorted(topic for topic in self._cluster.topics_read_by(name) if not _is_internal(topic))
             return msgspec.json.encode(Group(name, topics))
         if name not in self._cluster.topics():
             raise ItemError("the topic was deleted during the crawl", "NOT_FOUND")

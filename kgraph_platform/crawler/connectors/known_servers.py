@@ -33,16 +33,16 @@ class KnownServers(NamedTuple):
 
 def known_servers(settings: Settings) -> KnownServers:
     with open_store(settings) as store:
-        known = sorted(set(_known(store)), key=lambda each: (str(each), each.system or ""))
+        known = sorted(set(_known(store)), key=lambda server: (str(server), server.system or ""))
     found, matched = KnownServers([], [], []), set()
     for named in settings.section(CrawlSettings).servers:
-        fitting = [each for each in known if _is_named(each, named)]
+        fitting = [server for server in known if _is_named(server, named)]
         matched.update(fitting)
-        if system := next(filter(None, (named.system or each.system for each in fitting)), None):
+        if system := next(filter(None, (named.system or server.system for server in fitting)), None):
             found.sources.append(_source(named, system).completed(settings))
         else:
             found.unknown.append(named.address)
-    found.unnamed.extend(each for each in known if each.system and each not in matched)
+    found.unnamed.extend(server for server in known if server.system and server not in matched)
     return found
 
 
@@ -52,7 +52,7 @@ def _known(store: GraphStore) -> Iterator[Known]:
         if system in _DEFAULT_PORTS:
             yield Known(server.attributes["db.server.name"], server.attributes.get("server.port"), system)
     topics = [
-        each.id for each in store.nodes(["topic"]) if each.attributes.get("messaging.system") == "kafka"
+        topic.id for topic in store.nodes(["topic"]) if topic.attributes.get("messaging.system") == "kafka"
     ]
     brokers = {edge.source_id for edge in store.edges_to(topics, ["offers"])}
     for address in store.nodes(["address"]):

@@ -34,7 +34,7 @@ def options_of(source: CrawlSource, model: type[OptionsT]) -> OptionsT:
     try:
         return model.model_validate(source.options)
     except ValidationError as error:
-        faults = (f"option {'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        faults = (f"option {'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
         raise KgraphError(f"{source.location}: {'; '.join(faults)}") from None
 
 
@@ -89,18 +89,18 @@ class Remote(Connector):
                 if self.is_excluded(entry.key):
                     yield Skip(entry.key, EXCLUDED)
                 elif isinstance(entry, Unlisted):
-                    yield Unlisted(entry.key, self.secrets.hidden_in(entry.reason))
+                    yield Unlisted(entry.key, self.secrets.masked(entry.reason))
                 elif self._include and not self._include.match_file(entry.key):
                     yield Skip(entry.key, NOT_INCLUDED)
                 else:
                     yield entry
         except (TransientError, ItemError) as error:
-            raise unreadable(self.source, self.secrets.hidden_in(str(error))) from None
+            raise unreadable(self.source, self.secrets.masked(str(error))) from None
 
     def fetch(self, work: FetchEmitTuple) -> BinaryIO:
         try:
             return BytesIO(self.read(*names_in(work.key)))
         except TransientError as error:
-            raise TransientError(self.secrets.hidden_in(str(error))) from None
+            raise TransientError(self.secrets.masked(str(error))) from None
         except ItemError as error:
-            raise ItemError(self.secrets.hidden_in(str(error)), error.status) from None
+            raise ItemError(self.secrets.masked(str(error)), error.status) from None

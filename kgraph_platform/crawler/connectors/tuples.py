@@ -51,7 +51,7 @@ class Outcome(msgspec.Struct):
     fate: Fate
     reason: str = ""
     version: str | None = None
-    """While the item has this version, the outcome stands. `None` has the next crawl try again."""
+    """The item is not read again while it has this version. With `None`, the next crawl tries again."""
     media_type: str | None = None
     digest: str | None = None
     facts: bytes | None = None

@@ -34,7 +34,7 @@ class Workspace(Connector):
         self._prefix = f"{self.root}/".replace("//", "/")
         self._home = str(settings.home.resolve())
         self._include = patterns_of(source.include) if source.include else None
-        self._stays_at_top = all(re.fullmatch(r"/[^/]*", each) for each in source.include)
+        self._stays_at_top = all(re.fullmatch(r"/[^/]*", pattern) for pattern in source.include)
         self._exclude = patterns_of(source.exclude) if source.exclude else None
 
     @classmethod
@@ -50,7 +50,7 @@ class Workspace(Connector):
                     entries = {entry.name: entry for entry in listing}
                 if (own := entries.get(".gitignore")) and own.is_file(follow_symlinks=False):
                     text = Path(own).read_text(encoding="utf-8-sig", errors="replace")
-                    ignores = (*((folder, each) for each in gitignore(text)), *ignores)
+                    ignores = (*((folder, lines) for lines in gitignore(text)), *ignores)
             except OSError as error:
                 if not folder:
                     raise KgraphError(f"{self.root} cannot be listed: {error.strerror}.") from None

@@ -1,4 +1,4 @@
-"""The services that documents name."""
+"""Documents, and the services that they name."""
 
 from collections import defaultdict
 
@@ -34,7 +34,9 @@ def declare_mentions(claims: Claims, declarations: Declarations) -> None:
     }
     choices = {name: _Namesakes(services, homes) for name, services in named.items()}
     for page in claims.of(Describes):
-        document, key = declarations.context.id_of(page.document), page.place.file
+        document = declarations.node(page.document.entity, page.document.attributes, page.place)
+        key = page.place.file
+        declarations.edge(declarations.folder(folder_of(key), page.place), "contains", document, page.place)
         for name in sorted(page.words.keys() & named.keys()):
             place = Place(key, page.words[name])
             for node in choices[name].meant_by(key):

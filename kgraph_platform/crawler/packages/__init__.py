@@ -17,10 +17,10 @@ from kgraph_platform.crawler.packages.linked_data import (
     JsonNode,
     annotations_of,
     elements_of,
+    evidence_by_node,
     iri,
     json_node,
     package_of,
-    testimonies,
 )
 from kgraph_platform.crawler.packages.shapes import Index, PackageNode
 from kgraph_platform.errors import KgraphError, check_format_version
@@ -43,12 +43,12 @@ def write_atomically(path: Path, content: bytes) -> None:
     if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    shadow = path.with_name(f"{path.name}.tmp")
-    with shadow.open("wb") as file:
+    temporary = path.with_name(f"{path.name}.tmp")
+    with temporary.open("wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    shadow.replace(path)
+    temporary.replace(path)
 
 
 def json_ld_bytes(document: Mapping[str, Any]) -> bytes:
@@ -56,7 +56,7 @@ def json_ld_bytes(document: Mapping[str, Any]) -> bytes:
 
 
 def signature(folder: Path) -> list[str]:
-    """Differs once anything has written or removed a file of the record."""
+    """Changes whenever the index or a package is written or removed."""
     paths = sorted([*folder.glob(INDEX), *folder.glob("*.jsonld"), *folder.glob(_PACKAGE_FILES)])
     return [f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}" for path in paths]
 
@@ -103,12 +103,12 @@ class Packages:
 
     def replace(self, name: str, elements: Mapping[str, Element], entry: dict[str, Any] | None) -> None:
         """Replace what one source says. Without an entry, the source leaves the index."""
-        said = testimonies(elements.values())
+        said = evidence_by_node(elements.values())
         unplaced = {iri(element_id): element_id for element_id in said}
         placed: dict[str, list[JsonNode]] = defaultdict(list)
 
         def place(element_id: str, old: JsonNode, old_package: str = "") -> None:
-            evidence = {source: each for source, each in old.get(EVIDENCE, {}).items() if source != name}
+            evidence = {source: stated for source, stated in old.get(EVIDENCE, {}).items() if source != name}
             if element_id in said:
                 evidence[name] = said[element_id]
             added = annotations_of(old)
@@ -117,7 +117,7 @@ class Packages:
                 node["@type"] += added.pop("@type", [])
                 placed[package_of(element_id, self.registry)].append(node | added | {EVIDENCE: evidence})
             elif added:
-                # Annotations wait for their node to come back.
+                # What people added is kept, in case the node is declared again.
                 placed[old_package].append({"@id": old["@id"], **added})
 
         for package, document in self.documents.items():
@@ -133,9 +133,9 @@ class Packages:
         for package in placed.keys() | self.documents.keys():
             self._fill(package, placed[package])
 
-        others = [each for each in self._index["repositories"] if each.get("id") != name]
+        others = [listed for listed in self._index["repositories"] if listed.get("id") != name]
         own = [self.sources.get(name, {}) | {"id": name} | entry] if entry else []
-        self._index["repositories"] = sorted(others + own, key=lambda each: str(each.get("id")))
+        self._index["repositories"] = sorted(others + own, key=lambda listed: str(listed.get("id")))
 
     def _fill(self, package: str, nodes: list[JsonNode]) -> None:
         title = package.replace("-", " ").capitalize()

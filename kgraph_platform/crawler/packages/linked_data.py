@@ -13,7 +13,7 @@ ELEMENT_CLASS = "kgraph:Element"
 _OWN_KEYS = ("kgraph:", "attribute:", "link:", "dcterms:title", "@id", "@type")
 
 JsonNode = dict[str, Any]
-Testimony = dict[str, Any]
+NodeEvidence = dict[str, Any]
 """What one source says of a node: its `attributes`, and as `links` its edges by type and target."""
 
 
@@ -26,35 +26,34 @@ def package_of(element_id: str, registry: Registry) -> str:
     return entity.package if entity else "core-platform"
 
 
-def testimonies(elements: Iterable[Element]) -> dict[str, Testimony]:
-    """By node id."""
-    said: dict[str, Testimony] = defaultdict(dict)
+def evidence_by_node(elements: Iterable[Element]) -> dict[str, NodeEvidence]:
+    said: dict[str, NodeEvidence] = defaultdict(dict)
     for element in elements:
         if isinstance(element, Node):
             said[element.id]["attributes"] = element.attributes
         else:
             links = said[element.source_id].setdefault("links", {})
             links.setdefault(element.type, {})[element.target_id] = element.attributes
-    return {element_id: each for element_id, each in said.items() if "attributes" in each}
+    return {element_id: evidence for element_id, evidence in said.items() if "attributes" in evidence}
 
 
-def elements_of(element_id: str, testimony: Testimony) -> Iterator[Element]:
-    yield Node(element_id, type_of(element_id), testimony["attributes"])
-    for relationship, targets in testimony.get("links", {}).items():
+def elements_of(element_id: str, evidence: NodeEvidence) -> Iterator[Element]:
+    yield Node(element_id, type_of(element_id), evidence["attributes"])
+    for relationship, targets in evidence.get("links", {}).items():
         for target_id, attributes in targets.items():
             yield Edge.between(element_id, relationship, target_id, attributes)
 
 
-def json_node(element_id: str, by_source: Mapping[str, Testimony], registry: Registry) -> JsonNode:
+def json_node(element_id: str, by_source: Mapping[str, NodeEvidence], registry: Registry) -> JsonNode:
     """What the sources say together, without the evidence."""
     entity = type_of(element_id)
     node: JsonNode = {"@id": iri(element_id), "@type": [f"type:{entity}", ELEMENT_CLASS]}
     links: dict[str, set[str]] = defaultdict(set)
-    for _, testimony in sorted(by_source.items()):
-        for name, value in testimony["attributes"].items():
+    for _, evidence in sorted(by_source.items()):
+        for name, value in evidence["attributes"].items():
             if not name.startswith("kgraph."):
                 node.setdefault(f"attribute:{name}", value)
-        for relationship, targets in testimony.get("links", {}).items():
+        for relationship, targets in evidence.get("links", {}).items():
             links[f"link:{relationship}"].update(map(iri, targets))
     name_attribute = registry.entities[entity].name_attribute if entity in registry.entities else ""
     node["dcterms:title"] = str(node.get(f"attribute:{name_attribute}", element_id))
@@ -67,6 +66,6 @@ def annotations_of(node: JsonNode) -> JsonNode:
     added = {key: value for key, value in node.items() if not key.startswith(_OWN_KEYS)}
     types = node.get("@type", [])
     types = [types] if isinstance(types, str) else types
-    if added_types := [each for each in types if not each.startswith(("type:", "kgraph:"))]:
+    if added_types := [name for name in types if not name.startswith(("type:", "kgraph:"))]:
         added["@type"] = added_types
     return added

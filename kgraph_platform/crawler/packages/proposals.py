@@ -1,4 +1,4 @@
-"""Resources of unknown kinds wait in their own packages, outside the graph, until their type is adopted."""
+"""Resources of unknown kinds are kept in packages, outside the graph, until their type is adopted."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -38,17 +38,19 @@ def propose(packages: Packages, source: str, unmatched: Iterable[Unmatched]) -> 
     earlier: dict[str, JsonNode] = {}
     for document in packages.documents.values():
         own = {
-            node["@id"]: node for node in document[NODES] if (each := _record(node)) and each.source == source
+            node["@id"]: node
+            for node in document[NODES]
+            if (waiting := _record(node)) and waiting.source == source
         }
         document[NODES] = [node for node in document[NODES] if node.get("@id") not in own]
         earlier |= own
-    for iri, each in {each.iri: each for each in reversed(list(unmatched))}.items():
-        record = {"@type": "@json", "@value": msgspec.to_builtins(each)}
-        document = packages.documents.setdefault(package_of(each.resource), {NODES: []})
+    for iri, resource in {resource.iri: resource for resource in reversed(list(unmatched))}.items():
+        record = {"@type": "@json", "@value": msgspec.to_builtins(resource)}
+        document = packages.documents.setdefault(package_of(resource.resource), {NODES: []})
         document[NODES].append(earlier.get(iri, {}) | {"@id": iri, RECORD: record})
 
 
-def settle(packages: Packages) -> None:
+def infer_types(packages: Packages) -> None:
     """Infers each kind from all the sources, types its nodes, and writes its shape and registry file."""
     sources, proposed = packages.sources, set[str]()
     for document in packages.documents.values():
@@ -85,7 +87,7 @@ def _typed(group: list[tuple[JsonNode, Unmatched]], kind: Kind, packages: Packag
 
 def _write(kind: Kind, packages: Packages) -> None:
     definitions: dict[str, Any] = {
-        "attributes": {name: {"type": each.type} for name, each in kind.attributes.items()},
+        "attributes": {name: {"type": attribute.type} for name, attribute in kind.attributes.items()},
         "entities": {kind.name: kind.entity.model_dump(mode="json", exclude_defaults=True)},
         "relationships": {
             "contains": {"rules": [{"from": "code.folder", "to": kind.name, "sources": ["declared"]}]}

@@ -25,7 +25,7 @@ class Index(msgspec.Struct):
     packages: list[dict[Any, Any]]
 
 
-class _Testimony(msgspec.Struct, gc=False):
+class _Evidence(msgspec.Struct, gc=False):
     attributes: Attributes
     links: dict[str, dict[str, Attributes]] = {}
 
@@ -40,7 +40,7 @@ class PackageNode(msgspec.Struct, gc=False):
     iri: str = msgspec.field(name="@id", default="")
     types: str | list[str] = msgspec.field(name="@type", default="")
     element_id: str = msgspec.field(name=ELEMENT_ID, default="")
-    evidence: dict[str, _Testimony] = msgspec.field(name=EVIDENCE, default_factory=dict)
+    evidence: dict[str, _Evidence] = msgspec.field(name=EVIDENCE, default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.evidence and not (self.iri and self.element_id):

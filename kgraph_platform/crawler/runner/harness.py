@@ -38,11 +38,11 @@ class Harness:
         """The keys that were parsed in this crawl."""
 
     def read(self) -> None:
-        """When it returns, the listing was whole and every item has ended."""
+        """When it returns, the listing was complete and every item has an outcome."""
         options, ledger = self._options, self._ledger
         limits = (options.parse_timeout, options.parse_memory, options.max_file_size)
         versions = [(format.media_type, format.version, format.priority) for format in formats().values()]
-        ledger.follow_recipe(repr((version("kgraph"), versions, limits)))
+        ledger.use_parser_settings(repr((version("kgraph"), versions, limits)))
         try:
             wanted = ledger.wanted()
             for _ in range(_MAX_PASSES):
@@ -56,7 +56,7 @@ class Harness:
     def read_again(self, tickets: Mapping[str, Collection[str]]) -> None:
         """Parses these items whether or not they have changed, each for some of its withheld texts."""
         ledger = self._ledger
-        ledger.doubt(tickets)
+        ledger.force_parsing(tickets)
         items = (Item(key, ledger.version(key), ledger.last_read(key)[0]) for key in tickets)
         try:
             self._process(self._tuples(items, tickets))

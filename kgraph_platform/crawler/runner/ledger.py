@@ -1,4 +1,4 @@
-"""Each item's fate in one source, with its last good facts. Dead letters are the items that failed."""
+"""What became of each item of one source, with its last good facts. Items that failed are dead letters."""
 
 import json
 import sqlite3
@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from kgraph_platform.crawler.connectors.tuples import Outcome
 from kgraph_platform.crawler.formats.common.withheld import tickets_in
+from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.errors import KgraphError, check_format_version
 
 FORMAT_VERSION = 2
@@ -26,7 +27,6 @@ CREATE TABLE IF NOT EXISTS documents (
     key TEXT PRIMARY KEY, media_type TEXT NOT NULL, digest TEXT, wants TEXT, facts BLOB NOT NULL
 );
 CREATE TABLE IF NOT EXISTS disclosed (key TEXT, ticket TEXT, text TEXT NOT NULL, PRIMARY KEY (key, ticket));
-CREATE INDEX IF NOT EXISTS by_media_type ON documents (media_type, key);
 CREATE INDEX IF NOT EXISTS wanting ON documents (key) WHERE wants IS NOT NULL;
 PRAGMA user_version = {FORMAT_VERSION};
 """
@@ -74,7 +74,7 @@ def ledgers(home: Path) -> Iterator["Ledger"]:
 
 
 class Ledger:
-    """For one thread. Changes last once they are saved."""
+    """Use it from one thread. Changes are lost unless they are saved."""
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -98,20 +98,24 @@ class Ledger:
         row = self._db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return json.loads(row[0]) if row else None
 
+    def source(self) -> CrawlSource:
+        """As it was last crawled."""
+        return CrawlSource(**self.note("source"))
+
     def set_note(self, name: str, value: object) -> None:
         self._db.execute("REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
 
-    def follow_recipe(self, recipe: str) -> None:
-        """Other parsers or limits may give other outcomes, so everything is read again."""
-        if self.note("recipe") != recipe:
+    def use_parser_settings(self, described: str) -> None:
+        """Other parsers or limits may give other outcomes, so after a change everything is read again."""
+        if self.note("recipe") != described:
             self._db.execute("UPDATE items SET version = NULL")
             self._db.execute("UPDATE documents SET digest = NULL")
-            self.set_note("recipe", recipe)
+            self.set_note("recipe", described)
 
     def release_dead_letters(self) -> None:
         self._db.execute("UPDATE items SET version = NULL WHERE fate = 'failed'")
 
-    def doubt(self, keys: Iterable[str]) -> None:
+    def force_parsing(self, keys: Iterable[str]) -> None:
         """These are parsed when they are next fetched, even if their content is the same."""
         self._db.executemany("UPDATE documents SET digest = NULL WHERE key = ?", ((key,) for key in keys))
 
@@ -119,7 +123,7 @@ class Ledger:
         self._db.execute("DELETE FROM listed")
 
     def list_item(self, key: str) -> str | None:
-        """Notes that the item is there, and gives the version for which its outcome stands."""
+        """Notes that the item is there, and gives the version that its stored outcome is for."""
         self._db.execute("INSERT OR IGNORE INTO listed VALUES (?)", (key,))
         return self.version(key)
 

@@ -1,4 +1,4 @@
-"""From ledger format 1, which kept one-word values, and took some logins for addresses."""
+"""Upgrades ledger format 1, which stored one-word values and took some logins for addresses."""
 
 import json
 import re
@@ -29,8 +29,8 @@ from kgraph_platform.crawler.link import Linked
 from kgraph_platform.crawler.packages import Packages, packages_lock, publication
 from kgraph_platform.crawler.packages.emitters import emit
 from kgraph_platform.crawler.packages.proposals import propose
-from kgraph_platform.crawler.runner.classify import context_of, defined_hosts, link_ledger, observed_names
 from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, ledgers, source_lock
+from kgraph_platform.crawler.runner.linking import context_of, defined_hosts, link_ledger, observed_names
 from kgraph_platform.crawler.runner.output_folder import note_output_folder, output_folder
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.engines.embedded.erasing import erase_history
@@ -62,8 +62,8 @@ def upgrade_ledger(settings: Settings, path: Path) -> None:
             # No crawl got as far as saving anything.
             path.unlink()
             return
-        source, folder = CrawlSource(**old.note("source")), output_folder(settings, old)
-    # A new file, so that no page of the old one remains.
+        source, folder = old.source(), output_folder(settings, old)
+    # A new file is written, so that no secret remains in a free page of the old one.
     draft = path.with_suffix(".upgrade")
     for leftover in draft.parent.glob(f"{draft.name}*"):
         leftover.unlink()
@@ -95,7 +95,7 @@ def _copy(old: Path, new: Path, source: CrawlSource, known: Collection[str]) -> 
     """Gives what is withheld, by ticket."""
     withheld: dict[str, str] = {}
     with ExitStack() as stack:
-        reader, writer = (stack.enter_context(closing(sqlite3.connect(each))) for each in (old, new))
+        reader, writer = (stack.enter_context(closing(sqlite3.connect(path))) for path in (old, new))
         notes = reader.execute("SELECT * FROM notes WHERE name NOT IN ('emitted', 'recipe')")
         writer.executemany("INSERT INTO notes VALUES (?, ?)", notes)
         writer.executemany(
@@ -146,14 +146,14 @@ class _Scrubber:
                     setting[1] = without_logins_and_paths(setting[1])
 
     def _manifest(self, manifest: dict[str, Any]) -> None:
-        containers = [each for workload in manifest["workloads"] for each in workload["containers"]]
+        containers = [container for workload in manifest["workloads"] for container in workload["containers"]]
         for container in containers:
             self._settings(container["variables"] + container["arguments"])
         for config_map in manifest["config_maps"]:
             self._settings(config_map["values"] + config_map["file_lines"])
         labelled = chain(
-            (each["labels"] for each in manifest["workloads"]),
-            (each["selector"] for each in manifest["services"]),
+            (workload["labels"] for workload in manifest["workloads"]),
+            (service["selector"] for service in manifest["services"]),
         )
         for labels in labelled:
             labels |= {key: kubernetes.label_fingerprint(key, value) for key, value in labels.items()}
@@ -163,7 +163,11 @@ class _Scrubber:
         for fields in (resource["fields"] for resource in listed):
             for path, value in list(fields.items()):
                 name, values = path.rpartition(".")[2], value if isinstance(value, list) else [value]
-                kept = [text for each in values if (text := resources.scrub_field(name, self._vetted(each)))]
+                kept = [
+                    text
+                    for item in values
+                    if (text := resources.scrub_field(name, self._without_logins(item)))
+                ]
                 fields[path] = kept if isinstance(value, list) else "".join(kept)
                 if not kept:
                     del fields[path]
@@ -173,14 +177,15 @@ class _Scrubber:
             name, value = setting[:2]
             if value:
                 setting[1] = scrub(
-                    name, f"run {self._vetted(value)}" if name == ARGUMENT else self._vetted(value)
+                    name,
+                    f"run {self._without_logins(value)}" if name == ARGUMENT else self._without_logins(value),
                 )
 
-    def _vetted(self, value: str) -> str:
+    def _without_logins(self, value: str) -> str:
         return _MAY_BE_LOGIN.sub(lambda url: "" if self._is_login(url) else url[0], value)
 
     def _is_login(self, url: re.Match[str]) -> bool:
-        """The file tells, if it is at hand. Otherwise what is doubtful goes until the next crawl."""
+        """The original file decides if it is still there. Otherwise a doubtful URL is dropped."""
         scheme, host, port = url.groups()
         if host.lower() in self._known or port in USUAL_PORTS:
             return False
@@ -197,15 +202,15 @@ class _Scrubber:
 
 
 def _clear_output(settings: Settings, packages: Packages, name: str, linked: Linked) -> None:
-    """Only takes away, since what a source says is for a crawl to find."""
+    """Removes the logins that were taken for addresses. Only a crawl may add elements."""
     elements, entry = packages.elements(name), packages.sources[name]
-    false = set(_false_addresses(elements, linked))
+    mistaken = set(_mistaken_addresses(elements, linked))
     kept = {
-        key: each
-        for key, each in elements.items()
-        if (each.target_id if isinstance(each, Edge) else key) not in false
+        key: element
+        for key, element in elements.items()
+        if (element.target_id if isinstance(element, Edge) else key) not in mistaken
     }
-    if false and has_embedded_store(settings):
+    if mistaken and has_embedded_store(settings):
         with open_engine(settings) as engine:
             if engine.store.record(SOURCE_RECORDS, name):
                 engine.publish(publication(name, entry, kept))
@@ -217,12 +222,12 @@ def _clear_output(settings: Settings, packages: Packages, name: str, linked: Lin
     emit(packages)
 
 
-def _false_addresses(elements: Mapping[str, Element], linked: Linked) -> Iterator[str]:
+def _mistaken_addresses(elements: Mapping[str, Element], linked: Linked) -> Iterator[str]:
     def spelled(attributes: Mapping[str, Any]) -> tuple[object, object]:
         return attributes.get("server.address"), attributes.get("server.port")
 
     found = {spelled(node.attributes) for node in linked.elements.values() if node.type == "address"}
-    edges = [each for each in elements.values() if isinstance(each, Edge)]
+    edges = [element for element in elements.values() if isinstance(element, Edge)]
     defined = {edge.source_id for edge in edges}
     for address in {edge.target_id for edge in edges if edge.type == "connects_to"} - defined:
         if elements[address].type == "address" and spelled(elements[address].attributes) not in found:

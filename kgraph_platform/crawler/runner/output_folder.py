@@ -1,4 +1,4 @@
-"""Where a source's packages went, noted in its ledger so that a copy of the data folder has its own."""
+"""The folder of a source's packages. A copy of a data folder must not write to the original's."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ def output_folder(settings: Settings, ledger: Ledger) -> Path:
     folder = Path(home, noted)
     if folder.is_relative_to(home):
         return folder
-    # Format 1 noted no data folder, and the default one of packages by its whole path.
+    # Format 1 did not note the data folder, and noted even the default output folder as an absolute path.
     if not (origin := ledger.note("home")) and folder.name == DEFAULT_OUT and not folder.exists():
         return default
     original = Path(origin or folder.parent, ledger.path.parent.name, ledger.path.name)

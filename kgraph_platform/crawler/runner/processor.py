@@ -1,4 +1,4 @@
-"""One tuple, from its fetch to its facts."""
+"""Fetches the item of a tuple, chooses its formats, and has it parsed."""
 
 import hashlib
 import os
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 Watcher = Callable[[str, State], None]
 
 UNAVAILABLE = "UNAVAILABLE"
-# These come from the item's content, so they would only come again.
+# These come from the item's content, so another attempt would fail in the same way.
 LASTING = {"INVALID_ARGUMENT", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED"}
 _UNKNOWN = "no parser knows its content"
 
@@ -115,10 +115,12 @@ class Processor:
             except OSError as error:
                 yield failure(work, UNAVAILABLE, error.strerror or type(error).__name__)
         if small:
-            yield from map(_Fetched.outcome, small, self._parsers().parse_many([each.head for each in small]))
+            yield from map(
+                _Fetched.outcome, small, self._parsers().parse_many([document.head for document in small])
+            )
 
     def _inspect(self, work: FetchEmitTuple, stream: BinaryIO) -> "_Fetched | Outcome":
-        """An outcome if there is no need to parse it."""
+        """Gives an outcome at once if the item need not be parsed."""
         key, metadata, limit = work.key, work.metadata, self.options.max_file_size
         head, is_too_large = stream.read(HEAD_SIZE), stream.seek(0, os.SEEK_END) > limit
         too_large = f"larger than crawl.max_file_size ({limit.human_readable()})"
@@ -144,7 +146,7 @@ class Processor:
         return _Fetched(work, digest.hexdigest(), Chunk(key, media_type, head, tickets))
 
     def _parsers(self) -> "ParserClient":
-        """Started on first use, which a crawl with no change never reaches."""
+        """The service starts on first use, so a crawl without changes does not pay for it."""
         from kgraph_platform.crawler.runner.service.client import ParserClient
 
         with self._lock:

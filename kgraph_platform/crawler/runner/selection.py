@@ -54,7 +54,7 @@ def _at_the_same_location(settings: Settings, source: CrawlSource) -> CrawlSourc
 
 
 def _known_sources(settings: Settings) -> list[CrawlSource]:
-    crawled = (CrawlSource(**ledger.note("source")) for ledger in ledgers(settings.home))
+    crawled = (ledger.source() for ledger in ledgers(settings.home))
     return list(({source.name: source for source in crawled} | configured_sources(settings)).values())
 
 
@@ -93,7 +93,7 @@ def _pattern_for(path: Path) -> str:
 
 
 def refuse_narrower(connector: Connector, ledger: Ledger) -> None:
-    """Call it before the ledger notes the source anew."""
+    """Call it before the ledger records the source's new settings."""
     source, earlier = connector.source, CrawlSource(**ledger.note("source") or connector.source.model_dump())
     if (source.include, source.exclude) == (earlier.include, earlier.exclude):
         return
@@ -104,7 +104,7 @@ def refuse_narrower(connector: Connector, ledger: Ledger) -> None:
         for entry in entries
         if entry.media_type and entry.key.rpartition("/")[2] == helm.CHART_FILE
     )
-    left_out = {each.key for each in connector.items() if isinstance(each, Skip) and each.reason in LEFT_OUT}
+    left_out = {item.key for item in connector.items() if isinstance(item, Skip) and item.reason in LEFT_OUT}
     lost = [
         entry.key
         for entry in entries

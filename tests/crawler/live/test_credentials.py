@@ -70,7 +70,7 @@ def test_a_variable_serves_where_there_is_no_pass(monkeypatch):
     monkeypatch.setenv("KGRAPH_SECRET_DB_ORDERS_RO", "hunter2\n")
     secrets = Secrets()
     assert secrets.get(urn("db/orders-ro")) == "hunter2"
-    assert secrets.hidden_in("refused: hunter2") == "refused: ***"
+    assert secrets.masked("refused: hunter2") == "refused: ***"
     with pytest.raises(CredentialError, match="`pass` is not installed"):
         secrets.get(urn("db/other"))
 

@@ -1,4 +1,4 @@
-"""JSON over HTTP, with failures sorted into those that may pass and those that will not."""
+"""JSON over HTTP, with failures sorted into transient and lasting ones."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from kgraph_platform.crawler.connectors.tuples import ItemError, TransientError
 
 _STATUSES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND"}
 # 410 is Kubernetes' answer when the next page of a list has expired.
-_PASSING = (408, 410, 429)
+_TRANSIENT = (408, 410, 429)
 
 
 def get_json(client: httpx.Client, path: str, **arguments: Any) -> Any:
@@ -29,6 +29,6 @@ def get_json(client: httpx.Client, path: str, **arguments: Any) -> Any:
         return body
     message = body.get("message") if isinstance(body, dict) else None
     reason = f"{server} answers {response.status_code}: {str(message or response.reason_phrase)[:500]}"
-    if response.is_server_error or response.status_code in _PASSING:
+    if response.is_server_error or response.status_code in _TRANSIENT:
         raise TransientError(reason)
     raise ItemError(reason, _STATUSES.get(response.status_code, "FAILED_PRECONDITION"))

@@ -50,7 +50,7 @@ class KafkaCluster:
         with self._lock:
             if self._topics is None:
                 admin = self._admin()
-                # Unlike the listing, this can be left as soon as the password is refused.
+                # Unlike `list_topics`, this call can be abandoned as soon as the password is refused.
                 self._result(admin.describe_cluster(request_timeout=self._timeout))
                 try:
                     listed = admin.list_topics(timeout=self._timeout).topics
@@ -59,7 +59,7 @@ class KafkaCluster:
                 self._topics = {
                     name: Layout(
                         len(topic.partitions),
-                        max((len(each.replicas) for each in topic.partitions.values()), default=0),
+                        max((len(partition.replicas) for partition in topic.partitions.values()), default=0),
                     )
                     for name, topic in listed.items()
                 }
@@ -128,5 +128,5 @@ class KafkaCluster:
         if error.code() in _DENIED:
             return ItemError(error.str(), "PERMISSION_DENIED")
         # Negative codes are the client's own, and only say that it gave up.
-        causes = [each for each in self._faults if each.code() != KafkaError._ALL_BROKERS_DOWN]
+        causes = [fault for fault in self._faults if fault.code() != KafkaError._ALL_BROKERS_DOWN]
         return TransientError((causes[-1] if causes and error.code() < 0 else error).str())

@@ -25,10 +25,12 @@ def _topics(admin: AdminClient, groups: list[str], timeout: float) -> Iterator[t
         offsets |= admin.list_consumer_group_offsets(asked, request_timeout=timeout)
     for group in groups:
         try:
-            partitions = [each for each in offsets[group].result().topic_partitions if each.offset >= 0]
+            partitions = [
+                committed for committed in offsets[group].result().topic_partitions if committed.offset >= 0
+            ]
             for member in described[group].result().members:
                 partitions += member.assignment.topic_partitions
-            yield group, sorted({each.topic for each in partitions})
+            yield group, sorted({partition.topic for partition in partitions})
         except KafkaException as error:
             if error.args[0].code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
                 raise
@@ -36,7 +38,7 @@ def _topics(admin: AdminClient, groups: list[str], timeout: float) -> Iterator[t
 
 
 def _end(answer: str, exit_code: int) -> NoReturn:
-    """At once, since closing the client is one of the moments at which it aborts."""
+    """Exits without cleaning up, since librdkafka may abort while the client closes."""
     print(answer, end="", flush=True)
     os._exit(exit_code)
 

@@ -55,7 +55,7 @@ class SqlServer(ABC):
 
     def schemas(self, database: str) -> list[str]:
         with self.connection(database) as connection:
-            # The first thing to fail in a file that is no database.
+            # This fails if the file is not a database.
             inspect(connection).get_view_names()
         return [""]
 

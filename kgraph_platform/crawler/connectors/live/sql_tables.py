@@ -55,12 +55,12 @@ def tables_of(connection: Connection, schema: str | None) -> list[Table]:
         key = (schema, name)
         references = (
             ForeignKey(
-                each["constrained_columns"],
-                each["referred_schema"] or unnamed_schema,
-                each["referred_table"],
-                each["referred_columns"],
+                constraint["constrained_columns"],
+                constraint["referred_schema"] or unnamed_schema,
+                constraint["referred_table"],
+                constraint["referred_columns"],
             )
-            for each in foreign_keys.get(key, ())
+            for constraint in foreign_keys.get(key, ())
         )
         return Table(
             name,

@@ -55,7 +55,7 @@ class Allowance:
 
     def spend(self, archive: ZipFile) -> None:
         self._members += len(archive.infolist())
-        self._size += sum(each.file_size for each in archive.infolist())
+        self._size += sum(member.file_size for member in archive.infolist())
         if self._members > MAX_MEMBERS:
             raise LimitError(f"the archive holds more than {MAX_MEMBERS:,} files")
         if self._size > self._limit:
@@ -70,7 +70,7 @@ def refuse_pointer(document: Document) -> None:
 
 
 @contextmanager
-def _damage_named() -> Iterator[None]:
+def _reporting_damage() -> Iterator[None]:
     try:
         yield
     except (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError):
@@ -78,7 +78,7 @@ def _damage_named() -> Iterator[None]:
 
 
 def opened(data: bytes, allowance: Allowance) -> ZipFile:
-    with _damage_named():
+    with _reporting_damage():
         archive = ZipFile(BytesIO(data))
     allowance.spend(archive)
     return archive
@@ -91,7 +91,7 @@ def _parse(document: Document) -> list[Member]:
         pass
     members = []
     for key, read in _files(document, Allowance(len(document.data))):
-        with _naming(key.removeprefix(document.key + SEPARATOR)), suppress(NothingToRead):
+        with _reporting_member(key.removeprefix(document.key + SEPARATOR)), suppress(NothingToRead):
             content = cache(read)
             if media_type := media_type_of(key, content):
                 facts = facts_of(Document(key, content()), media_type)
@@ -103,8 +103,8 @@ def _parse(document: Document) -> list[Member]:
 
 
 @contextmanager
-def _naming(path: str) -> Iterator[None]:
-    """The whole archive fails with a member, since only then does the member keep what it said before."""
+def _reporting_member(path: str) -> Iterator[None]:
+    """A faulty member fails the whole archive, so that the member's earlier facts are kept."""
     try:
         yield
     except ParseError as error:
@@ -120,7 +120,7 @@ def _files(
         raise LimitError(f"archives are nested more than {MAX_DEPTH} deep")
     is_java = document.key.lower().endswith(_JAVA)
     archive = opened(document.data, allowance)
-    for entry in sorted(archive.infolist(), key=lambda each: each.filename):
+    for entry in sorted(archive.infolist(), key=lambda member: member.filename):
         path = key_from(".", entry.filename)
         if not path or not may_be_read(path) or entry.is_dir() or path.startswith("__MACOSX/"):
             continue
@@ -131,7 +131,7 @@ def _files(
         if entry.flag_bits & 1 or entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
             document.notes.append("members that are encrypted, or neither stored nor deflated, are not read")
         elif path.lower().endswith(_ENDINGS):
-            with _naming(path):
+            with _reporting_member(path):
                 inner = Document(key, _content(archive, entry), document.notes)
                 yield from _files(inner, allowance, depth + 1)
         else:
@@ -141,7 +141,7 @@ def _files(
 def _content(archive: ZipFile, entry: ZipInfo) -> bytes:
     if entry.file_size > MAX_MEMBER_SIZE:
         raise LimitError(f"larger than {MAX_MEMBER_SIZE >> 20} MiB")
-    with _damage_named(), archive.open(entry) as stream:
+    with _reporting_damage(), archive.open(entry) as stream:
         return stream.read(entry.file_size)
 
 

@@ -62,7 +62,7 @@ def _parse(document: Document) -> AsyncApi:
         if topic := as_text(at(channel, "bindings", "kafka", "topic")) or address:
             operations.append(f"{action.upper()} {topic}")
             protocols = _protocols(channel, root, document)
-            systems = {_SYSTEMS.get(each, "") for each in protocols - _WITHOUT_BROKER}
+            systems = {_SYSTEMS.get(protocol, "") for protocol in protocols - _WITHOUT_BROKER}
             if systems or not protocols:
                 uses.append(Use(action, topic, systems.pop() if len(systems) == 1 else "", line))
     title = at(root, "info", "title")
@@ -89,10 +89,13 @@ def _operations(root: dict[str, Any], document: Document) -> Iterator[tuple[str,
 
 def _protocols(channel: dict[str, Any], root: dict[str, Any], document: Document) -> set[str]:
     servers = as_dict(root.get("servers"))
-    named = [servers.get(each) if isinstance(each, str) else each for each in as_list(channel.get("servers"))]
+    named = [
+        servers.get(server) if isinstance(server, str) else server
+        for server in as_list(channel.get("servers"))
+    ]
     stated = {
-        as_text(followed(each, root, document).get("protocol")).strip().lower()
-        for each in named or servers.values()
+        as_text(followed(server, root, document).get("protocol")).strip().lower()
+        for server in named or servers.values()
     }
     return stated - {""} or set(followed(channel.get("bindings"), root, document))
 

@@ -72,7 +72,7 @@ def _entity(content: dict[str, Any], key: str) -> Entity:
         name,
         line_of(name),
         as_text(at(spec, "type")),
-        [(field, each, line_of(each)) for field in _RELATIONS for each in texts(at(spec, field))],
+        [(field, target, line_of(target)) for field in _RELATIONS for target in texts(at(spec, field))],
         key_from(folder_of(key), path) if path else None,
         as_text(at(spec, "lifecycle")),
     )
@@ -80,7 +80,7 @@ def _entity(content: dict[str, Any], key: str) -> Entity:
 
 def _recognises(name: str, head: str) -> bool:
     versions = (line.partition(":")[2] for line in head.splitlines() if line.startswith("apiVersion:"))
-    return name.startswith("catalog-info.") or any("backstage.io/" in each for each in versions)
+    return name.startswith("catalog-info.") or any("backstage.io/" in version for version in versions)
 
 
 class _Reference(NamedTuple):

@@ -74,7 +74,7 @@ def python(source: Source) -> Routes:
         own = "".join(source.constants(maker and maker.keyword("prefix", "url_prefix"))[:1])
         # Flask's mount replaces a blueprint's own prefix, where FastAPI's goes before it.
         is_blueprint = maker and maker.name == "Blueprint"
-        prefixes = [each if is_blueprint else each + own for each in _mounted_at(call.receiver, mounts)]
+        prefixes = [mount if is_blueprint else mount + own for mount in _mounted_at(call.receiver, mounts)]
         for method, prefix, path in product(methods, prefixes or [own], _first(source, call, "path", "rule")):
             if path.startswith("/") or (prefix and not path):
                 yield method.upper(), _joined(prefix, path), line
@@ -95,11 +95,11 @@ def go(source: Source) -> Routes:
         for pattern in _first(source, call):
             method, _, path = pattern.rpartition(" ")
             named = limits[call.node.id].arguments if call.node.id in limits else []
-            methods = [text_of(each).strip('"').rpartition("Method")[2].upper() for each in named]
+            methods = [text_of(constant).strip('"').rpartition("Method")[2].upper() for constant in named]
             prefix = _go_prefix(source, call)
             if path.startswith("/") or (prefix and not path):
-                for each in methods or [call.name.upper() if is_verb else method.strip()]:
-                    yield each if each in METHODS else "", _joined(prefix, path), line_of(call.node)
+                for verb in methods or [call.name.upper() if is_verb else method.strip()]:
+                    yield verb if verb in METHODS else "", _joined(prefix, path), line_of(call.node)
 
 
 def _go_prefix(source: Source, call: Call) -> str:
@@ -108,39 +108,39 @@ def _go_prefix(source: Source, call: Call) -> str:
         if (maker := _maker(source, group.receiver)) is None:
             break
         groups.append(group := maker)
-    around = filter(None, (source.calls.get(each.id) for each in ancestors(call.node)))
+    around = filter(None, (source.calls.get(ancestor.id) for ancestor in ancestors(call.node)))
     prefix = ""
-    for each in [*groups, *(each for each in around if each.name == "Route")]:
-        if each.name in ("Group", "PathPrefix", "Route"):
-            prefix = _joined("".join(_first(source, each)[:1]), prefix)
+    for scope in [*groups, *(outer for outer in around if outer.name == "Route")]:
+        if scope.name in ("Group", "PathPrefix", "Route"):
+            prefix = _joined("".join(_first(source, scope)[:1]), prefix)
     return prefix
 
 
 def _around(source: Source, node: Node) -> list[Call]:
     """The annotations or decorators of the class that holds a node."""
-    holder = next(
-        (each for each in ancestors(node) if each.type in ("class_declaration", "interface_declaration")),
-        None,
-    )
+    classes = ("class_declaration", "interface_declaration")
+    holder = next((ancestor for ancestor in ancestors(node) if ancestor.type in classes), None)
     if holder is None:
         return []
     exported = (
         holder.parent.named_children if holder.parent and holder.parent.type == "export_statement" else []
     )
-    marks = [each for each in (*holder.named_children, *exported) if each.type in ("modifiers", "decorator")]
+    marks = [
+        child for child in (*holder.named_children, *exported) if child.type in ("modifiers", "decorator")
+    ]
     return [
-        source.calls[each.id] for mark in marks for each in mark.named_children if each.id in source.calls
+        source.calls[child.id] for mark in marks for child in mark.named_children if child.id in source.calls
     ]
 
 
 def _below_class(source: Source, call: Call, paths: list[str], *marks: str) -> Iterator[str]:
-    outer = next((each for each in _around(source, call.node) if each.name in marks), None)
+    outer = next((annotation for annotation in _around(source, call.node) if annotation.name in marks), None)
     for prefix, path in product(_paths(source, outer), paths):
         yield "/" + _joined(prefix, path).lstrip("/")
 
 
 def _paths(source: Source, mark: Call | None) -> list[str]:
-    """One that is stated but not known gives none, since a part of a route would be a wrong one."""
+    """A prefix whose value is unknown gives no routes, since a partial route would be wrong."""
     stated = mark and (mark.keyword("value", "path") or next(iter(mark.arguments), None))
     return source.constants(stated) if stated else [""]
 
@@ -154,18 +154,21 @@ def java(source: Source) -> Routes:
             continue
         verb, line = call.name.removesuffix("Mapping").upper(), line_of(call.node)
         if verb not in (*METHODS, "REQUEST") or any(
-            each.name.endswith(("FeignClient", "RestClient")) for each in _around(source, call.node)
+            annotation.name.endswith(("FeignClient", "RestClient"))
+            for annotation in _around(source, call.node)
         ):
             continue
         if call.name.endswith("Mapping"):
             stated = re.findall("|".join(METHODS), text_of(call.keyword("method")))
             paths = _below_class(source, call, _paths(source, call), "RequestMapping")
             yield from (
-                (*each, line) for each in product([verb] if verb in METHODS else stated or [""], paths)
+                (*route, line) for route in product([verb] if verb in METHODS else stated or [""], paths)
             )
         elif call.name in METHODS and not call.arguments:
-            beside = filter(None, (source.calls.get(each.id) for each in marks.named_children))
-            own = _paths(source, next((each for each in beside if each.name == "Path"), None))
+            beside = filter(None, (source.calls.get(child.id) for child in marks.named_children))
+            own = _paths(
+                source, next((annotation for annotation in beside if annotation.name == "Path"), None)
+            )
             yield from ((verb, path, line) for path in _below_class(source, call, own, "Path"))
 
 
@@ -182,17 +185,17 @@ def javascript(source: Source) -> Routes:
         verb, line = call.name.upper(), line_of(call.node)
         if is_server and call.name == "route" and (path := call.keyword("url", "path")):
             found = product(map(str.upper, source.constants(call.keyword("method"))), source.constants(path))
-            yield from ((method if method in METHODS else "", each, line) for method, each in found)
+            yield from ((method if method in METHODS else "", route, line) for method, route in found)
         if verb not in (*METHODS, "ALL"):
             continue
         method = verb if verb in METHODS else ""
         if is_nest and call.node.parent and call.node.parent.type == "decorator":
             yield from (
-                (method, each, line)
-                for each in _below_class(source, call, _paths(source, call), "Controller")
+                (method, route, line)
+                for route in _below_class(source, call, _paths(source, call), "Controller")
             )
         elif call.receiver and (is_server or text_of(call.receiver) in ("app", "router", "fastify")):
-            yield from ((method, each, line) for each in _script_paths(source, call, mounts))
+            yield from ((method, route, line) for route in _script_paths(source, call, mounts))
 
 
 def _script_paths(source: Source, call: Call, mounts: list[tuple[str, str]]) -> Iterator[str]:

@@ -87,14 +87,14 @@ class Call(NamedTuple):
     @property
     def arguments(self) -> list[Node]:
         parts = self.parentheses.named_children if self.parentheses else []
-        return [each for each in parts if each.type not in _KEYED and not each.is_extra]
+        return [argument for argument in parts if argument.type not in _KEYED and not argument.is_extra]
 
     def keyword(self, *names: str) -> Node | None:
         """By name, or as a field of an object among the arguments."""
         for part in self.parentheses.named_children if self.parentheses else []:
-            for each in part.named_children if part.type == "object" else [part]:
-                if each.type in _KEYED and text_of(each.named_children[0]) in names:
-                    return each.child_by_field_name("value")
+            for member in part.named_children if part.type == "object" else [part]:
+                if member.type in _KEYED and text_of(member.named_children[0]) in names:
+                    return member.child_by_field_name("value")
         return None
 
 
@@ -135,7 +135,7 @@ class Source:
             )
             self.calls[node.id] = call = Call(name, receiver, node, found.get("arguments"))
             if name in ("require", "import") and not receiver and call.arguments:
-                self.imports += [(each, line_of(node)) for each in self.constants(call.arguments[0])]
+                self.imports += [(module, line_of(node)) for module in self.constants(call.arguments[0])]
         elif node := found.get("name"):
             self.bindings[text_of(node).rpartition(".")[2]].append(found["value"])
         else:
@@ -146,22 +146,22 @@ class Source:
         values = self.bindings.get(text_of(name).rpartition(".")[2], []) if name.type in _NAMES else []
         if len(values) == 1:
             return values[0] if not _encloses(values[0], name) else None
-        earlier = (each for each in reversed(values) if each.end_byte <= name.start_byte)
-        return next((each for each in earlier if _in_scope(each, name)), None)
+        earlier = (value for value in reversed(values) if value.end_byte <= name.start_byte)
+        return next((value for value in earlier if _in_scope(value, name)), None)
 
     def constants(self, node: Node | None, steps: int = 0) -> list[str]:
         """An expression's text, or those in a list. Nothing if it is known only at run time."""
         if node is None or steps > _MAX_STEPS:
             return []
-        parts = [each for each in node.named_children if not each.is_extra]
+        parts = [child for child in node.named_children if not child.is_extra]
         if node.type in _STRINGS:
             quoted = _QUOTED.fullmatch(text_of(node))
-            is_plain = not any(each.type in ("interpolation", "template_substitution") for each in parts)
+            is_plain = not any(part.type in ("interpolation", "template_substitution") for part in parts)
             return [quoted[2]] if quoted and is_plain else []
         if node.type in _NAMES:
             return self.constants(self.value_of(node), steps + 1)
         if text_of(node.child_by_field_name("operator")) == "+" and len(parts) == 2:
-            left, right = (self.constants(each, steps + 1) for each in parts)
+            left, right = (self.constants(part, steps + 1) for part in parts)
             return [left[0] + right[0]] if len(left) == len(right) == 1 else []
         if (call := self.calls.get(node.id)) and call.name in ("of", "asList", "singleton", "singletonList"):
             parts = call.arguments
@@ -170,7 +170,7 @@ class Source:
         elif node.type not in _LISTS | _WRAPPERS:
             return []
         # A name within a list may be another list, so each step down counts twice.
-        return [value for each in parts[:50] for value in self.constants(each, steps + 2)][:100]
+        return [value for part in parts[:50] for value in self.constants(part, steps + 2)][:100]
 
 
 def ancestors(node: Node) -> Iterator[Node]:
@@ -183,5 +183,7 @@ def _encloses(outer: Node, inner: Node) -> bool:
 
 
 def _in_scope(value: Node, use: Node) -> bool:
-    block = next((each for each in ancestors(value) if each.type.endswith(("block", "body"))), None)
+    block = next(
+        (ancestor for ancestor in ancestors(value) if ancestor.type.endswith(("block", "body"))), None
+    )
     return block is None or _encloses(block, use)

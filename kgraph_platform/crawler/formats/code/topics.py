@@ -48,12 +48,14 @@ _NOT_A_NAME = {
 
 def system_of(source: Source) -> str | None:
     """`None` without a messaging library, and empty if the libraries do not settle it."""
-    used = {system for name, _ in source.imports for each, system in _LIBRARIES.items() if each.search(name)}
+    used = {
+        system for name, _ in source.imports for pattern, system in _LIBRARIES.items() if pattern.search(name)
+    }
     return None if not used else used.pop() if len(used) == 1 else ""
 
 
 def _names_a_topic(name: str) -> bool:
-    parts = [each for each in words(name) if each not in ("name", "names")]
+    parts = [word for word in words(name) if word not in ("name", "names")]
     is_topic = not {"topic", "topics"}.isdisjoint(parts[:1] + parts[-1:])
     return is_topic and _NOT_A_NAME.isdisjoint(parts) and not any(map(names_a_credential, parts))
 

@@ -171,11 +171,11 @@ def as_text(value: Any) -> str:
 
 def texts(value: Any) -> list[str]:
     """The texts in a list, the keys of a mapping, or the one text. They keep their lines."""
-    return [each for each in (value if isinstance(value, dict) else as_list(value)) if isinstance(each, str)]
+    return [item for item in (value if isinstance(value, dict) else as_list(value)) if isinstance(item, str)]
 
 
 def dicts(value: Any) -> list[dict[str, Any]]:
-    return [each for each in as_list(value) if isinstance(each, dict)]
+    return [item for item in as_list(value) if isinstance(item, dict)]
 
 
 def at(value: Any, *path: str) -> Any:

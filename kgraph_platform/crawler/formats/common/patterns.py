@@ -1,4 +1,4 @@
-"""Patterns in the syntax of .gitignore, matched by RE2: Python's engine never ends on a row of asterisks."""
+"""Patterns in the syntax of .gitignore, matched by RE2: Python's engine hangs on a row of asterisks."""
 
 import re
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ def is_pattern(line: str) -> bool:
 
 def patterns_of(patterns: Iterable[str]) -> GitIgnoreSpec:
     try:
-        return compiled(each.removeprefix("./") for each in patterns)
+        return compiled(pattern.removeprefix("./") for pattern in patterns)
     except _FAULTS as error:
         raise KgraphError(f"A pattern to include or exclude is faulty: {error}") from None
 

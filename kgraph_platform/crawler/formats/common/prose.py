@@ -6,8 +6,7 @@ from hashlib import blake2b
 
 import msgspec
 
-from kgraph_platform.crawler.claims import Claim, Describes, Folder, Resource, Thing
-from kgraph_platform.crawler.formats import folder_of
+from kgraph_platform.crawler.claims import Claim, Describes, Thing
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
 
@@ -43,9 +42,7 @@ def page_claims(media_type: str, facts: Facts) -> Iterator[Claim]:
             "document.format": page.format,
             "document.status": page.status,
         }
-        document = Thing("document", attributes)
-        yield Resource(Place(key), document, Folder(folder_of(key)))
-        yield Describes(Place(key), document, page.words)
+        yield Describes(Place(key), Thing("document", attributes), page.words)
 
 
 def digest(name: str) -> str:

@@ -1,7 +1,7 @@
 """Placeholders, which stand in a parser's facts for whatever may be a secret.
 
-Each has a ticket, which tells where the text stood and nothing of the text. A join that needs the text, as
-the name of an image or the host of an address, asks for it, and the file is read again for that ticket alone.
+Each has a ticket, which tells where the text stood and nothing of the text. When linking needs the text,
+as for an image's name or an address's host, it asks for it, and the file is read again for that ticket alone.
 """
 
 import re
@@ -58,7 +58,7 @@ def withholding(key: str) -> Iterator[dict[str, str]]:
 
 
 def _ticket(name: str, text: str) -> str:
-    # Counted by the setting's name, a ticket outlasts changes elsewhere in the document.
+    # Tickets are counted for each setting's name, so a change elsewhere in the document keeps them.
     reading = _reading.get()
     reading.counts[name] += 1
     place = repr((reading.key, name, reading.counts[name]))
@@ -80,7 +80,7 @@ def withhold_other(name: str, text: str) -> str:
 
 
 class Disclosures:
-    """The withheld texts that have been read again, and those that the joins ask for."""
+    """The withheld texts that have been read again, and those that have been asked for."""
 
     def __init__(self, texts: Mapping[str, str]) -> None:
         self._texts = texts

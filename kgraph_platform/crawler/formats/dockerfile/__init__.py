@@ -61,8 +61,8 @@ def _parse(document: Document) -> Dockerfile:
             )
             values |= {name: filled(value) for name, value in named if value}
         elif instruction == "EXPOSE":
-            ports = (each.lower() for each in map(filled, words) if re.fullmatch(r"[\d-]+(/\w+)?", each))
-            file.ports += [each if "/" in each else f"{each}/tcp" for each in ports]
+            ports = (port.lower() for port in map(filled, words) if re.fullmatch(r"[\d-]+(/\w+)?", port))
+            file.ports += [port if "/" in port else f"{port}/tcp" for port in ports]
         elif instruction == "FROM" and words:
             base, has_stage = filled(words[0]), True
             if base.lower() not in stages and (image := _IMAGE.fullmatch(base)):

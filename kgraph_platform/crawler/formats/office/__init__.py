@@ -62,7 +62,7 @@ def _is_whole(data: bytes) -> bool:
 
 def _lost_content(data: bytes, text: str, metadata: dict[str, list[str]]) -> bool:
     """Tika gives what it could read of a damaged file, and no error."""
-    if not any(each.startswith(_OPENED) for each in (*metadata, *metadata.get("Content-Type", ()))):
+    if not any(label.startswith(_OPENED) for label in (*metadata, *metadata.get("Content-Type", ()))):
         return True
     if "X-TIKA:EXCEPTION:warn" in metadata and (data.startswith(b"PK") or not text.strip()):
         return True
@@ -89,7 +89,7 @@ def _extract(data: bytes) -> tuple[str, dict[str, list[str]]]:
 FORMATS = [
     Format(
         MEDIA_TYPE,
-        tuple(f"*.{each}" for each in _FORMATS),
+        tuple(f"*.{ending}" for ending in _FORMATS),
         _parse,
         version=int(_HAS_TIKA),
         claims=partial(page_claims, MEDIA_TYPE),

@@ -82,7 +82,9 @@ def _maven(text: str) -> _Found:
         project = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
         raise ParseError(f"line {error.position[0]}: not valid XML") from None
-    known = {each.tag.rpartition("}")[2]: each.text or "" for each in project.iterfind("{*}properties/*")}
+    known = {
+        setting.tag.rpartition("}")[2]: setting.text or "" for setting in project.iterfind("{*}properties/*")
+    }
     for name in ("groupId", "version"):
         known[f"project.{name}"] = project.findtext(f"{{*}}{name}") or project.findtext(
             f"{{*}}parent/{{*}}{name}", ""

@@ -90,11 +90,11 @@ def infer(resources: list[Resource]) -> Kind:
             values[f"{name}.{path}"].append(value)
     # The commonest fields, and of those that the store would spell alike only one.
     chosen = {storage_name(f"{name}.name"): f"{name}.name"}
-    for each in sorted(values, key=lambda each: (-len(values[each]), each.count("."), each)):
-        if len(chosen) <= _MAX_FIELDS and len(each) <= _MAX_NAME_LENGTH:
-            chosen.setdefault(storage_name(each), each)
+    for field in sorted(values, key=lambda field: (-len(values[field]), field.count("."), field)):
+        if len(chosen) <= _MAX_FIELDS and len(field) <= _MAX_NAME_LENGTH:
+            chosen.setdefault(storage_name(field), field)
     identifying, *fields = chosen.values()
-    descriptive = [each for each in fields if not any(_SOME_TEXT in value for value in values[each])]
+    descriptive = [field for field in fields if not any(_SOME_TEXT in value for value in values[field])]
     entity = Entity(
         brief=f"A {first.kind}{f' of {first.group}' if first.group else ''}.",
         identifying=(*LOCATION, identifying),
@@ -103,14 +103,14 @@ def infer(resources: list[Resource]) -> Kind:
         sources=("declared",),
         package=package_of(first),
     )
-    attributes = {each: Attribute(type=_type(values[each])) for each in sorted(fields)}
+    attributes = {field: Attribute(type=_type(values[field])) for field in sorted(fields)}
     return Kind(name, entity, {identifying: Attribute()} | attributes)
 
 
 def _type(values: Iterable[str | list[str]]) -> AttributeType:
-    if any(isinstance(each, list) for each in values):
+    if any(isinstance(value, list) for value in values):
         return "string[]"
-    fitting = (name for name, form in _TYPES.items() if all(form.fullmatch(str(each)) for each in values))
+    fitting = (name for name, form in _TYPES.items() if all(form.fullmatch(str(value)) for value in values))
     return next(fitting, "string")
 
 
@@ -126,12 +126,12 @@ def attributes_of(
     stated = {f"{name}.{path}": value for path, value in resource.fields.items()}
     stated |= {f"{name}.name": resource.name, LOCATION[0]: cluster or "", LOCATION[1]: resource.namespace}
     attributes: dict[str, Any] = {}
-    for each in registry.entities[name].attributes:
-        kind, value = registry.attributes[each].type, stated.get(each)
+    for attribute in registry.entities[name].attributes:
+        kind, value = registry.attributes[attribute].type, stated.get(attribute)
         if value and kind == "string[]":
             if items := dict.fromkeys(filter(None, map(plain, [value] if isinstance(value, str) else value))):
-                attributes[each] = list(items)
+                attributes[attribute] = list(items)
         elif isinstance(value, str) and (text := plain(value)):
             with suppress(ValueError):
-                attributes[each] = CONVERTERS.get(kind, str)(text)
+                attributes[attribute] = CONVERTERS.get(kind, str)(text)
     return attributes

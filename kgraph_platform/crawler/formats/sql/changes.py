@@ -65,7 +65,7 @@ def _name(table: exp.Table) -> Name:
 
 
 def _names(expressions: list[exp.Expression]) -> list[str]:
-    return [identifier.name for each in expressions if (identifier := each.find(exp.Identifier))]
+    return [identifier.name for expression in expressions if (identifier := expression.find(exp.Identifier))]
 
 
 def _changes(tree: exp.Create | exp.Alter | exp.Drop, line: int, dialect: str) -> list[Change]:
@@ -98,9 +98,9 @@ def _apply(part: object, change: Change, dialect: str) -> None:
         case exp.Reference():
             change.foreign_keys += _foreign_key(part, change.line)
         case exp.Drop() if part.kind == "COLUMN":
-            change.dropped_columns += [each.name for each in part.find_all(exp.Identifier)]
+            change.dropped_columns += [identifier.name for identifier in part.find_all(exp.Identifier)]
         case exp.Drop():
-            change.dropped_constraints += [each.name for each in part.find_all(exp.Identifier)]
+            change.dropped_constraints += [identifier.name for identifier in part.find_all(exp.Identifier)]
         case exp.RenameColumn():
             change.renamed_columns[part.this.name] = part.args["to"].name
         case exp.AlterRename():

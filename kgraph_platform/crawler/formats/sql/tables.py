@@ -1,4 +1,4 @@
-"""Schema files and migrations, played in order, as tables and foreign keys."""
+"""Schema files and migrations, applied in order, as tables and foreign keys."""
 
 import re
 from collections import Counter, defaultdict
@@ -26,7 +26,7 @@ class _Table:
 
     def column(self, name: str) -> str:
         """As it was first spelled."""
-        return next((each for each in self.columns if each.lower() == name.lower()), name)
+        return next((column for column in self.columns if column.lower() == name.lower()), name)
 
 
 def _key(name: Name) -> tuple[str, str]:
@@ -57,7 +57,9 @@ class _Schema:
             self._rename(table, change)
             table.columns |= {table.column(name): kind for name, kind in change.columns.items()}
             table.primary_key = change.primary_key or table.primary_key
-            table.foreign_keys += [(each, Place(file, each.line)) for each in change.foreign_keys]
+            table.foreign_keys += [
+                (foreign_key, Place(file, foreign_key.line)) for foreign_key in change.foreign_keys
+            ]
 
     def _remove(self, table: _Table, change: Change) -> None:
         columns = set(map(table.column, change.dropped_columns))
@@ -65,11 +67,12 @@ class _Schema:
         table.columns = {name: kind for name, kind in table.columns.items() if name not in columns}
         table.primary_key = [] if columns.intersection(table.primary_key) else table.primary_key
         table.foreign_keys = [
-            (each, place)
-            for each, place in table.foreign_keys
+            (foreign_key, place)
+            for foreign_key, place in table.foreign_keys
             # An unnamed key gets this name in PostgreSQL.
-            if (each.name or "_".join([table.name.name, *each.columns, "fkey"])).lower() not in constraints
-            and columns.isdisjoint(map(table.column, each.columns))
+            if (foreign_key.name or "_".join([table.name.name, *foreign_key.columns, "fkey"])).lower()
+            not in constraints
+            and columns.isdisjoint(map(table.column, foreign_key.columns))
         ]
 
     def _rename(self, table: _Table, change: Change) -> None:
@@ -82,10 +85,10 @@ class _Schema:
             return [renamed.get(table.column(name), name) for name in names]
 
         for other in self.tables.values():
-            for each, _ in other.foreign_keys:
-                each.columns = follow(each.columns) if other is table else each.columns
-                if self.find(each.table, other.name) is table:
-                    each.table, each.referred = new_name, follow(each.referred)
+            for foreign_key, _ in other.foreign_keys:
+                foreign_key.columns = follow(foreign_key.columns) if other is table else foreign_key.columns
+                if self.find(foreign_key.table, other.name) is table:
+                    foreign_key.table, foreign_key.referred = new_name, follow(foreign_key.referred)
         table.primary_key = follow(table.primary_key)
         table.columns = {renamed.get(name, name): kind for name, kind in table.columns.items()}
         self.tables[_key(new_name)] = self.tables.pop(_key(table.name))
@@ -102,7 +105,7 @@ def table_claims(scripts: Iterable[tuple[str, list[Change]]], repository: str) -
     for key, changes in scripts:
         migrations = _MIGRATIONS.match(key)
         files[migrations[0] if migrations else folder_of(key)].append((key, changes))
-    schemas = {folder: _played(listed) for folder, listed in files.items()}
+    schemas = {folder: _applied(listed) for folder, listed in files.items()}
     # The folder is part of an identity only where it must be, so that a file can move.
     definitions = Counter(key for schema in schemas.values() for key in schema.tables)
     for folder, schema in schemas.items():
@@ -111,7 +114,7 @@ def table_claims(scripts: Iterable[tuple[str, list[Change]]], repository: str) -
         yield from _schema_claims(folder, schema, scopes)
 
 
-def _played(files: list[tuple[str, list[Change]]]) -> _Schema:
+def _applied(files: list[tuple[str, list[Change]]]) -> _Schema:
     schema, early = _Schema(), []
     for key, changes in sorted(files, key=lambda file: _in_natural_order(file[0])):
         # A script that only drops, and has no number, is for cleaning up and no step of a migration.
@@ -138,14 +141,14 @@ def _schema_claims(folder: str, schema: _Schema, scopes: dict[tuple[str, str], s
             "db.table.columns": [f"{name} {kind}".rstrip() for name, kind in table.columns.items()],
             "db.table.primary_key": table.primary_key,
             "db.table.foreign_keys": sorted(
-                {_described(each, table, schema) for each, _ in table.foreign_keys}
+                {_described(foreign_key, table, schema) for foreign_key, _ in table.foreign_keys}
             ),
         }
         things[key] = Thing("db.table", attributes)
         yield Resource(table.place, things[key], Folder(folder))
     for key, table in schema.tables.items():
-        for each, place in table.foreign_keys:
-            if target := schema.find(each.table, table.name):
+        for foreign_key, place in table.foreign_keys:
+            if target := schema.find(foreign_key.table, table.name):
                 yield Uses(place, things[key], "references", things[_key(target.name)])
 
 

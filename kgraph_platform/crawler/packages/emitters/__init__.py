@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from kgraph_platform.crawler.packages import Packages
-from kgraph_platform.crawler.packages.proposals import settle
+from kgraph_platform.crawler.packages.proposals import infer_types
 from kgraph_platform.crawler.plugins import listed_in
 
 Emitter = Callable[[Packages], None]
 
 
 def emit(packages: Packages) -> None:
-    settle(packages)
+    infer_types(packages)
     packages.write()
     emitters: list[Emitter] = listed_in(__name__, "EMITTERS")
     for emitter in emitters:

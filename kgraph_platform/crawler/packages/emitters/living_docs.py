@@ -34,12 +34,12 @@ def _text(value: object) -> str:
 
 def _label(value: object) -> str:
     plain = _plain(value)[:60]
-    return '"' + (re.sub(r"[^\w ./@-]", lambda each: f"#{ord(each[0])};", plain) or " ") + '"'
+    return '"' + (re.sub(r"[^\w ./@-]", lambda character: f"#{ord(character[0])};", plain) or " ") + '"'
 
 
 @lru_cache(maxsize=4096)
 def _word(text: str) -> str:
-    """For where Mermaid allows neither quotes nor escapes."""
+    """Mermaid allows neither quotes nor escapes in a column's name or type."""
     word = re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_")[:60]
     return word if word[:1].isalpha() and word.upper() not in ("PK", "FK", "UK") else f"_{word}"
 
@@ -112,10 +112,10 @@ def _take_tables(tables: list[JsonNode], nodes: dict[str, JsonNode]) -> list[str
         drawn.add(table["@id"])
         lines += (box := _table(name_of(table["@id"]), table))
         size += sum(len(line) + 3 for line in box)
-        referred = [each for each in table.get("link:references", ()) if each in nodes]
-        arrows += [f"{name_of(table['@id'])} }}o--|| {name_of(each)} : references" for each in referred]
+        referred = [target for target in table.get("link:references", ()) if target in nodes]
+        arrows += [f"{name_of(table['@id'])} }}o--|| {name_of(target)} : references" for target in referred]
     named = [
-        f"{name}[{_label(nodes[each]['dcterms:title'])}]" for each, name in names.items() if each not in drawn
+        f"{name}[{_label(nodes[node]['dcterms:title'])}]" for node, name in names.items() if node not in drawn
     ]
     return lines + named + arrows
 
@@ -123,8 +123,8 @@ def _take_tables(tables: list[JsonNode], nodes: dict[str, JsonNode]) -> list[str
 def _origin(node: JsonNode) -> str:
     if RECORD in node:
         return "{source}: {file} (its type is not adopted yet)".format_map(node[RECORD]["@value"])
-    for source, testimony in node.get(EVIDENCE, {}).items():
-        for place in (place for each in provenance_of(testimony["attributes"]) for place in each.places):
+    for source, evidence in node.get(EVIDENCE, {}).items():
+        for place in (place for origin in provenance_of(evidence["attributes"]) for place in origin.places):
             return f"{source}: {place}"
     return ""
 
@@ -143,7 +143,9 @@ def _inventory(own: list[JsonNode]) -> Iterator[str]:
         for node in listed[:_MAX_ROWS]:
             title = node.get("dcterms:title")
             values = (value for key, value in sorted(node.items()) if key.startswith("attribute:"))
-            details = dict.fromkeys(str(each) for each in values if isinstance(each, str) and each != title)
+            details = dict.fromkeys(
+                str(value) for value in values if isinstance(value, str) and value != title
+            )
             yield f"| {_text(title)} | {_text(', '.join(details))} | {_text(_origin(node))} |"
         yield from (
             ("", f"The package holds {len(listed) - _MAX_ROWS:,} more.", "")

@@ -1,4 +1,4 @@
-"""A bounded queue before a pool of threads."""
+"""A bounded queue in memory, worked off by a pool of threads."""
 
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor

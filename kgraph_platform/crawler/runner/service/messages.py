@@ -28,7 +28,7 @@ class Parsed(msgspec.Struct):
     disclosed: dict[str, str] = {}
     """The texts that were asked for, by ticket."""
     is_unread: bool = False
-    """Without facts, whether the document may have some all the same."""
+    """Whether the document may hold facts that could not be read, as for want of a tool."""
 
 
 encode = msgspec.msgpack.encode

@@ -54,13 +54,13 @@ class _Worker:
             note = f"not parsed within crawl.parse_timeout ({self._options.parse_timeout:g}s)"
             return Parsed(note=note, status="DEADLINE_EXCEEDED")
         except (OSError, EOFError):
-            return self._cause_of_death()
+            return self._after_exit()
         except BaseException:
-            # Half a document is in the worker.
+            # The worker has received part of a document, so it cannot be used again.
             self.stop()
             raise
 
-    def _cause_of_death(self) -> Parsed:
+    def _after_exit(self) -> Parsed:
         code = None
         if process := self._process:
             with suppress(subprocess.TimeoutExpired):
@@ -91,8 +91,8 @@ class WorkerPool:
         self._workers = [_Worker(options) for _ in range(options.workers)]
         self._idle: LifoQueue[_Worker] = LifoQueue()
         self._closed = False
-        for each in self._workers:
-            self._idle.put(each)
+        for member in self._workers:
+            self._idle.put(member)
 
     def parse(self, chunks: Iterable[bytes]) -> Parsed:
         """Waits for a free worker. Workers start on first use."""
@@ -106,8 +106,8 @@ class WorkerPool:
 
     def close(self) -> None:
         self._closed = True
-        for each in self._workers:
-            each.kill()
-        for each in [self._idle.get() for _ in self._workers]:
-            each.stop()
-            self._idle.put(each)
+        for member in self._workers:
+            member.kill()
+        for member in [self._idle.get() for _ in self._workers]:
+            member.stop()
+            self._idle.put(member)

@@ -1,4 +1,4 @@
-"""The gRPC face of the worker pool.
+"""The gRPC server in front of the worker pool.
 
 `Parse` takes one document as a stream of chunks, and a failure is the status of the call. `ParseMany` takes
 small documents whole, and gives each a status of its own.
@@ -59,7 +59,9 @@ class ParserService:
 
     def _parse_many(self, request: bytes, context: grpc.ServicerContext) -> bytes:
         documents = msgspec.msgpack.decode(request, type=list[bytes])
-        return encode([self._counted(self._pool.parse([each])) for each in documents if context.is_active()])
+        return encode(
+            [self._counted(self._pool.parse([document])) for document in documents if context.is_active()]
+        )
 
     def _within_limit(self, chunks: Iterable[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
         size = 0

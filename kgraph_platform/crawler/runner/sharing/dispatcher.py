@@ -41,15 +41,15 @@ def dispatch(
             writer.write(
                 topics.tuples,
                 (
-                    (work.fetch_key, msgspec.json.encode(each))
-                    for work, each in zip(batch, records, strict=True)
+                    (work.fetch_key, msgspec.json.encode(record))
+                    for work, record in zip(batch, records, strict=True)
                 ),
             )
             yield from _next_outcomes(reader, crawl, waiting, options.worker_timeout)
 
 
 def _next_outcomes(reader: Reader, crawl: str, waiting: set[str], timeout: float) -> Iterator[Outcome]:
-    """At least one. Each is taken off `waiting`."""
+    """Waits for at least one outcome, and removes the key of each from `waiting`."""
     before, started, hinted = len(waiting), time.monotonic(), False
     while len(waiting) == before:
         waited = time.monotonic() - started

@@ -33,7 +33,7 @@ RecordT = TypeVar("RecordT", bound=_Record)
 
 
 def decode(value: bytes | None, shape: type[RecordT]) -> RecordT:
-    """Raises `ValueError` for what is no such record."""
+    """Raises `ValueError` if the value is not such a record."""
     try:
         version = msgspec.json.decode(value or b"", type=_Record).format
         check_format_version("A record of the crawl queue", version, FORMAT_VERSION)
@@ -50,6 +50,6 @@ class CrawlTopics(KafkaAdmin):
         self.worker_group = f"{kafka.prefix}kgraph-crawl-workers"
 
     def create(self, partitions: int) -> None:
-        """Those that are missing. Refuses ones that would lose tuples or outcomes."""
+        """Creates the missing topics, and refuses existing ones that would lose tuples or outcomes."""
         counts = {self.tuples: partitions, self.outcomes: 1}
         self._ensure(counts, dict.fromkeys(counts, base_config(self.kafka) | _CONFIG))

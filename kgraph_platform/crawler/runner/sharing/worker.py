@@ -25,7 +25,7 @@ from kgraph_platform.settings import Settings
 _log = logging.getLogger(__name__)
 
 _BATCH = 64
-# After this a crawl counts as ended, and its secrets, checkout and parsers are let go.
+# After this a crawl counts as ended, and its secrets, checkout and parsers are released.
 _IDLE_SECONDS = 30
 
 
@@ -56,7 +56,7 @@ class CrawlWorker(Client):
         self._consumer.subscribe([self.topics.tuples])
 
     def run(self, stop: threading.Event) -> None:
-        patiently = Retrying(
+        retrying = Retrying(
             retry=retry_if_exception_type(KafkaUnavailableError),
             stop=stop_when_event_set(stop),
             wait=wait_fixed(1),
@@ -66,7 +66,7 @@ class CrawlWorker(Client):
         while not stop.is_set():
             if messages := self._take():
                 results = list(self._results(messages))
-                patiently(self._writer.write, self.topics.outcomes, results)
+                retrying(self._writer.write, self.topics.outcomes, results)
                 self.ended += len(results)
                 self._commit()
             self._end_crawls(time.monotonic() - _IDLE_SECONDS)

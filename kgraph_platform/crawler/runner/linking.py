@@ -72,14 +72,14 @@ def defined_hosts(packages: Packages) -> Iterator[str]:
     """The names that lead to something in any crawled source."""
     sources = packages.sources
     for node in packages.nodes():
-        for name, testimony in node.get(EVIDENCE, {}).items():
-            # A node's testimony holds the edges that start at it.
-            elements = list(elements_of(node[ELEMENT_ID], testimony)) if name in sources else []
+        for name, evidence in node.get(EVIDENCE, {}).items():
+            # A node's evidence holds the edges that start at it.
+            elements = list(elements_of(node[ELEMENT_ID], evidence)) if name in sources else []
             if any(element.type == "resolves_to" for element in elements):
                 yield from hosts_in(elements)
 
 
 def observed_names(store: GraphStore) -> Iterator[str]:
     for node in store.nodes(["address", "service"]):
-        if not all(each.is_declared for each in provenance_of(node.attributes)):
+        if not all(origin.is_declared for origin in provenance_of(node.attributes)):
             yield node.attributes["server.address" if node.type == "address" else "service.name"]
