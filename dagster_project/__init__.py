@@ -1,1 +1,1 @@
-"""kgraph's Dagster code location. It is wiring: the logic is in `kgraph_platform.operations`."""
+"""kgraph's Dagster code location. It holds only wiring; the logic is in `kgraph_platform.operations`."""

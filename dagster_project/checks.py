@@ -8,7 +8,7 @@ import dagster as dg
 from dagster_project.metadata import prose, shown
 from dagster_project.resources import KgraphResource
 from kgraph_platform.operations import checks, declared, probes, topics
-from kgraph_platform.operations.verdict import Judge, Verdict, ask
+from kgraph_platform.operations.verdict import CheckFunction, Verdict, run_check
 
 
 @dataclass(frozen=True)
@@ -16,15 +16,15 @@ class Check:
     asset: str
     name: str
     claim: str
-    judge: Judge
+    evaluate: CheckFunction
     blocking: bool = False
     sensor: str | None = None
     observes: bool = False
-    """Its sensor also records the facts as an observation of the asset."""
+    """If this is set, the sensor also records the facts as an observation of the asset."""
     needs_kafka: bool = False
 
     def fields(self, verdict: Verdict) -> dict[str, Any]:
-        """Red is kept for a failure, and for a blocking check that cannot tell, which must still block."""
+        """Return the result's fields. Only a failure is an error, or a blocking check that did not pass."""
         is_red = verdict.state == "failed" or self.blocking
         return {
             "asset_key": dg.AssetKey(self.asset),
@@ -43,7 +43,7 @@ class Check:
     def definition(self) -> dg.AssetChecksDefinition:
         @dg.asset_check(asset=self.asset, name=self.name, description=self.claim, blocking=self.blocking)
         def evaluate(kgraph: KgraphResource) -> dg.AssetCheckResult:
-            return self.result(ask(self.judge, kgraph.settings()))
+            return self.result(run_check(self.evaluate, kgraph.settings()))
 
         return evaluate
 

@@ -1,4 +1,4 @@
-"""What an operator launches."""
+"""The Dagster jobs that an operator launches."""
 
 import dagster as dg
 from pydantic import Field
@@ -35,7 +35,7 @@ class DropStateConfig(dg.Config):
     confirm_job_name: str = Field(description="The Flink job's name, as the asset flink_job shows it.")
 
 
-def _note(context: dg.OpExecutionContext, asset: str, what: str, **facts: object) -> None:
+def _log_observation(context: dg.OpExecutionContext, asset: str, what: str, **facts: object) -> None:
     context.log_event(dg.AssetObservation(asset, description=what, metadata=shown(facts)))
 
 
@@ -43,24 +43,24 @@ def _note(context: dg.OpExecutionContext, asset: str, what: str, **facts: object
 def take_savepoint(context: dg.OpExecutionContext, config: SavepointConfig, kgraph: KgraphResource) -> None:
     with kgraph.acting() as settings:
         path = JobControl(settings, context.log.info).savepoint(config.folder or None)
-    _note(context, "flink_job", "A savepoint was taken.", savepoint=path)
+    _log_observation(context, "flink_job", "A savepoint was taken.", savepoint=path)
 
 
 @dg.op(pool=DEPLOY_POOL)
 def stop_job(context: dg.OpExecutionContext, kgraph: KgraphResource) -> None:
     with kgraph.acting() as settings:
         path = JobControl(settings, context.log.info).stop()
-    _note(context, "flink_job", "The job was stopped.", savepoint=path)
+    _log_observation(context, "flink_job", "The job was stopped.", savepoint=path)
 
 
-# It has no pool, so that a run that was killed and still counts as running cannot keep the job down.
+# This op has no pool, so that a killed run that still counts as running cannot block recovery.
 @dg.op
 def recover_job(context: dg.OpExecutionContext, kgraph: KgraphResource) -> None:
     with kgraph.acting() as settings:
         if JobControl(settings, context.log.info).recover() is None:
             context.log.info("Nothing to recover: the job is active, or was stopped on purpose.")
         else:
-            _note(context, "flink_job", "The job was recovered.", **job_facts(settings))
+            _log_observation(context, "flink_job", "The job was recovered.", **job_facts(settings))
 
 
 @dg.op(pool=DEPLOY_POOL)
@@ -69,14 +69,14 @@ def rebuild_store(context: dg.OpExecutionContext, config: RebuildConfig, kgraph:
 
     with kgraph.acting() as settings:
         counts = rebuilding.rebuild(settings, even_if_empty=config.even_if_empty)
-    _note(context, "indexer", "The store was rebuilt.", elements=sum(counts.values()))
+    _log_observation(context, "indexer", "The store was rebuilt.", elements=sum(counts.values()))
 
 
 @dg.op(pool=DEPLOY_POOL)
 def drop_job_state(context: dg.OpExecutionContext, config: DropStateConfig, kgraph: KgraphResource) -> None:
     with kgraph.acting() as settings:
         JobControl(settings, context.log.info).drop_state(config.confirm_job_name)
-        _note(context, "flink_job", "The state was dropped.", **job_facts(settings))
+        _log_observation(context, "flink_job", "The state was dropped.", **job_facts(settings))
 
 
 @dg.op(pool=DEPLOY_POOL)
@@ -84,7 +84,7 @@ def take_backup(context: dg.OpExecutionContext, kgraph: KgraphResource) -> None:
     with kgraph.acting() as settings:
         file, manifest = back_up_to_folder(settings)
     facts = {"file": str(file), "bytes": file.stat().st_size, "elements": sum(manifest.elements.values())}
-    _note(context, "store_schema", "A backup was taken.", **facts)
+    _log_observation(context, "store_schema", "A backup was taken.", **facts)
 
 
 @dg.job(description="Save the graph in backup.folder, and remove all but the newest backup.keep there.")

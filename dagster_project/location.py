@@ -34,15 +34,15 @@ def definitions_for(settings: Settings) -> dg.Definitions:
         assets.append(declared.crawl_and_packages(sources))
     names = {
         key.to_user_string()
-        for each in assets
-        for key in (each.keys if isinstance(each, dg.AssetsDefinition) else [each.key])
+        for asset in assets
+        for key in (asset.keys if isinstance(asset, dg.AssetsDefinition) else [asset.key])
     }
     applying = [
-        each for each in checks.CHECKS if each.asset in names and (is_streaming or not each.needs_kafka)
+        check for check in checks.CHECKS if check.asset in names and (is_streaming or not check.needs_kafka)
     ]
     return dg.Definitions(
         assets=assets,
-        asset_checks=[each.definition() for each in applying],
+        asset_checks=[check.definition() for check in applying],
         jobs=[jobs.deploy, jobs.regenerate, *(jobs.STREAMING_JOBS if is_streaming else ())],
         schedules=[
             schedules.registry_schedule(options),
@@ -51,6 +51,6 @@ def definitions_for(settings: Settings) -> dg.Definitions:
         ],
         sensors=[sensors.rollout_sensor(options), *sensors.watchers(applying, options)],
         resources={"kgraph": KgraphResource(home=str(settings.home))},
-        # Most steps take less time than a new process for each would.
+        # Run in one process, since most steps take less time than starting a new one.
         executor=dg.in_process_executor,
     )

@@ -1,4 +1,4 @@
-"""Values as Dagster's UI shows them."""
+"""Formats values for Dagster's UI."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -10,12 +10,12 @@ _MARKUP = re.compile(r"[\\\[\]<*~#|]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def prose(text: str) -> str:
-    """The UI reads a description as Markdown, and one may quote a crawled file. Backticks stay code."""
+    """Escape Markdown, since a description may quote a crawled file. Backticks still mark code."""
     return _MARKUP.sub(r"\\\g<0>", text).replace("\n", "  \n")
 
 
 def code_block(lines: Iterable[str], language: str = "") -> dg.MetadataValue[Any]:
-    """Whatever the lines hold stays text."""
+    """Show the lines as a code block, with a fence that nothing in them can close."""
     text = "\n".join(lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return dg.MetadataValue.md(f"{fence}{language}\n{text}\n{fence}")

@@ -1,4 +1,4 @@
-"""The way from a step to kgraph."""
+"""The resource through which steps and sensors reach kgraph."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +20,7 @@ _LEASE_RETRIES = 120
 
 
 class KgraphResource(dg.ConfigurableResource):  # type: ignore[type-arg]
-    """A data folder. Its settings are read anew for each step and each poll."""
+    """A data folder. Its settings are read again for each step and each poll."""
 
     home: str = Field(description="The data folder.")
 
@@ -29,7 +29,10 @@ class KgraphResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     @contextmanager
     def acting(self) -> Iterator[Settings]:
-        """A step waits for its turn behind another deploy, and fails in kgraph's own words."""
+        """Yield the settings.
+
+        Retry the step while the lease is held, and show kgraph's errors without a trace.
+        """
         try:
             clear_once(settings := self.settings())
             yield settings

@@ -1,4 +1,4 @@
-"""What runs by the clock. Every schedule is on by default."""
+"""The schedules. Each is on by default."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -37,7 +37,8 @@ def registry_schedule(options: DagsterSettings) -> dg.ScheduleDefinition:
             return dg.SkipReason(f"A run of {last.job_name} is under way.")
         settings = impatient(kgraph.settings())
         revision, reason = registry_revision(settings), reason_not_to_roll_out(settings)
-        # A run that a person launched has no tag, so one more follows it and leaves the checks true.
+        # A run that a person launched has no tag, so one more run follows it and brings the checks up to
+        # date.
         if reason and last and last.tags.get(REVISION_TAG) == revision:
             return dg.SkipReason(reason)
         return dg.RunRequest(tags={REVISION_TAG: revision})

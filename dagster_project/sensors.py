@@ -15,7 +15,7 @@ from kgraph_platform.errors import KgraphError
 from kgraph_platform.operations import webhook
 from kgraph_platform.operations.rollout import reason_not_to_roll_out, registry_revision
 from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.operations.verdict import Verdict, ask, impatient
+from kgraph_platform.operations.verdict import Verdict, impatient, run_check
 from kgraph_platform.operations.watch import Watch
 from kgraph_platform.store.base import now_ms
 
@@ -58,7 +58,7 @@ def watchers(checks: list[Check], options: DagsterSettings) -> list[dg.SensorDef
     return [
         _watcher(name, polled, options)
         for name in _DESCRIPTIONS
-        if (polled := [each for each in checks if each.sensor == name])
+        if (polled := [check for check in checks if check.sensor == name])
     ]
 
 
@@ -74,7 +74,7 @@ def _watcher(name: str, checks: list[Check], options: DagsterSettings) -> dg.Sen
         settings = impatient(kgraph.settings())
         tick = _Tick(context, settings.section(DagsterSettings))
         for check in checks:
-            tick.take(check, ask(check.judge, settings))
+            tick.take(check, run_check(check.evaluate, settings))
         return tick.result()
 
     return poll
@@ -110,7 +110,7 @@ class _Tick:
         annotated = recovery.annotate(job, self._options)
         if recovery.is_due(job, self._options, now) and not self._context.instance.get_runs_count(waiting):
             recovery = recovery.attempted(now)
-            # Dagster spends a run key even if its run fails.
+            # Use a new run key each time, since Dagster never reuses one, even if its run failed.
             self._runs.append(dg.RunRequest(f"{now}", tags={"kgraph/attempt": str(recovery.attempts)}))
         self._watch.recovery = recovery
         return annotated
@@ -118,7 +118,7 @@ class _Tick:
     def _record(self, check: Check, verdict: Verdict) -> None:
         target = self._latest_materialization(check.asset)
         signature = f"{verdict.state} {verdict.marker} {target and target.storage_id}"
-        if self._watch.takes(check.name, signature, now_ms(), self._options.heartbeat):
+        if self._watch.should_record(check.name, signature, now_ms(), self._options.heartbeat):
             self._events.append(
                 dg.AssetCheckEvaluation(**check.fields(verdict), target_materialization_data=target)
             )
@@ -131,7 +131,7 @@ class _Tick:
                 self._events.append(dg.AssetMaterialization(check.asset, "A sensor first saw it working."))
 
     def _latest_materialization(self, asset: str) -> AssetCheckEvaluationTargetMaterializationData | None:
-        """The UI colours an asset only by evaluations that name its latest materialization."""
+        """Find the latest materialization. The UI colours an asset only by evaluations that name it."""
         for record in self._context.instance.fetch_materializations(dg.AssetKey(asset), limit=1).records:
             return AssetCheckEvaluationTargetMaterializationData(
                 storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp

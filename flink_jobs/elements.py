@@ -1,4 +1,4 @@
-"""The stage that is keyed by element: messages and timers in, Kafka records out."""
+"""The operator that is keyed by element. It turns messages and timers into Kafka records."""
 
 import math
 import time
@@ -9,15 +9,15 @@ from typing import Any
 from pyflink.common import Row, Types
 from pyflink.datastream import KeyedProcessFunction, OutputTag
 
-from flink_jobs.messages import Heard, Rejected, Report, unflatten
+from flink_jobs.messages import EvidenceArrived, Rejected, Report, unflatten
 from flink_jobs.metrics import MeteredTally
 from flink_jobs.state import FlinkElementState
 from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.engines.streaming.records import DeadLetter
 from kgraph_platform.flink.spec import JobSpec, code_hash
 from kgraph_platform.garbage import collect_garbage_rarely
+from kgraph_platform.lifecycle.expiry_clock import ExpiryClock
 from kgraph_platform.lifecycle.merge import Lifecycle
-from kgraph_platform.lifecycle.pulse import Pulse
 from kgraph_platform.model.events import Event
 from kgraph_platform.model.tally import Tally
 
@@ -26,12 +26,12 @@ _REPORT_EVERY_MS = 1_000
 
 
 def reports_tag() -> OutputTag:
-    """A new one each time, since one that the job graph has used can no longer be pickled."""
+    """Make a new tag each time, since one that the job graph has used can no longer be pickled."""
     return OutputTag("reports", Types.PICKLED_BYTE_ARRAY())
 
 
 class ElementLifecycle(KeyedProcessFunction):  # type: ignore[misc]
-    """Each subtask also owns one control key, which brings it the messages that concern no element."""
+    """Runs the lifecycle. Each subtask also owns one control key, for messages that concern no element."""
 
     def __init__(self, spec: JobSpec, control_keys: Sequence[str]) -> None:
         self._code_hash = spec.code_hash
@@ -49,14 +49,14 @@ class ElementLifecycle(KeyedProcessFunction):  # type: ignore[misc]
         self._reports = reports_tag()
         self._report_at_ms = math.inf
         self._state = FlinkElementState(runtime_context, self._policy)
-        # Every restore opens the operator anew, and so has each element published again.
+        # Every restore opens the operator again with a new run id, so each element is published again.
         self._lifecycle = Lifecycle(self._policy, self._tally, run_id=uuid.uuid4().hex[:12])
-        self._pulse = Pulse(self._policy, time.time_ns())
-        self._heard_ns = 0
+        self._expiry_clock = ExpiryClock(self._policy, time.time_ns())
+        self._evidence_watermark_ns = 0
 
     def process_element(self, value: Any, ctx: Any) -> Iterable[Row]:
         timers, now_ns = ctx.timer_service(), time.time_ns()
-        if isinstance(value, (Heard, Rejected, Report)):
+        if isinstance(value, (EvidenceArrived, Rejected, Report)):
             return self._control(value, timers, now_ns)
         state = self._state
         state.load(timers)
@@ -67,26 +67,36 @@ class ElementLifecycle(KeyedProcessFunction):  # type: ignore[misc]
         state.save()
         return self._records(event) if event else ()
 
-    def _control(self, message: Heard | Rejected | Report, timers: Any, now_ns: int) -> Iterator[Row]:
+    def _control(
+        self, message: EvidenceArrived | Rejected | Report, timers: Any, now_ns: int
+    ) -> Iterator[Row]:
         match message:
-            case Heard(watermark_ns):
-                # Only a clock that was ahead, and has been set right, leaves it in the future.
-                self._heard_ns = max(watermark_ns, self._heard_ns if self._heard_ns <= now_ns else 0)
-                self._pulse.note(self._watermark_ns(timers), now_ns)
+            case EvidenceArrived(watermark_ns):
+                # Discard a watermark in the future, which is left over from a clock that has been set back.
+                self._evidence_watermark_ns = max(
+                    watermark_ns, self._evidence_watermark_ns if self._evidence_watermark_ns <= now_ns else 0
+                )
+                self._expiry_clock.note(self._watermark_ns(timers), now_ns)
             case Rejected(dead_letter):
                 yield Row(self._topics.dead_letters, None, dead_letter)
             case Report():
                 message.add_to(self._reported)
-        # Also after the clock was set back, which leaves the timer far ahead.
+        # Schedule the first report, or a new one if the clock was set back and left the timer far ahead.
         if self._report_at_ms > now_ns // NS_PER_MS + _REPORT_EVERY_MS:
             self._schedule_report(timers, now_ns)
 
     def _watermark_ns(self, timers: Any) -> int:
-        """Flink's waits for the slowest partition. The evidence's is safe from bad clocks."""
-        return min(self._heard_ns, int(timers.current_watermark()) * NS_PER_MS)
+        """Take the earlier of two watermarks.
+
+        Flink's waits for the slowest partition, and the evidence's is safe from bad clocks.
+        """
+        return min(self._evidence_watermark_ns, int(timers.current_watermark()) * NS_PER_MS)
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[Any]:
-        """After the clock was set back, a timer set before `timestamp` would fire at once, for ever."""
+        """Report or expire.
+
+        New timers lie after `timestamp`, or a clock set back would fire them for ever.
+        """
         state, timers, now_ns = self._state, ctx.timer_service(), time.time_ns()
         state.load(timers, fired_ms=timestamp)
         if (due := state.deadlines()) is None:
@@ -94,9 +104,9 @@ class ElementLifecycle(KeyedProcessFunction):  # type: ignore[misc]
                 yield self._reports, self._report(ctx.get_current_key())
                 self._schedule_report(timers, max(now_ns, timestamp * NS_PER_MS))
             return
-        # A timer only says when to look. The pulse decides how far expiry may go.
-        self._pulse.advance(self._watermark_ns(timers), now_ns)
-        horizon = self._pulse.horizon(now_ns)
+        # A timer only says when to check. The expiry clock decides how far expiry may go.
+        self._expiry_clock.advance(self._watermark_ns(timers), now_ns)
+        horizon = self._expiry_clock.horizon(now_ns)
         event = self._lifecycle.expire(state, horizon, now_ns) if horizon else None
         if state.deadlines() == due:
             state.move_timers(due, due)
@@ -111,13 +121,13 @@ class ElementLifecycle(KeyedProcessFunction):  # type: ignore[misc]
     def _report(self, control_key: str) -> Report:
         reported, self._reported = self._reported, Tally()
         self._tally.report().add_to(reported)
-        facts = self._pulse.facts() if control_key == self._control_keys[0] else None
+        facts = self._expiry_clock.facts() if control_key == self._control_keys[0] else None
         return Report(dict(reported.counts), reported.warnings, facts)
 
     def _records(self, event: Event) -> Iterator[Row]:
         topic, key, value = self._topics.events, event.element_id.encode(), event.to_json()
         if len(key) + len(value) > self._max_record_bytes:
-            # The producer would refuse it after every restart, too.
+            # Set it aside, or the producer would refuse it again after every restart.
             reason = f"The event for {event.element_id[:200]} has {len(value):,} bytes, too many for Kafka."
             self._tally.warn("oversized_events", "", reason)
             yield Row(self._topics.dead_letters, None, DeadLetter.of("job", topic, value, reason).to_json())

@@ -14,7 +14,7 @@ _CLIENT = {"reconnect.backoff.max.ms": "1000"}
 
 
 def record_type() -> Any:
-    """What the sink takes. A null value is a tombstone."""
+    """Return the row type of the sink. A null value is a tombstone."""
     octets = Types.PRIMITIVE_ARRAY(Types.BYTE())
     return Types.ROW_NAMED(["topic", "key", "value"], [Types.STRING(), octets, octets])
 
@@ -36,7 +36,7 @@ def read_values(
 
 
 def write_records(env: StreamExecutionEnvironment, spec: JobSpec, records: DataStream) -> None:
-    """Through the Table connector: from Python, the DataStream one can write neither keys nor tombstones."""
+    """Use the Table connector, since from Python the DataStream one cannot write keys or tombstones."""
     schema = (
         Schema.new_builder()
         .column_by_metadata("topic", DataTypes.STRING())
@@ -62,7 +62,7 @@ def write_records(env: StreamExecutionEnvironment, spec: JobSpec, records: DataS
         sink.option(key, value)
 
     tables = StreamTableEnvironment.create(env)
-    # The planner's own uids count its nodes, which differs from one submission to the next.
+    # Fix the uids, because the planner's own include a counter that differs between submissions.
     tables.get_config().set("table.exec.uid.generation", "ALWAYS")
     tables.get_config().set("table.exec.uid.format", "records-<type>-<transformation>")
     tables.create_temporary_table("records", sink.build())

@@ -29,7 +29,7 @@ def environment(spec: JobSpec) -> StreamExecutionEnvironment:
     for key, value in spec.flink_options.items():
         configuration.set_string(key, value)
     env = StreamExecutionEnvironment.get_execution_environment(configuration)
-    # A JobManager has one context for all submissions, and one that it refuses clears it. Flink would then
+    # A JobManager has one context for all submissions, and a refused submission clears it. Flink would then
     # run this job on a hidden cluster inside the JobManager, with empty state, beside the real one.
     if env._j_stream_execution_environment.getClass().getSimpleName() == "LocalStreamEnvironment":
         sys.exit("This job runs only on a cluster. If another submission got in its way, deploy again.")
@@ -42,7 +42,7 @@ def environment(spec: JobSpec) -> StreamExecutionEnvironment:
 def build(env: StreamExecutionEnvironment, spec: JobSpec) -> None:
     keys, topics = _control_keys(env.get_parallelism()), spec.topics
     keyed_message = Types.ROW([Types.STRING(), Types.PICKLED_BYTE_ARRAY()])
-    # A source that is idle has no say in the watermark.
+    # Mark the declarations as idle, so that they do not hold the watermark back.
     always_idle = WatermarkStrategy.no_watermarks().with_idleness(Duration.of_millis(1))
 
     declarations = read_values(env, spec, "declarations", topics.declarations, always_idle)
@@ -62,26 +62,26 @@ def build(env: StreamExecutionEnvironment, spec: JobSpec) -> None:
 
 
 def _named(uid: str, stream: DataStream) -> DataStream:
-    """Saved state finds its operator by the uid, so none may ever change."""
+    """Name an operator. Flink matches saved state by uid, so a uid must never change."""
     return stream.uid(uid).name(uid)
 
 
 def _evidence_watermarks(policy: Policy) -> WatermarkStrategy:
-    """For each partition, from the time at which its records were written."""
+    """Derive each partition's watermark from the times at which its records were written."""
     lateness = Duration.of_millis(policy.out_of_orderness_ns // NS_PER_MS)
     idle_after = Duration.of_millis(max(1, policy.outage_after_ns // 2 // NS_PER_MS))
     return WatermarkStrategy.for_bounded_out_of_orderness(lateness).with_idleness(idle_after)
 
 
 def _keyed_by_first_field(rows: DataStream) -> KeyedStream:
-    """`key_by` would pass every row through one more Python operator, only to give it this shape."""
+    """Key the rows in Java, since `key_by` would pass every row through one more Python operator."""
     key_type = Types.ROW([Types.STRING()]).get_java_type_info()
     keyed = rows._j_data_stream.keyBy(get_gateway().jvm.KeyByKeySelector(), key_type)
     return KeyedStream(keyed, Types.PICKLED_BYTE_ARRAY(), rows)
 
 
 def _control_keys(parallelism: int) -> list[str]:
-    """One key that Flink sends to each subtask. Unlike a broadcast, these keep their order among the rest."""
+    """Find one key for each subtask. Unlike a broadcast, keyed messages keep their order among the rest."""
     flink = get_gateway().jvm.org.apache.flink
     assign = flink.runtime.state.KeyGroupRangeAssignment.assignKeyToParallelOperator
     keys: dict[int, str] = {}

@@ -1,4 +1,4 @@
-"""What passes between the job's operators. None of it is ever stored."""
+"""The messages between the job's operators. None of them is ever stored."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from kgraph_platform.model.tally import Tally
 
 
 def flatten(sighting: Sighting) -> list[Any]:
-    """Plain values are pickled several times faster than classes."""
+    """Convert a sighting to plain values, which are pickled several times faster than classes."""
     (element, contributor_id, ttl_ns), observed_ns = sighting
     return [element.id, ends_of(element), element.attributes, contributor_id, ttl_ns, observed_ns]
 
@@ -23,7 +23,7 @@ class Retraction(NamedTuple):
     source: str
 
 
-class Heard(NamedTuple):
+class EvidenceArrived(NamedTuple):
     """Evidence has arrived. Coalescing hides most of it, so every subtask is told."""
 
     watermark_ns: int

@@ -1,4 +1,4 @@
-"""Kafka values to rows of a key and a message, for the stage that is keyed by element."""
+"""Turns Kafka values into rows of a key and a message, for the operator that is keyed by element."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 from pyflink.common import Row
 from pyflink.datastream import ProcessFunction
 
-from flink_jobs.messages import Heard, Rejected, Retraction, flatten
+from flink_jobs.messages import EvidenceArrived, Rejected, Retraction, flatten
 from flink_jobs.metrics import MeteredTally
 from flink_jobs.state import check_storable
 from kgraph_platform.durations import NS_PER_MS
@@ -17,7 +17,7 @@ from kgraph_platform.flink.spec import JobSpec
 from kgraph_platform.lifecycle.intake import Intake
 from kgraph_platform.registry.definitions import Registry
 
-# Each row wakes another thread, which then competes with this one for the interpreter lock.
+# Control rows are sent at most this often, since each wakes a thread that competes for the interpreter lock.
 _QUIET_NS = 200 * NS_PER_MS
 
 
@@ -41,25 +41,25 @@ class EvidenceReader(_Reader):
     def open(self, runtime_context: Any) -> None:
         super().open(runtime_context)
         self._intake = Intake(Registry.from_json(self._spec.registry_json), self._spec.policy, self._tally)
-        self._told_ns = 0
+        self._last_control_ns = 0
 
     def process_element(self, value: bytes, ctx: Any) -> Iterator[Row]:
         now_ns = time.time_ns()
         try:
             sightings, watermark_ns = self._intake.accept(value, now_ns)
         except Exception as error:
-            # Whatever a record raises, it would raise again after every restart.
+            # Catch everything, or the record would fail the job again after every restart.
             yield from self._reject(self._spec.topics.evidence, value, error)
             return
-        if not sightings and 0 <= now_ns - self._told_ns < _QUIET_NS:
+        if not sightings and 0 <= now_ns - self._last_control_ns < _QUIET_NS:
             return
         for sighting in sightings:
             yield Row(sighting.contribution.element.id, flatten(sighting))
-        # These follow the sightings through the same channels, so no subtask hears of a time too early.
+        # These follow the sightings through the same channels, so no subtask gets the watermark too early.
         if watermark_ns is not None:
-            self._told_ns = now_ns
+            self._last_control_ns = now_ns
             for key in self._control_keys:
-                yield Row(key, Heard(watermark_ns))
+                yield Row(key, EvidenceArrived(watermark_ns))
         yield Row(self._control_keys[0], self._tally.report())
 
 

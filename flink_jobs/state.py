@@ -14,22 +14,22 @@ from kgraph_platform.lifecycle.policy import Policy
 from kgraph_platform.lifecycle.state import Deadlines, Head
 from kgraph_platform.model.contributions import Sighting
 
-# Live traces and one declaration.
+# Most elements have at most two contributors: live traces and one declaration.
 _CONTRIBUTORS_BESIDE_HEAD = 2
 _STORED = Decoder(tuple[bytes, tuple[int, int] | None, dict[str, bytes], bool])
 
 
 def check_storable(sighting: Sighting) -> None:
-    """Raises for what could be written to the state but not read back, such as values nested too deeply."""
+    """Raise for an element that could be written to the state but not read back, as if nested too deeply."""
     element = sighting.contribution.element
     Head.from_frame(Head(element, 0, dict.fromkeys(element.attributes, (0, ""))).to_frame())
 
 
 class FlinkElementState:
-    """That of Flink's current key, between `load` and `save`.
+    """The state of Flink's current key, between `load` and `save`.
 
-    A call into Java costs more than the lifecycle's own work. So one value holds the head, the timers
-    and the first contributors, and only an element with more of those uses the map.
+    A call into Java costs more than the lifecycle's own work. So one value holds the head, the timers and the
+    first contributors, and only an element with more contributors uses the map.
     """
 
     def __init__(self, runtime_context: Any, policy: Policy) -> None:
@@ -44,7 +44,7 @@ class FlinkElementState:
     def load(self, timer_service: Any, fired_ms: int = 0) -> None:
         self._timer_service, self._fired_ms = timer_service, fired_ms
         self._head: bytes | None
-        # Flink cannot list a key's timers, and deletes one only by its time.
+        # Store the timers' times, because Flink cannot list a key's timers and deletes one only by its time.
         self._timers_ms: tuple[int, int] | None
         self._first: dict[str, bytes]
         self._has_others: bool
@@ -90,7 +90,8 @@ class FlinkElementState:
     def move_timers(self, old: Deadlines | None, new: Deadlines | None) -> None:
         service, is_held_back = self._timer_service, False
         if self._timers_ms:
-            # The evidence's watermark may be just behind Flink's, so a look by event time does not count.
+            # Only the processing-time timer shows that expiry was held back. The event-time one may fire
+            # early, when the evidence's watermark is just behind Flink's.
             is_held_back = self._timers_ms[1] * NS_PER_MS <= time.time_ns()
             service.delete_event_time_timer(self._timers_ms[0])
             service.delete_processing_time_timer(self._timers_ms[1])
@@ -113,7 +114,7 @@ class FlinkElementState:
         return Head.from_frame(self._head).timers if self._head else None
 
     def _not_in_the_past(self, wake_ns: int, *, is_held_back: bool) -> int:
-        """An element whose expiry is held back is looked at less and less often, down to once an interval."""
+        """Move a past time into the future. While expiry is held back, back off up to once an interval."""
         now_ns = time.time_ns()
         if wake_ns > now_ns:
             return wake_ns

@@ -1,4 +1,4 @@
-"""The reports of all subtasks, added up to the job's one status record."""
+"""Adds the reports of all subtasks up to the job's one status record."""
 
 import time
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class StatusReporter(ProcessFunction):  # type: ignore[misc]
         self._writer = StatusWriter(self, "lifecycle", self._tally)
 
     def put_record(self, kind: str, name: str, record: Record | None) -> None:
-        """Stands in for the store, to which the indexer will copy the record."""
+        """Queue the record for Kafka, from where the indexer copies it to the store."""
         self._unsent.append(RecordUpdate(kind="status", name=name, record=record))
 
     def process_element(self, value: Report, ctx: Any) -> Iterator[Row]:

@@ -35,7 +35,7 @@ def generated(file_name: str) -> dg.AssetKey:
 )
 def registry(kgraph: KgraphResource) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
     with kgraph.acting() as settings:
-        verdict = REGISTRY_IS_VALID.judge(settings)
+        verdict = REGISTRY_IS_VALID.evaluate(settings)
         if verdict.state == "ok":
             yield _resolved(settings)
         yield REGISTRY_IS_VALID.result(verdict)
@@ -55,13 +55,13 @@ def _resolved(settings: Settings) -> dg.MaterializeResult[None]:
 
 def generated_files(is_streaming: bool) -> dg.AssetsDefinition:
     by_key = {
-        generated(each.file_name): each
-        for each in artifacts()
-        if is_streaming or not each.file_name.startswith(_STREAMING_ONLY)
+        generated(artifact.file_name): artifact
+        for artifact in artifacts()
+        if is_streaming or not artifact.file_name.startswith(_STREAMING_ONLY)
     }
     specs = [
-        dg.AssetSpec(key, deps=[registry], description=each.description, group_name="generated")
-        for key, each in by_key.items()
+        dg.AssetSpec(key, deps=[registry], description=artifact.description, group_name="generated")
+        for key, artifact in by_key.items()
     ]
 
     @dg.multi_asset(specs=specs, can_subset=True)

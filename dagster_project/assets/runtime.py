@@ -12,7 +12,7 @@ from dagster_project.resources import DEPLOY_POOL, KgraphResource
 from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.kafka.topics import topic_configs
 from kgraph_platform.model.elements import canonical_json
-from kgraph_platform.operations.rollout import job_facts, job_may_start_unasked, require_migrated
+from kgraph_platform.operations.rollout import job_facts, job_may_start_automatically, require_migrated
 from kgraph_platform.operations.topics import ensure_topics
 from kgraph_platform.stack.job import JobControl
 
@@ -52,7 +52,7 @@ def flink_job(
 ) -> Iterator[dg.MaterializeResult[None]]:
     with kgraph.acting() as settings:
         require_migrated(settings)
-        if not (config.start_if_stopped or job_may_start_unasked(settings)):
+        if not (config.start_if_stopped or job_may_start_automatically(settings)):
             context.log.info("The job is stopped, and stays so until someone launches `deploy`.")
             return
         control = JobControl(settings, context.log.info)

@@ -24,7 +24,7 @@ _SHOWN = 10
 
 def from_arguments(settings: Settings, targets: tuple[str, ...], flags: dict[str, Any]) -> list[CrawlSource]:
     configured = configured_sources(settings)
-    described = [_described(settings, configured, each) for each in targets or configured]
+    described = [_described(settings, configured, target) for target in targets or configured]
     if not described:
         raise click.UsageError(
             "Give a PATH or a URL, or list sources under [[crawl.sources]] in kgraph.toml."
@@ -33,17 +33,19 @@ def from_arguments(settings: Settings, targets: tuple[str, ...], flags: dict[str
         raise click.UsageError("--name fits one source only.")
     if flags["credential"] and len(described) > 1:
         raise click.UsageError("--credential fits one source only.")
-    if not all("=" in each for each in flags["options"]):
+    if not all("=" in option for option in flags["options"]):
         raise click.UsageError("--option takes NAME=VALUE.")
-    written = dict(each.split("=", 1) for each in flags["options"])
+    written = dict(option.split("=", 1) for option in flags["options"])
     options = {name: {"true": True, "false": False}.get(value, value) for name, value in written.items()}
     given = {key: value for key, value in flags.items() if value}
     if given.pop("infer_schema", False):
         options["inferSchemaIfMissing"] = True
     try:
         return [
-            CrawlSource(**each | given | {"options": each.get("options", {}) | options}).seen_from(Path.cwd())
-            for each in described
+            CrawlSource(**fields | given | {"options": fields.get("options", {}) | options}).seen_from(
+                Path.cwd()
+            )
+            for fields in described
         ]
     except ValidationError as error:
         raise KgraphError(error.errors()[0]["msg"].replace("Value error, ", "Cannot crawl: ")) from None
@@ -57,11 +59,13 @@ def _described(settings: Settings, configured: dict[str, CrawlSource], target: s
     is_url = "://" in target or (GIT_URL.match(target) and not Path(target).exists())
     located: dict[str, Any] = {"url": target} if is_url else {"path": Path(target)}
     location = CrawlSource.model_construct(**located).seen_from(Path.cwd()).location
-    return next((each.model_dump() for each in configured.values() if each.location == location), located)
+    return next(
+        (source.model_dump() for source in configured.values() if source.location == location), located
+    )
 
 
 def from_graph(settings: Settings, known: bool, stale: str | None) -> list[tuple[CrawlSource, Path | None]]:
-    """Each with the output folder of its last crawl, if that is to be used again."""
+    """Return each source with the output folder of its last crawl, if that is to be used again."""
     chosen: dict[str, tuple[CrawlSource, Path | None]] = {}
     if stale:
         try:
@@ -71,8 +75,10 @@ def from_graph(settings: Settings, known: bool, stale: str | None) -> list[tuple
         chosen = {source.name: (source, out) for source, out in stale_sources(settings, age)}
     if known:
         servers = known_servers(settings)
-        for each in servers.unnamed:
-            note(f"Not contacted, since crawl.servers does not name it: {each.system} at {one_line(each)}")
+        for server in servers.unnamed:
+            note(
+                f"Not contacted, since crawl.servers does not name it: {server.system} at {one_line(server)}"
+            )
         for address in servers.unknown:
             note(f"Not contacted, since the graph knows no database or broker at {address}")
         chosen |= {source.name: (source, None) for source in servers.sources}
@@ -82,7 +88,10 @@ def from_graph(settings: Settings, known: bool, stale: str | None) -> list[tuple
 
 
 def note_gone_folders(settings: Settings, but: set[str]) -> None:
-    """A folder that was moved and crawled again is two sources, of which one never changes."""
+    """Warn of crawled folders that are gone.
+
+    One that was moved would stay in the graph as a second source.
+    """
     with suppress(KgraphError), open_store(settings) as store:
         for name, folder in gone_folders(settings.home, store).items():
             if folder not in but:

@@ -17,7 +17,7 @@ _SHORTEST_SECRET = 8
 
 
 class _Handler(logging.StreamHandler[Any]):
-    """kgraph's messages quote no secret, but a library's or a traceback may."""
+    """Masks secrets. kgraph's own messages quote none, but a library's message or a traceback may."""
 
     def __init__(self, secrets: set[str], *, as_json: bool) -> None:
         super().__init__()

@@ -22,7 +22,7 @@ _HEADINGS = ("Fill the graph", "Ask", "Run and operate")
 
 
 def _after_clearing(callback: Callable[..., Any]) -> Callable[..., Any]:
-    """A command is not held up by a folder that cannot be cleared now, as on a full disk."""
+    """Clear old secrets before the command runs. If that fails, as on a full disk, warn and run it anyway."""
 
     @functools.wraps(callback)
     def run(*arguments: Any, **options: Any) -> Any:
@@ -55,7 +55,9 @@ class _Kgraph(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, listed in self._by_heading.items():
             with formatter.section(heading):
-                formatter.write_dl(sorted((str(each.name), each.get_short_help_str(80)) for each in listed))
+                formatter.write_dl(
+                    sorted((str(command.name), command.get_short_help_str(80)) for command in listed)
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -74,5 +76,5 @@ def main(home: Path | None) -> None:
     logging.basicConfig(format="%(message)s")
     collect_garbage_rarely()
     if home:
-        # Through the environment, it also reaches the processes that a command starts.
+        # Set the variable, so that the processes that a command starts use this folder too.
         os.environ["KGRAPH_HOME"] = str(home.absolute())

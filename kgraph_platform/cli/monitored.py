@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from kgraph_platform.cli.logs import logging_as
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.monitoring.endpoints import Monitor, Vitals, serving_endpoints
+from kgraph_platform.monitoring.endpoints import Monitor, PartStatus, serving_endpoints
 from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.settings import Settings
 
@@ -15,12 +15,12 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def monitored(part: str, settings: Settings) -> Iterator[Callable[..., None]]:
-    """The part is alive at once. It has started when it calls the result with its vitals and its news."""
+    """Set up the log and the endpoints. The part calls the yielded function once it has started."""
     monitoring, monitor = settings.section(MonitoringSettings), Monitor(part)
     as_json = monitoring.log_format == "json"
 
-    def started(vitals: Vitals, *news: str) -> None:
-        monitor.vitals = vitals
+    def started(status: PartStatus, *news: str) -> None:
+        monitor.status = status
         for line in (*news, f"Health and metrics are at {url}"):
             logger.info(line)
 

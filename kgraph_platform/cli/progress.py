@@ -15,7 +15,7 @@ _LOG_EVERY_SECONDS = 10
 
 @contextmanager
 def byte_progress(activity: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal; elsewhere a line now and then."""
+    """Show a progress bar on a terminal, and elsewhere print a line now and then."""
     if not sys.stderr.isatty():
         yield _logged_progress(activity, total)
         return
@@ -41,9 +41,10 @@ def _logged_progress(activity: str, total: int | None) -> Callable[[int], None]:
 
 
 def stop_on_signal() -> threading.Event:
-    """Set by SIGTERM or Ctrl-C, so that a server can finish its work."""
+    """Return an event that SIGTERM or Ctrl-C sets, so that a server can finish its work."""
     stop, numbers = threading.Event(), (signal.SIGTERM, signal.SIGINT)
-    # A handler runs only when the main thread wakes, which a signal to another thread does not make it do.
+    # Listen on a wake-up pipe. A handler would run only when the main thread wakes, and a signal that is
+    # delivered to another thread does not wake it.
     signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup)

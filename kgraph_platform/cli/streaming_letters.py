@@ -1,4 +1,4 @@
-"""The streaming profile's share of `kgraph dead-letters`."""
+"""The part of `kgraph dead-letters` that handles the streaming profile."""
 
 import click
 
@@ -18,8 +18,15 @@ def show(as_json: bool) -> None:
         print_table(
             ("id", "state", "last failed", "times", "topic", "reason"),
             (
-                (each.id, each.state, moment(each.at_unix_ms), each.count, each.topic, each.reason)
-                for each in letters
+                (
+                    letter.id,
+                    letter.state,
+                    moment(letter.at_unix_ms),
+                    letter.count,
+                    letter.topic,
+                    letter.reason,
+                )
+                for letter in letters
             ),
         )
     else:

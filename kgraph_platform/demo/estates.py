@@ -8,7 +8,7 @@ class Service(NamedTuple):
     calls: tuple[str, ...] = ()
     """A name that is not in the estate is an outside host, which sends no spans."""
     database: tuple[str, str, int, str] | None = None
-    """System, host, port and name."""
+    """The database's system, host, port and name."""
     publishes: str | None = None
     consumes: str | None = None
     language: str = "go"
@@ -41,17 +41,20 @@ def entry_points(estate: Estate) -> list[str]:
 
 
 def synthetic_estate(size: int, seed: int = 0) -> Estate:
-    """`size` services in domains of ten, each a small tree of calls that now and then leaves its domain."""
-    dice = random.Random(seed)
+    """Make `size` services in domains of ten.
+
+    Each is a small tree of calls, some of them to other domains.
+    """
+    rng = random.Random(seed)
     names = [f"service-{number:05}" for number in range(size)]
     estate = {}
     for number, name in enumerate(names):
         domain, rank = divmod(number, 10)
         callees = [domain * 10 + child for child in (2 * rank + 1, 2 * rank + 2) if child < 9]
         if rank in (1, 2):
-            callees.append(dice.randrange(-(-size // 10)) * 10 + 8)
+            callees.append(rng.randrange(-(-size // 10)) * 10 + 8)
         estate[name] = Service(
-            calls=tuple(dict.fromkeys(names[each] for each in callees if each < size)),
+            calls=tuple(dict.fromkeys(names[callee] for callee in callees if callee < size)),
             database=("postgresql", f"db-{domain:04}", 5432, f"data_{rank}") if 4 <= rank < 9 else None,
             publishes=f"events-{domain:04}" if rank == 3 else None,
             consumes=f"events-{domain:04}" if rank == 9 else None,

@@ -1,4 +1,4 @@
-"""Filling a data folder with the shop: its traces, and a repository that does not quite agree with them."""
+"""Fills a data folder with the shop's traces, and a repository that does not quite agree with them."""
 
 import shutil
 import time
@@ -23,7 +23,7 @@ _RECORDING = "shop-traces.binpb"
 
 
 def build_demo(folder: Path) -> tuple[Settings, int]:
-    """Returns the folder's settings and the number of spans."""
+    """Build the demo, and return the folder's settings and the number of spans."""
     settings = Settings(folder.absolute())
     recording, repository = settings.home / _RECORDING, settings.home / "shop"
     if folder.exists() and any(folder.iterdir()) and not recording.exists():
@@ -34,7 +34,7 @@ def build_demo(folder: Path) -> tuple[Settings, int]:
         )
     folder.mkdir(parents=True, exist_ok=True)
     requests = Traffic(SHOP, time.time_ns() - to_ns(600)).requests(_TRACES)
-    recording.write_bytes(b"".join(len(each).to_bytes(4) + each for each in requests))
+    recording.write_bytes(b"".join(len(request).to_bytes(4) + request for request in requests))
     shutil.copytree(str(files("kgraph_platform.demo") / "shop"), repository, dirs_exist_ok=True)
 
     with open_engine(settings) as engine:

@@ -16,7 +16,7 @@ class Traffic:
     def __init__(self, estate: Estate, start_ns: int, replicas: int = 2, seed: int = 0) -> None:
         self._estate = estate
         self._replicas = replicas
-        self._dice = random.Random(seed)
+        self._rng = random.Random(seed)
         self._now_ns = start_ns
         self._numbers = {name: number for number, name in enumerate(estate)}
         self._consumers: dict[str | None, list[str]] = defaultdict(list)
@@ -25,9 +25,9 @@ class Traffic:
         self._unsent: dict[tuple[str, int], list[Fields]] = defaultdict(list)
 
     def requests(self, traces: int) -> Iterator[bytes]:
-        """OTLP requests, batched as a Collector would. The entry points take turns."""
+        """Yield OTLP requests, batched as a Collector would. The entry points take turns."""
         for name in islice(cycle(entry_points(self._estate)), traces):
-            self._serve(name, {"trace_id": self._dice.randbytes(16), "span_id": b""})
+            self._serve(name, {"trace_id": self._rng.randbytes(16), "span_id": b""})
             if sum(map(len, self._unsent.values())) >= _SPANS_PER_REQUEST:
                 yield self._flush()
         if self._unsent:
@@ -56,10 +56,10 @@ class Traffic:
         }
 
     def _span(self, pod: tuple[str, int], parent: Fields, kind: str, name: str, attributes: Fields) -> Fields:
-        self._now_ns += self._dice.randrange(100_000, 3_000_000)
+        self._now_ns += self._rng.randrange(100_000, 3_000_000)
         span = {
             "trace_id": parent["trace_id"],
-            "span_id": self._dice.randbytes(8),
+            "span_id": self._rng.randbytes(8),
             "parent_span_id": parent["span_id"],
             "name": name,
             "kind": KIND_NUMBERS[kind],
@@ -71,7 +71,7 @@ class Traffic:
         return span
 
     def _serve(self, name: str, caller: Fields) -> None:
-        pod = (name, self._dice.randrange(self._replicas))
+        pod = (name, self._rng.randrange(self._replicas))
         route = f"/{name}/{{id}}"
         attributes = {"http.request.method": "GET", "http.route": route, "http.response.status_code": 200}
         self._work(pod, self._span(pod, caller, "server", f"GET {route}", attributes))
@@ -82,7 +82,7 @@ class Traffic:
             base = f"http://{callee}:8080" if callee in self._estate else f"https://{callee}"
             attributes: Fields = {
                 "http.request.method": "GET",
-                "url.full": f"{base}/{self._dice.randrange(10**6)}",
+                "url.full": f"{base}/{self._rng.randrange(10**6)}",
             }
             client = self._span(pod, parent, "client", "GET", attributes)
             if callee in self._estate:
@@ -102,8 +102,8 @@ class Traffic:
         }
         producer = self._span(pod, parent, "producer", f"send {topic}", attributes)
         for name in self._consumers[topic]:
-            receiver = (name, self._dice.randrange(self._replicas))
-            new_trace = {"trace_id": self._dice.randbytes(16), "span_id": b""}
+            receiver = (name, self._rng.randrange(self._replicas))
+            new_trace = {"trace_id": self._rng.randbytes(16), "span_id": b""}
             consumer = self._span(receiver, new_trace, "consumer", f"process {topic}", attributes)
             consumer["links"] = [{"trace_id": producer["trace_id"], "span_id": producer["span_id"]}]
             self._work(receiver, consumer)

@@ -29,7 +29,7 @@ _REPORTER = "metrics.reporter.prometheus"
 
 
 def cluster_parts(settings: Settings) -> list[Part]:
-    """Empty for an existing cluster."""
+    """Return the local cluster's parts, or none if the settings name an existing cluster."""
     flink = settings.section(FlinkSettings)
     return flink_parts(settings, flink, monitoring_ports(settings)) if flink.is_local else []
 
@@ -37,10 +37,10 @@ def cluster_parts(settings: Settings) -> list[Part]:
 def flink_parts(
     settings: Settings, flink: FlinkSettings, reporter_ports: Mapping[str, int] | None = None
 ) -> list[Part]:
-    """Writes the configuration of the JobManager and the TaskManager, and returns the two."""
+    """Write the configuration of the JobManager and the TaskManager, and return their two parts."""
     monitoring = settings.section(MonitoringSettings)
     home, folder = _flink_home(), settings.home / "flink"
-    # What a killed TaskManager left behind is of no use: state comes back from checkpoints.
+    # Delete what a killed TaskManager left behind, since state is restored from checkpoints.
     shutil.rmtree(folder / "tmp", ignore_errors=True)
     (folder / "tmp").mkdir(parents=True)
     (folder / "plugins").mkdir(exist_ok=True)
@@ -81,26 +81,26 @@ def flink_parts(
         **secret_variables(KafkaSettings.of(settings)),
     }
 
-    def has(what: str) -> bool:
+    def overview_has(what: str) -> bool:
         try:
             with FlinkRest(flink, seconds=2) as rest:
                 return bool(rest.overview()[what])
         except KgraphError:
             return False
 
-    def part(name: str, java_arguments: list[str], sign_of_life: str, ports: dict[str, int]) -> Part:
+    def part(name: str, java_arguments: list[str], health_key: str, ports: dict[str, int]) -> Part:
         argv = [*java, *java_arguments, "--configDir", str(folder)]
         if reporter_ports and monitoring.is_open_to_all:
             argv += ["-D", f"{_REPORTER}.port={reporter_ports[name]}"]
             ports[port_key(name)] = reporter_ports[name]
-        return Part(name, argv, lambda: has(sign_of_life), env, ports)
+        return Part(name, argv, lambda: overview_has(health_key), env, ports)
 
     jobmanager = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
     taskmanager = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"
     return [
         part(
             JOBMANAGER,
-            # It mostly waits, so a quick start is worth more than the optimising compiler.
+            # The JobManager mostly waits, so a quick start is worth more than the optimising compiler.
             ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", jobmanager],
             "flink-version",
             {"flink.port": flink.port, "flink.rpc_port": flink.rpc_port},
@@ -159,7 +159,7 @@ def _configuration(flink: FlinkSettings, folder: Path) -> dict[str, object]:
         "io.tmp.dirs": str(folder / "tmp"),
         "classloader.parent-first-patterns.additional": "pemja.",
         "state.backend.rocksdb.options-factory": "kgraph.ShortManifest",
-        # By default it logs some 20 kB for each checkpoint.
+        # By default RocksDB logs some 20 kB for each checkpoint.
         "state.backend.rocksdb.log.level": "WARN_LEVEL",
         "taskmanager.numberOfTaskSlots": slots,
         "taskmanager.cpu.cores": slots,

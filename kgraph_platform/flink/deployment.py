@@ -1,4 +1,4 @@
-"""The durable record of what is wanted of the job, and of where its state is."""
+"""The durable record of whether the job should run, and of where its state is."""
 
 import secrets
 import time
@@ -16,17 +16,17 @@ Wanted = Literal["running", "stopped", "dropped"]
 
 
 class Deployment(msgspec.Struct, frozen=True, kw_only=True):
-    """It is written before each step that it describes, so that a step cut short can be taken up again."""
+    """The record is written before each step, so that an interrupted step can be resumed."""
 
     version: int = VERSION
     wanted: Wanted = "stopped"
     """`dropped` lasts only while the state is being dropped."""
     job_id: str = ""
-    """Of the newest job, which may not have reached the cluster yet."""
+    """The id of the newest job, which may not have reached the cluster yet."""
     restored_from: str | None = None
     has_checkpointed: bool = False
     final_snapshot: str | None = None
-    """What that job left when kgraph ended it. Flink forgets ended jobs within the hour."""
+    """That job's last snapshot, if kgraph ended it. Flink forgets ended jobs within the hour."""
     loaded_code: dict[str, str] = {}
     """The hash of the code that each TaskManager was first given."""
 
@@ -40,6 +40,6 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
         store.put_record(_KIND, _NAME, msgspec.to_builtins(self))
 
     def next_job_id(self) -> str:
-        """Flink takes each id only once. These ascend, so that the newest state can be told by its folder."""
+        """Make a new id. Flink accepts each only once, and ascending ids sort the state folders by age."""
         earlier = int(self.job_id[:16] or "0", 16)
         return f"{max(time.time_ns(), earlier + 1):016x}{secrets.token_hex(8)}"

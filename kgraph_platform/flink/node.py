@@ -22,7 +22,7 @@ def fetch_jars() -> None:
 def node_part(
     settings: Settings, name: str, host: str, advertised: str | None, jobmanager: str | None = None
 ) -> Part:
-    """Writes its configuration. `jobmanager` is where a TaskManager finds it, as HOST or HOST:PORT."""
+    """Write the node's configuration. `jobmanager` is the JobManager's address, as HOST or HOST:PORT."""
     flink = settings.section(FlinkSettings)
     own = advertised or _own_address(host)
     leader, _, port = (jobmanager or own).partition(":")
@@ -33,13 +33,13 @@ def node_part(
         **dict.fromkeys(("taskmanager.host", "rest.address"), own),
         "jobmanager.rpc.address": leader,
         **dict.fromkeys(("jobmanager.rpc.port", "high-availability.jobmanager.port"), port or flink.rpc_port),
-        # A TaskManager has one interpreter lock, so subtasks gain only by being in different ones.
+        # A TaskManager has one interpreter lock, so spread the subtasks over TaskManagers.
         "taskmanager.load-balance.mode": "SLOTS",
     }
-    # Each process empties its own temporary folder when it starts.
+    # Give each process its own folder, since it empties the temporary files there when it starts.
     settings = replace(settings, home=settings.home / name)
     parts = flink_parts(settings, flink.model_copy(update={"options": options | flink.options}))
-    part = next(each for each in parts if each.name == name)
+    part = next(part for part in parts if part.name == name)
     plugin = Path(part.env["FLINK_PLUGINS_DIR"], "s3")
     plugin.unlink(missing_ok=True)
     if flink.state_dir.startswith("s3://"):

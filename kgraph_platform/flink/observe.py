@@ -1,4 +1,4 @@
-"""What the cluster and the state folder show of the job. Nothing here changes anything."""
+"""Reads the job's state from the cluster and the state folder. Nothing here changes anything."""
 
 import time
 from typing import Literal, NamedTuple
@@ -11,18 +11,18 @@ from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.flink.spec import FINGERPRINT_PREFIX, hash_of, job_name
 from kgraph_platform.flink.state_folder import StateFolder
 from kgraph_platform.kafka.settings import KafkaSettings
-from kgraph_platform.processes.running import port_in_use
+from kgraph_platform.processes.running import recorded_port
 from kgraph_platform.settings import Settings
 
 Health = Literal["running", "starting", "sick", "ended", "absent", "unknown"]
 
-_PATIENCE_SECONDS = 120
-_PATIENCE_INTERVALS = 5
+_OVERDUE_SECONDS = 120
+_OVERDUE_INTERVALS = 5
 
 
 class JobStatus(NamedTuple):
     health: Health
-    """`unknown` means that Flink did not answer, which says nothing against the job."""
+    """`unknown` means that Flink did not answer, and not that the job has failed."""
     detail: str
     job_id: str | None = None
     flink_state: str | None = None
@@ -33,30 +33,30 @@ class JobStatus(NamedTuple):
 
     @property
     def hash(self) -> str | None:
-        """Equal to `JobSpec.hash` when the job is as the settings want it."""
+        """Return the hash that equals `JobSpec.hash` when the job is up to date."""
         return hash_of(self.fingerprint) if self.fingerprint else None
 
     def differs_in(self, wanted: dict[str, str]) -> list[str]:
-        """The names of what has changed, by another fingerprint."""
+        """Return the names of the entries in which the job's fingerprint differs from `wanted`."""
         return [name for name, digest in wanted.items() if (self.fingerprint or {}).get(name) != digest]
 
 
 class Observed(NamedTuple):
     status: JobStatus
-    """Of the newest job."""
+    """The status of the newest job."""
     active: list[str]
     """The ids of the jobs that have not ended, oldest first."""
     snapshot: str | None
     """The newest state to resume from."""
     is_state_lost: bool
     taskmanagers: dict[str, str | None]
-    """Each with the hash of the code that it has loaded, if known."""
+    """Each TaskManager's id, with the hash of the code that it has loaded, if known."""
 
 
 def flink_in_use(settings: Settings) -> FlinkSettings:
-    """With the port of this data folder's own cluster, so that no command can reach another's job."""
+    """Return the settings with the port of this data folder's cluster, so that no command reaches another."""
     flink = settings.section(FlinkSettings)
-    return flink.model_copy(update={"port": port_in_use(settings.home, "flink.port") or flink.port})
+    return flink.model_copy(update={"port": recorded_port(settings.home, "flink.port") or flink.port})
 
 
 def job_status(settings: Settings, seconds: float = 3) -> JobStatus:
@@ -84,14 +84,14 @@ def observe(
         active=[job.id for job in jobs if not job.has_ended],
         snapshot=None if is_lost else snapshot or deployment.restored_from,
         is_state_lost=is_lost,
-        taskmanagers={each: deployment.loaded_code.get(each) for each in rest.taskmanagers()},
+        taskmanagers={name: deployment.loaded_code.get(name) for name in rest.taskmanagers()},
     )
 
 
 def _status(rest: FlinkRest, flink: FlinkSettings, jobs: list[Job]) -> JobStatus:
     if not jobs:
         return JobStatus("absent", "not on the cluster")
-    job = ([each for each in jobs if not each.has_ended] or jobs)[-1]
+    job = ([job for job in jobs if not job.has_ended] or jobs)[-1]
     if job.state == "INITIALIZING":
         return JobStatus("starting", "starting", job.id, job.state)
     fingerprint = {
@@ -101,7 +101,7 @@ def _status(rest: FlinkRest, flink: FlinkSettings, jobs: list[Job]) -> JobStatus
     }
     snapshot = rest.newest_snapshot(job.id)
     age = max(0, time.time() - (snapshot.at_ms if snapshot else job.started_ms) / 1000)
-    is_overdue = age > max(_PATIENCE_SECONDS, _PATIENCE_INTERVALS * flink.checkpoint_interval)
+    is_overdue = age > max(_OVERDUE_SECONDS, _OVERDUE_INTERVALS * flink.checkpoint_interval)
     is_working = job.state == "RUNNING" and job.has_all_tasks
     failures = [] if is_working and snapshot and not is_overdue else rest.failures(job.id)
     cause = f": {failures[0]}" if failures else ""

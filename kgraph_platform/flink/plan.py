@@ -1,4 +1,4 @@
-"""From what is wanted and what was observed to the steps between them. No effects."""
+"""Plans the steps from the observed state to the desired one. Nothing here has effects."""
 
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ Action = Literal["cancel", "stop", "restart_taskmanagers", "submit"]
 
 class Desired(NamedTuple):
     fingerprint: dict[str, str] | None
-    """`None` when no job should run."""
+    """This is `None` when no job should run."""
     owns_taskmanagers: bool = True
     restore_from: str | None = None
     """A snapshot that the user chose, instead of the newest."""
@@ -30,7 +30,9 @@ class Plan(NamedTuple):
 
 def plan(desired: Desired, observed: Observed) -> Plan:
     status, wanted = observed.status, desired.fingerprint
-    surplus = tuple(Step("cancel", f"Cancel the surplus job {each}", each) for each in observed.active[:-1])
+    surplus = tuple(
+        Step("cancel", f"Cancel the surplus job {job_id}", job_id) for job_id in observed.active[:-1]
+    )
     if wanted is None:
         reason = "The job is running." if observed.active else "The job is not running."
         return Plan(reason, surplus + _ending(observed))
@@ -55,7 +57,7 @@ def plan(desired: Desired, observed: Observed) -> Plan:
             "with `kgraph job deploy --from PATH`, or start afresh with `kgraph job drop-state`.",
         )
     code = wanted["code"]
-    outdated = sorted(each for each, loaded in observed.taskmanagers.items() if loaded not in (None, code))
+    outdated = sorted(name for name, loaded in observed.taskmanagers.items() if loaded not in (None, code))
     if outdated and not desired.owns_taskmanagers:
         return Plan(
             reason,

@@ -22,7 +22,7 @@ _PYTHON_DRIVER = "org.apache.flink.client.python.PythonDriver"
 
 
 class FlinkUnavailableError(KgraphError):
-    """Flink does not answer, so nothing is known of the job."""
+    """Flink does not answer, so the job's state is unknown."""
 
 
 class FlinkRefusedError(KgraphError):
@@ -30,7 +30,7 @@ class FlinkRefusedError(KgraphError):
 
 
 class DriverBusyError(FlinkRefusedError):
-    """A JobManager runs one Python program at a time."""
+    """The JobManager is running another Python program, and runs only one at a time."""
 
 
 class Snapshot(NamedTuple):
@@ -89,20 +89,23 @@ class FlinkRest(Closing):
         return dict(self._call("GET", "/overview"))
 
     def taskmanagers(self) -> dict[str, int]:
-        """The free slots of each."""
-        return {each["id"]: each["freeSlots"] for each in self._call("GET", "/taskmanagers")["taskmanagers"]}
+        """Return the number of free slots of each TaskManager."""
+        return {
+            manager["id"]: manager["freeSlots"]
+            for manager in self._call("GET", "/taskmanagers")["taskmanagers"]
+        }
 
     def jobs(self) -> list[Job]:
-        """Oldest first."""
+        """Return the cluster's jobs, oldest first."""
         jobs = (
             Job(
-                each["jid"],
-                each["name"],
-                each["state"],
-                each["start-time"],
-                0 < each["tasks"]["running"] == each["tasks"]["total"],
+                job["jid"],
+                job["name"],
+                job["state"],
+                job["start-time"],
+                0 < job["tasks"]["running"] == job["tasks"]["total"],
             )
-            for each in self._call("GET", "/jobs/overview")["jobs"]
+            for job in self._call("GET", "/jobs/overview")["jobs"]
         )
         return sorted(jobs, key=lambda job: job.started_ms)
 
@@ -114,32 +117,32 @@ class FlinkRest(Closing):
         return dict((config.get("execution-config") or {}).get("user-config", {}))
 
     def newest_snapshot(self, job_id: str) -> Snapshot | None:
-        """Of those that the job took itself."""
+        """Return the newest snapshot that the job took itself."""
         try:
             latest = self._call("GET", f"/jobs/{job_id}/checkpoints")["latest"]
         except FlinkRefusedError:
             # A job has no checkpoint statistics until it has been initialised.
             return None
-        taken = [each for each in (latest["completed"], latest["savepoint"]) if each]
-        newest = max(taken, key=lambda each: each["id"], default=None)
+        taken = [snapshot for snapshot in (latest["completed"], latest["savepoint"]) if snapshot]
+        newest = max(taken, key=lambda snapshot: snapshot["id"], default=None)
         return newest and Snapshot(
             newest["external_path"], newest["latest_ack_timestamp"], newest["state_size"]
         )
 
     def failures(self, job_id: str) -> list[str]:
-        """The root cause of each recent failure, newest first."""
+        """Return the root cause of each recent failure, newest first."""
         entries = self._call("GET", f"/jobs/{job_id}/exceptions")["exceptionHistory"]["entries"]
         return [root_cause(entry["stacktrace"]) for entry in entries]
 
     def restarts(self, job_id: str) -> int | None:
-        """Flink collects metrics when asked, so the first answer may lack it."""
+        """Return the restart count. Flink collects metrics when asked, so the first answer may lack it."""
         metrics = self._call("GET", f"/jobs/{job_id}/metrics", params={"get": "numRestarts"})
         return int(metrics[0]["value"]) if metrics else None
 
     def run_python(
         self, job_id: str, arguments: Sequence[str], options: Mapping[str, str], restore_from: str | None
     ) -> None:
-        """The program runs on the JobManager, whose lib/ has all the Java. So the jar is an empty one."""
+        """Run the program on the JobManager. Its lib/ has all the Java, so the uploaded jar is empty."""
         jar = io.BytesIO()
         with zipfile.ZipFile(jar, "w") as archive:
             archive.writestr("META-INF/MANIFEST.MF", "Manifest-Version: 1.0\n")
@@ -152,16 +155,16 @@ class FlinkRest(Closing):
             "savepointPath": restore_from and snapshot_pointer(restore_from),
             "flinkConfiguration": dict(options),
         }
-        patiently = Retrying(
+        retrying = Retrying(
             retry=retry_if_exception_type(DriverBusyError),
             stop=stop_after_delay(self._flink.timeout),
             wait=wait_fixed(3),
             reraise=True,
         )
         try:
-            for attempt in patiently:
+            for attempt in retrying:
                 with attempt:
-                    # The other submission may be that of this very job, by a deploy that was killed.
+                    # A deploy that was killed may have submitted this same job already.
                     if self.job(job_id) is None:
                         self._call("POST", f"{path}/run", json=request, timeout=self._flink.timeout)
         finally:
@@ -169,7 +172,7 @@ class FlinkRest(Closing):
                 self._call("DELETE", path)
 
     def checkpoint(self, job_id: str) -> None:
-        """Ask for one now, without waiting for it."""
+        """Trigger a checkpoint, without waiting for it."""
         self._call("POST", f"/jobs/{job_id}/checkpoints", json={})
 
     def savepoint(self, job_id: str, folder: str) -> str:
@@ -192,7 +195,7 @@ class FlinkRest(Closing):
         return str(operation["location"])
 
     def cancel(self, job_id: str) -> None:
-        # It is refused when the job has just ended by itself.
+        # Flink refuses to cancel a job that has just ended by itself.
         with suppress(FlinkRefusedError):
             self._call("PATCH", f"/jobs/{job_id}", params={"mode": "cancel"})
         self._await_end(job_id)
@@ -202,7 +205,7 @@ class FlinkRest(Closing):
 
 
 def snapshot_pointer(path: str) -> str:
-    """Some S3 servers answer for a folder as for a file, which Flink then fails to read."""
+    """Point at the `_metadata` file in S3, since some servers answer for a folder as if it were a file."""
     if not path.startswith("s3://"):
         return path
     return f"{path.removesuffix('/_metadata').rstrip('/')}/_metadata"

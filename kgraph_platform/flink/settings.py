@@ -18,9 +18,9 @@ class FlinkSettings(Section):
     table: ClassVar[str] = "flink"
 
     url: Annotated[str, Field(pattern=r"^$|^https?://[^/@\s]+(/\S*)?$")] = ""
-    """The REST address of a session cluster. Empty means the one that `kgraph up` starts."""
+    """The REST address of a session cluster. If it is empty, `kgraph up` starts one."""
     state_dir: str = ""
-    """For checkpoints and savepoints: a folder, or a URL that Flink can write to."""
+    """A folder, or a URL that Flink can write to, for checkpoints and savepoints."""
     python: str = "python3"
     """The interpreter that has kgraph, on the machines of an existing cluster."""
 
@@ -32,7 +32,7 @@ class FlinkSettings(Section):
     parallelism: Annotated[int, Field(ge=1, le=MAX_PARALLELISM)] = 1
     checkpoint_interval: Annotated[Seconds, Field(ge=0.1)] = 2
     timeout: PositiveSeconds = 300
-    """For each step of a deploy."""
+    """How long each step of a deploy may take."""
     options: dict[str, str | int | float | bool] = {}  # noqa: RUF012
     """More of Flink's own configuration, for the job and the local cluster."""
 
@@ -60,7 +60,7 @@ class FlinkSettings(Section):
         }
 
     def state_url(self, settings: Settings) -> str:
-        """Flink reads no percent-encoding in it, so a path goes in as it is."""
+        """Return the URL of the state folder. Flink does not decode percent-encoding, so none is applied."""
         if "://" in self.state_dir:
             return self.state_dir.rstrip("/")
         folder = settings.path(Path(self.state_dir)) if self.state_dir else settings.home / "flink" / "state"

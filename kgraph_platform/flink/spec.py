@@ -1,4 +1,4 @@
-"""All that makes one deployment of the job differ from another. The job gets it as data."""
+"""Everything that distinguishes one deployment of the job from another. The job receives it as data."""
 
 import sys
 import zlib
@@ -21,7 +21,7 @@ JOB_MODULE = "flink_jobs.lifecycle_job"
 SOURCE_ROOT = Path(kgraph_platform.__file__).parents[1]
 FINGERPRINT_PREFIX = "kgraph."
 
-# What runs inside a TaskManager, which never loads a Python module a second time.
+# These modules run inside a TaskManager, which never reloads one. A change to them needs a restart.
 JOB_SOURCES = (
     "flink_jobs/*.py",
     "kgraph_platform/closing.py",
@@ -65,7 +65,7 @@ class JobSpec(msgspec.Struct, frozen=True, kw_only=True):
     flink_options: dict[str, str]
     python: str
     is_restoring: bool = False
-    """Then the job takes a restore's seeds, and no evidence."""
+    """While restoring, the job reads a restore's seeds, and no evidence."""
 
     @classmethod
     def of(cls, settings: Settings, registry: Registry) -> "JobSpec":
@@ -86,7 +86,7 @@ class JobSpec(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def fingerprint(self) -> dict[str, str]:
-        """A hash of each thing that can change, under the name that a plan gives it."""
+        """Return a hash of each thing that can change, under the name that a plan shows."""
         return {
             "code": self.code_hash,
             "registry": sha256(self.registry_json.encode()).hexdigest(),
@@ -112,7 +112,7 @@ def job_name(kafka: KafkaSettings) -> str:
 
 
 def state_url(settings: Settings) -> str:
-    """Each deployment keeps its checkpoints and its last savepoint in a folder here, named by its job id."""
+    """Return the folder that holds each deployment's checkpoints and last savepoint, under its job id."""
     return (
         f"{settings.section(FlinkSettings).state_url(settings)}/{job_name(settings.section(KafkaSettings))}"
     )
@@ -128,7 +128,7 @@ def code_hash() -> str:
 
 
 def secret_variables(kafka: KafkaSettings) -> dict[str, str]:
-    """What the JobManager and the TaskManagers need in their environment."""
+    """Return the secrets that the JobManager and the TaskManagers need in their environment."""
     properties = kafka.java_properties()
     return {variable: properties[key] for key, variable in _SECRET_VARIABLES.items() if key in properties}
 
@@ -145,13 +145,14 @@ def _flink_options(flink: FlinkSettings, state: str) -> dict[str, str]:
         "execution.checkpointing.min-pause": f"{round(flink.checkpoint_interval * 500)} ms",
         "execution.checkpointing.tolerable-failed-checkpoints": "3",
         "execution.buffer-timeout.interval": "20 ms",
-        # Each new element and contributor is first a look-up that finds nothing.
+        # Each new element and contributor starts with a look-up that finds nothing, which this speeds up.
         "state.backend.rocksdb.use-bloom-filter": "true",
         "restart-strategy.type": "exponential-delay",
         "restart-strategy.exponential-delay.max-backoff": "15 s",
         "restart-strategy.exponential-delay.reset-backoff-threshold": "2 min",
         **flink.option_texts,
-        # Recovery depends on these. A change of execution mode would even lose the state without a word.
+        # Recovery depends on these, so they cannot be overridden. Another execution mode would silently lose
+        # the state.
         "python.execution-mode": "thread",
         "pipeline.max-parallelism": str(MAX_PARALLELISM),
         "state.backend.type": "rocksdb",

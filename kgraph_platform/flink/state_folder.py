@@ -4,12 +4,12 @@ import shutil
 from pathlib import Path
 
 _JOB_ID = "[0-9a-f]" * 32
-# The running job's, and the one that it was restored from.
+# Keep the state of the running job, and of the one that it was restored from.
 _KEPT_JOBS = 2
 
 
 class StateFolder:
-    """Looks empty if the state is elsewhere, such as in an object store."""
+    """The folder of snapshots. It looks empty if the state is elsewhere, such as in an object store."""
 
     def __init__(self, url: str) -> None:
         self._path = Path(url.removeprefix("file://")) if url.startswith("file://") else None
@@ -24,7 +24,7 @@ class StateFolder:
         return None
 
     def prune(self) -> None:
-        """Call it once the newest job has a checkpoint of its own, and so needs no earlier file."""
+        """Delete old jobs' state. Call this only once the newest job has a checkpoint of its own."""
         jobs = self._jobs()
         kept = [job for job in jobs if _snapshots(job)][-_KEPT_JOBS:]
         for job in jobs[:-1]:
@@ -37,7 +37,10 @@ class StateFolder:
 
 
 def _snapshots(job: Path) -> list[Path]:
-    """Oldest first. Flink writes `_metadata` last, and no checkpoint follows the savepoint of a stop."""
+    """List complete snapshots, oldest first.
+
+    Flink writes `_metadata` last, and a stop's savepoint is final.
+    """
     checkpoints = [file.parent for file in job.glob("chk-*/_metadata")]
     savepoints = [file.parent for file in job.glob("savepoint-*/_metadata")]
     return [*sorted(checkpoints, key=lambda folder: int(folder.name.removeprefix("chk-"))), *savepoints]

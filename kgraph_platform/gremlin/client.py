@@ -28,7 +28,7 @@ class Graph(Closing):
         self.g: GraphTraversalSource = traversal().with_(_TypedRemote(connection))
 
     def nodes(self, node_type: type[TypedNode], **equal_to: Any) -> GraphTraversal:
-        """A traversal that starts at the nodes of a type whose fields have these values, or predicates."""
+        """Start a traversal at the nodes of a type whose fields match these values or predicates."""
         if unknown := sorted(equal_to.keys() - (node_type.model_fields.keys() - {"element_type"})):
             raise TypeError(f"{node_type.__name__} has no field {', '.join(unknown)}")
         start = self.g.V().has_label(storage_name(node_type.TYPE))
@@ -60,7 +60,9 @@ class _TypedRemote(RemoteConnection):  # type: ignore[misc]  # gremlinpython has
             if name in _REQUEST_OPTIONS
         }
         traversers = self._connection.submit("traversal", "bytecode", {**options, "gremlin": bytecode})
-        return RemoteTraversal(iter([Traverser(typed_result(each.object), each.bulk) for each in traversers]))
+        return RemoteTraversal(
+            iter([Traverser(typed_result(result.object), result.bulk) for result in traversers])
+        )
 
 
 def connect(
@@ -70,10 +72,10 @@ def connect(
     timeout: float | None = None,
     retry_for: float = 10,
 ) -> Graph:
-    """The server at `url`, or else the one that the settings name. Nothing is sent until the first traversal.
+    """Connect to the server at `url`, or else to the one that the settings name.
 
-    `timeout` is how many seconds the server may stay silent. While it is down, a traversal is tried again
-    for `retry_for` seconds.
+    Nothing is sent until the first traversal. `timeout` is how many seconds the server may stay silent. While
+    it is down, a traversal is tried again for `retry_for` seconds.
     """
     settings = GremlinSettings.of(Settings.load(), url=url, password=password and SecretStr(password))
     return Graph(Connection(Address.of(settings), timeout or settings.answer_within, retry_for))

@@ -1,4 +1,4 @@
-"""One WebSocket to a Gremlin Server, speaking gremlinpython's GraphBinary.
+"""One WebSocket to a Gremlin Server, which uses gremlinpython's GraphBinary.
 
 gremlinpython's own transport needs an event loop to itself, which a notebook does not allow.
 """
@@ -57,14 +57,14 @@ def _trust(settings: GremlinSettings) -> ssl.SSLContext:
     except OSError as error:
         raise KgraphError(f"{trusted}: {error}") from None
     if not settings.url:
-        # Our own server is known by its very certificate, which seldom names the address that it binds.
+        # Pin the local server's certificate, which seldom names the address that the server binds.
         context.check_hostname = False
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     return context
 
 
 class Connection:
-    """It connects when it is used, and again after a break. Threads take turns."""
+    """Connects on first use, and again after a break. Threads use it one at a time."""
 
     def __init__(self, address: Address, timeout: float, retry_for: float) -> None:
         self.address = address
@@ -73,7 +73,7 @@ class Connection:
         self._socket: ClientConnection | None = None
         self._closing = ExitStack()
         self._turn = Lock()
-        # Traversals only read, so one may be sent twice. A socket that went stale always earns a second try.
+        # Traversals only read, so one may be sent twice. Always try twice, since the socket may be stale.
         self._retrying = Retrying(
             retry=retry_if_exception_type((ConnectionError, ConnectionClosed)),
             stop=stop_after_delay(retry_for) & stop_after_attempt(2),
@@ -103,7 +103,8 @@ class Connection:
             self._socket.send(frame)
             return self._collect(self._socket, request_id)
         except BaseException as error:
-            # The rest of an answer may still come. Closing also makes the server stop the traversal.
+            # Close, because the rest of the answer may still come. That also makes the server stop the
+            # traversal.
             if isinstance(error, AuthenticationError) or not isinstance(error, GremlinError):
                 self.close()
             raise

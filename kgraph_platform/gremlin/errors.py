@@ -8,15 +8,15 @@ class GremlinError(KgraphError):
 
 
 class RefusedError(GremlinError):
-    """It holds something that the allow-list does not name."""
+    """The traversal holds something that the allow-list does not name."""
 
 
 class MalformedQueryError(GremlinError):
-    """It is not valid Gremlin."""
+    """The traversal is not valid Gremlin."""
 
 
 class StoppedError(GremlinError):
-    """It passed the time limit, or filled the server's memory."""
+    """The traversal passed the time limit, or filled the server's memory."""
 
 
 class AuthenticationError(GremlinError):

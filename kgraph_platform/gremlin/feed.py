@@ -21,13 +21,14 @@ class _Layout:
         self.registry_hash = registry.hash
         vertices = store_schema(registry).vertices
         self._aliases = {name: collection.aliases for name, collection in vertices.items()}
-        # TinkerGraph's index tells an int from an equal long, and would then miss what a scan finds.
+        # Index no numbers. TinkerGraph's index distinguishes an int from an equal long, and would miss
+        # matches.
         numbers = {
             storage_name(name)
             for name, attribute in registry.attributes.items()
             if attribute.type in ("int", "double")
         }
-        self.indexes = sorted({key for each in vertices.values() for key in each.indexes} - numbers)
+        self.indexes = sorted({key for vertex in vertices.values() for key in vertex.indexes} - numbers)
 
     def upsert(self, element: Element) -> dict[str, Any]:
         attributes = element.attributes
@@ -51,7 +52,7 @@ class ReplicaFeed:
         self._sent: LogPosition | None = None
 
     def advance(self, store: GraphStore, registry: Registry) -> None:
-        """Send all that the store has gained as one batch, so that it ends where one of the store's does."""
+        """Send all new changes as one batch, so that the replica only shows states that the store has had."""
         with store.reading():
             position, sent, layout = store.log_position(), self._sent, self._layout
             if not (sent and layout and layout.registry_hash == registry.hash and _continues(position, sent)):

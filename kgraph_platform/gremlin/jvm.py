@@ -1,4 +1,4 @@
-"""The launcher's JVM: compiled on first use, and spoken to over its standard input."""
+"""The launcher's JVM, which is compiled on first use and controlled over its standard input."""
 
 import logging
 import os
@@ -21,7 +21,7 @@ JAVA_FOLDER = Path(__file__).with_name("java")
 # TinkerPop warns of every slow client and unfinished answer.
 _QUIET = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
 _FAILED = 1
-# All that ArangoDB's provider says when it may not record its version.
+# This is all that ArangoDB's provider says when it may not record its version.
 _FORBIDDEN = "ArangoDBException: Response: 403"
 
 
@@ -34,7 +34,7 @@ class JvmEndedError(KgraphError):
 
 
 def class_path(backend: str) -> str:
-    """Fetches and compiles what the cache lacks."""
+    """Return the class path, after fetching and compiling what the cache lacks."""
     poms = ["pom.xml", "arangodb-pom.xml"] if backend == "arangodb" else ["pom.xml"]
     jars = [f"{resolve_jars(JAVA_FOLDER / pom)}/*" for pom in poms]
     return os.pathsep.join([str(compile_jar("gremlin", JAVA_FOLDER, jars[0])), *jars])
@@ -47,7 +47,7 @@ def _log_lines(stream: IO[bytes]) -> None:
 
 
 class Jvm:
-    """It ends as soon as its input closes, so it cannot outlive this process."""
+    """The JVM ends as soon as its input closes, so it cannot outlive this process."""
 
     def __init__(self, backend: str, options: Sequence[str]) -> None:
         self.process = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""A server for a data folder: one that stays, or one for a single question."""
+"""Starts a server for a data folder, either to keep running or for a single query."""
 
 import secrets
 from collections.abc import Callable, Iterator
@@ -35,7 +35,7 @@ def server_for(
 
 @contextmanager
 def graph_for(settings: Settings, open_store: OpenStore, say: Callable[[str], None]) -> Iterator["Graph"]:
-    """The server that `gremlin.url` names, or the data folder's running one, or else one of its own."""
+    """Connect to `gremlin.url`, or to the data folder's running server, or else start a private one."""
     from kgraph_platform.gremlin.client import Graph
     from kgraph_platform.gremlin.connection import Address, Connection
 

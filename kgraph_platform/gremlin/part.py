@@ -28,7 +28,7 @@ def is_healthy(settings: Settings, seconds: float = 3.0) -> bool:
 
 
 def check_health(gremlin: GremlinSettings, seconds: float = 3.0, source_name: str = "g") -> None:
-    """Raises a `GremlinError` unless the server answers a traversal."""
+    """Raise a `GremlinError` unless the server answers a traversal."""
     require_extra("gremlin", "gremlin_python")
     from kgraph_platform.gremlin.client import Graph
     from kgraph_platform.gremlin.connection import Address, Connection

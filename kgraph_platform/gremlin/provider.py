@@ -31,7 +31,7 @@ def _properties(arango: ArangoSettings, registry: Registry) -> dict[str, Any]:
         "driver.user": user,
         "driver.password": password,
         "driver.timeout": str(round(arango.timeout * 1000)),
-        # As the store does. A proxy in between may not speak HTTP/2, which is the driver's default.
+        # Use HTTP/1.1, as the store does. A proxy may not speak HTTP/2, which is the driver's default.
         "driver.protocol": "HTTP_JSON",
         "driver.useSsl": str(uses_tls).lower(),
     }

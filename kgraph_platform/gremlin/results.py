@@ -1,4 +1,4 @@
-"""What a traversal returns, as the generated types and as JSON."""
+"""Converts a traversal's results to the generated types and to JSON."""
 
 from collections.abc import Mapping
 from enum import Enum
@@ -15,21 +15,21 @@ from kgraph_platform.model.typed import TypedEdge, TypedElement, TypedNode, type
 
 
 def typed_result(value: Any) -> Any:
-    """`value` with each vertex and edge in it, at any depth, as its generated type."""
+    """Convert each vertex and edge in `value`, at any depth, to its generated type."""
     match value:
         case graph.Vertex() | graph.Edge():
             return _typed_element(value)
         case graph.Path():
             return graph.Path(value.labels, typed_result(value.objects))
         case dict():
-            return type(value)((typed_result(key), typed_result(each)) for key, each in value.items())
+            return type(value)((typed_result(key), typed_result(item)) for key, item in value.items())
         case list() | set() | tuple():
             return type(value)(map(typed_result, value))
     return value
 
 
 def _typed_element(found: Any) -> Any:
-    properties = {each.key: each.value for each in found.properties}
+    properties = {field.key: field.value for field in found.properties}
     if "element_id" not in properties:
         return found  # the traversal asked for bare references
     element_id, attributes = properties["element_id"], properties["attributes"]
@@ -48,7 +48,7 @@ def _typed_element(found: Any) -> Any:
 
 
 def json_result(value: Any) -> Any:
-    """A typed result as plain JSON. Elements take the form that they have in an export."""
+    """Convert a typed result to plain JSON. Elements take the form that they have in an export."""
     match value:
         case TypedNode() | TypedEdge():
             fields = {"id": value.element_id, "type": value.element_type, "attributes": value.attributes}
@@ -60,11 +60,11 @@ def json_result(value: Any) -> Any:
         case graph.VertexProperty() | graph.Property():
             return {value.key: json_result(value.value)}
         case Mapping():
-            return {short_text(key): json_result(each) for key, each in value.items()}
+            return {short_text(key): json_result(item) for key, item in value.items()}
         case set():
             return json_result(sorted(value, key=short_text))
         case list() | tuple():
-            return [json_result(each) for each in value]
+            return [json_result(item) for item in value]
         case BigDecimal():
             return json_result(float(value.value))
         case float() if not isfinite(value):
@@ -75,7 +75,7 @@ def json_result(value: Any) -> Any:
 
 
 def short_text(value: Any) -> str:
-    """A typed result on one line, for a table's cell or a key in JSON."""
+    """Show a typed result on one line, for a table's cell or a key in JSON."""
     match value:
         case TypedEdge():
             return f"{value.source_id} -{value.element_type}-> {value.target_id}"
@@ -83,14 +83,14 @@ def short_text(value: Any) -> str:
             return value.element_id
         case graph.Path():
             return " -> ".join(
-                each.element_type if isinstance(each, TypedEdge) else short_text(each)
-                for each in value.objects
+                step.element_type if isinstance(step, TypedEdge) else short_text(step)
+                for step in value.objects
             )
         case graph.VertexProperty() | graph.Property():
             return f"{value.key}={short_text(value.value)}"
         case Mapping():
             return (
-                "{" + ", ".join(f"{short_text(key)}: {short_text(each)}" for key, each in value.items()) + "}"
+                "{" + ", ".join(f"{short_text(key)}: {short_text(item)}" for key, item in value.items()) + "}"
             )
         case set():
             return ", ".join(sorted(map(short_text, value)))
@@ -102,10 +102,10 @@ def short_text(value: Any) -> str:
 
 
 def as_table(results: list[Any]) -> tuple[list[str], list[list[str]]]:
-    """Heads and rows. Maps become rows under their keys, but one map alone is a row for each entry."""
-    if not all(isinstance(each, Mapping) for each in results):
-        return [], [[short_text(each)] for each in results]
+    """Return headings and rows. Several maps give a row each, and a single map gives a row for each entry."""
+    if not all(isinstance(result, Mapping) for result in results):
+        return [], [[short_text(result)] for result in results]
     if len(results) == 1:
-        return [], [[short_text(key), short_text(each)] for key, each in results[0].items()]
-    keys = list(dict.fromkeys(key for each in results for key in each))
-    return list(map(short_text, keys)), [[short_text(each.get(key)) for key in keys] for each in results]
+        return [], [[short_text(key), short_text(value)] for key, value in results[0].items()]
+    keys = list(dict.fromkeys(key for result in results for key in result))
+    return list(map(short_text, keys)), [[short_text(result.get(key)) for key in keys] for result in results]

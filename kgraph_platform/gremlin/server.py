@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class GremlinServer:
-    """Inside `with`, it answers from the graph as it was on entry. `follow` keeps it current.
+    """Inside `with`, the server answers from the graph as it was on entry. `follow` keeps it current.
 
     Without `provider`, the back end is a replica.
     """
@@ -51,7 +51,7 @@ class GremlinServer:
 
     @property
     def lag_seconds(self) -> float | None:
-        """The replica has been sent all that the store held this long ago."""
+        """Return how long ago the replica was last sent all that the store held."""
         return None if self._provider else time.monotonic() - self._current_at
 
     def __enter__(self) -> Self:
@@ -98,7 +98,7 @@ class GremlinServer:
         }
 
     def follow(self, stop: Event) -> None:
-        """Until `stop` is set. While the store is away, the last state is served."""
+        """Follow the store until `stop` is set. While the store is unavailable, the last state is served."""
         while not stop.is_set():
             try:
                 with self._open_store() as store:
@@ -138,7 +138,7 @@ class GremlinServer:
 
 
 def _check_listener(settings: GremlinSettings) -> None:
-    """Before the graph is loaded, which may take a while."""
+    """Check the address and TLS files before the graph is loaded, which may take a while."""
     if not (settings.password or settings.allow_anonymous):
         require_loopback(settings.host, "read the graph", table=settings.table, secret="password")
     for name, path in (("tls_certificate", settings.tls_certificate), ("tls_key", settings.tls_key)):

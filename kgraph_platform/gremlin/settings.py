@@ -26,7 +26,7 @@ class GremlinSettings(Section):
     tls_certificate: Path | None = None
     tls_key: Path | None = None
 
-    # For clients of a server that runs elsewhere.
+    # These two are for clients of a server that runs elsewhere.
     url: Annotated[str, Field(pattern=r"^wss?://[^@\s]+$")] | None = None
     tls_ca: Path | None = None
 
@@ -38,24 +38,24 @@ class GremlinSettings(Section):
 
     @classmethod
     def of(cls, settings: Settings, **flags: object) -> Self:
-        """With absolute paths, and with the flags that were given in place of their settings."""
+        """Read the settings, make their paths absolute, and let the given flags override them."""
         table = settings.section(cls)
         paths = {name: settings.path(value) for name, value in table if isinstance(value, Path)}
         return table.model_copy(update=paths | {name: value for name, value in flags.items() if value})
 
     @property
     def answer_within(self) -> float:
-        """How long a client waits, so that the server's own limit comes first."""
+        """Return how long a client waits. It is longer than the server's limit, so that one comes first."""
         return self.time_limit + 30
 
     @property
     def local_url(self) -> str:
-        """Where a client on this machine finds the server."""
+        """Return the URL at which a client on this machine finds the server."""
         host = _LOOPBACK_FOR.get(self.host, self.host)
         scheme = "wss" if self.tls_certificate else "ws"
         return f"{scheme}://{f'[{host}]' if ':' in host else host}:{self.port}/gremlin"
 
 
 def source_name(home: Path) -> str:
-    """A second name for `g` that only the servers of this data folder know."""
+    """Return a second name for `g`, which only the servers of this data folder know."""
     return f"g_{sha256(bytes(home.resolve())).hexdigest()[:16]}"

@@ -40,7 +40,7 @@ class Batch:
                 self._reject(message, error)
         self._tally.counts["events"] += count
 
-    def take_over(self, earlier: "Batch") -> None:
+    def add_unstored(self, earlier: "Batch") -> None:
         """Add what an earlier batch failed to store, unless this one has something newer."""
         self.events = earlier.events | self.events
         self.updates = earlier.updates | self.updates

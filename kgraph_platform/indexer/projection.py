@@ -14,7 +14,7 @@ from kgraph_platform.store.base import SOURCE_RECORDS, GraphStore, StoreUnavaila
 
 REBUILD_REQUEST = "rebuild"
 
-_SURVEY_SECONDS = 5
+_TOPIC_CHECK_SECONDS = 5
 _IDLE_WRITE_MS = 60_000
 _MAX_HELD_ELEMENTS = 200_000
 # Reading in short turns releases the interpreter lock often, so that the write seldom waits for it.
@@ -22,7 +22,7 @@ _RECORDS_PER_TURN = 100
 _TURN_SECONDS = 0.01
 
 
-def start_over(store: GraphStore) -> None:
+def empty_for_rebuild(store: GraphStore) -> None:
     """Empty the store for a rebuild. The request is removed last, so that an interrupted one is repeated."""
     with store.writing():
         Position().write(store)
@@ -45,21 +45,21 @@ class Projection:
         self._reader = Reader(kafka, kafka.indexer_group)
         self._writer = Writer(kafka)
         self._write_thread = ThreadPoolExecutor(1, thread_name_prefix="store")
-        self._next_survey = 0.0
+        self._next_topic_check = 0.0
 
     @property
     def is_caught_up(self) -> bool:
         return bool(self._reader.offsets) and self._reader.is_at_end and not self._batch.fresh_records
 
-    def is_overtaken(self) -> bool:
+    def is_out_of_step(self) -> bool:
         """Return whether the store was lost, restored or written by another process since the last write."""
         return Position.read(self._store) != self._stored
 
     def read(self, seconds: float) -> None:
         """Read more records. A batch that failed keeps growing, since a later delete may unblock it."""
-        if time.monotonic() >= self._next_survey:
-            self._survey()
-            self._next_survey = time.monotonic() + _SURVEY_SECONDS
+        if time.monotonic() >= self._next_topic_check:
+            self._check_topics()
+            self._next_topic_check = time.monotonic() + _TOPIC_CHECK_SECONDS
         if self._room and len(self._batch.events) < _MAX_HELD_ELEMENTS:
             self._take(self._room, 0 if self._batch.fresh_records else seconds)
 
@@ -93,7 +93,7 @@ class Projection:
                 self._take(min(self._room, _RECORDS_PER_TURN), _TURN_SECONDS)
         finally:
             if writing.exception():
-                self._batch.take_over(batch)
+                self._batch.add_unstored(batch)
             self._tally.counts["changes"] += writing.result()
             self._stored = position
         self._reader.commit(position.offsets)
@@ -104,11 +104,11 @@ class Projection:
             changed = store.apply(batch.events.values()) if batch.events else 0
             for update in batch.updates.values():
                 store.put_record(update.kind, update.name, update.record)
-            if not position.succeed(self._stored, store):
+            if not position.write_if_at(self._stored, store):
                 raise StoreUnavailableError("The store was reset or restored during a batch.")
         return changed
 
-    def _survey(self) -> None:
+    def _check_topics(self) -> None:
         """Detect new partitions, a topic that was recreated, and deletes that can no longer be read."""
         admin, position = self._admin, self.position
         topics = [self._topics.events, self._topics.records]

@@ -7,7 +7,7 @@ from kgraph_platform.engines.profile import STREAMING, claim_streaming, open_sto
 from kgraph_platform.engines.streaming.position import INDEXER
 from kgraph_platform.engines.streaming.progress import wait_for_indexer
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.indexer.projection import REBUILD_REQUEST, start_over
+from kgraph_platform.indexer.projection import REBUILD_REQUEST, empty_for_rebuild
 from kgraph_platform.indexer.service import Indexer
 from kgraph_platform.kafka.admin import KafkaAdmin
 from kgraph_platform.kafka.settings import KafkaSettings
@@ -54,7 +54,7 @@ def _empty(store: GraphStore, kafka: KafkaSettings) -> None:
     lease, deadline = Lease(store, INDEXER), time.monotonic() + kafka.publish_timeout
     while store.record(INDEXER, REBUILD_REQUEST) is not None:
         if lease.acquire():
-            start_over(store)
+            empty_for_rebuild(store)
             lease.release()
         elif time.monotonic() > deadline:
             raise KgraphError(
@@ -67,7 +67,7 @@ def _empty(store: GraphStore, kafka: KafkaSettings) -> None:
 
 def _index_here(settings: Settings) -> bool:
     """Index in this process until it has caught up. Return False if another indexer took over."""
-    patience = KafkaSettings.of(settings).publish_timeout
+    timeout = KafkaSettings.of(settings).publish_timeout
     with closing(Indexer.of(settings)) as indexer:
         moved = time.monotonic()
         while not indexer.is_caught_up:
@@ -77,7 +77,7 @@ def _index_here(settings: Settings) -> bool:
                 return False
             if indexer.state == "indexing" or indexer.tally.counts["events"] > read:
                 moved = time.monotonic()
-            elif time.monotonic() - moved > (patience if indexer.state == "waiting" else 3):
+            elif time.monotonic() - moved > (timeout if indexer.state == "waiting" else 3):
                 raise KgraphError(f"{indexer.problem} The next indexer will finish the rebuild.")
             else:
                 time.sleep(0.2)

@@ -14,7 +14,7 @@ from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.engines.profile import NoGraphError, open_store
 from kgraph_platform.engines.streaming.position import INDEXER
 from kgraph_platform.garbage import garbage_collection_paused
-from kgraph_platform.indexer.projection import REBUILD_REQUEST, Projection, start_over
+from kgraph_platform.indexer.projection import REBUILD_REQUEST, Projection, empty_for_rebuild
 from kgraph_platform.kafka.admin import KafkaAdmin
 from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.model.tally import Tally
@@ -114,14 +114,14 @@ class Indexer:
             self._store.close()
             self._adopt(reopened)
         store = self._store
-        if self._projection and self._projection.is_overtaken():
+        if self._projection and self._projection.is_out_of_step():
             self._drop_projection()
             self._lease.release()
         if not self._holds_lease():
             return "standby", f"The active indexer is {holder_of(store, INDEXER) or 'another process'}."
         if store.record(INDEXER, REBUILD_REQUEST) is not None:
             self._drop_projection()
-            start_over(store)
+            empty_for_rebuild(store)
         if self._projection is None:
             self._projection = Projection(store, self._admin, self.tally, self._settings.batch_size)
         self._projection.read(_POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""The topics: creating and checking them, and how far their readers are behind."""
+"""Creates and checks the topics, and measures how far their readers are behind."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -64,7 +64,7 @@ class KafkaAdmin(Client):
             return False
 
     def ensure_topics(self) -> list[str]:
-        """Create the topics that are missing, and return their names. Refuses ones that would lose data."""
+        """Create the missing topics, and return their names. Refuse topics that would lose data."""
         return self._ensure(self._partitions(self.kafka.topics), topic_configs(self.kafka))
 
     def _partitions(self, topics: Collection[str]) -> dict[str, int]:
@@ -77,24 +77,24 @@ class KafkaAdmin(Client):
         if missing:
             self._create(missing, configs)
         if self.kafka.is_local:
-            # The local broker comes without Kafka's tools, so its topics follow the setting.
+            # The local broker comes without Kafka's tools, so apply a changed message size here.
             faults = self._faults(partitions, configs)
             self._correct([fault for fault in faults if fault.key == MESSAGE_SIZE], configs)
-        if faults := self._lasting_faults(partitions, configs, _SETTLING_SECONDS):
+        if faults := self._persistent_faults(partitions, configs, _SETTLING_SECONDS):
             raise KgraphError("\n".join(map(str, faults)))
         return list(missing)
 
     def _create(self, partitions: Mapping[str, int], configs: _Configs) -> None:
         created = self._request_topics(partitions, configs)
         # A new topic takes a moment to get its leader.
-        self._patiently()(self.end_offsets, list(partitions))
-        # What the request left open comes from the broker's defaults, which may not suit each other.
+        self._retrying()(self.end_offsets, list(partitions))
+        # The broker's defaults fill in what the request left out, and may not suit kgraph.
         self._correct(self._faults(created, configs), configs)
 
     def _request_topics(
         self, partitions: Mapping[str, int], configs: _Configs, *, only_validate: bool = False
     ) -> list[str]:
-        """Returns those that did not exist."""
+        """Request the topics, and return the names of those that did not exist."""
         topics = [
             NewTopic(
                 name,
@@ -119,10 +119,10 @@ class KafkaAdmin(Client):
                     "\n".join([*map(str, faults), f"kgraph could not do so. {error}"])
                 ) from error
         # The controller confirms a change before the brokers show it.
-        self._lasting_faults({fault.topic for fault in faults}, configs, self._timeout)
+        self._persistent_faults({fault.topic for fault in faults}, configs, self._timeout)
 
     def topic_faults(self) -> list[str]:
-        """One sentence for each topic that is missing, and for each config that kgraph cannot work with."""
+        """Return one sentence for each missing topic, and for each config that kgraph cannot work with."""
         existing, topics = self.existing_topics(), self.kafka.topics
         faults = self._faults([name for name in topics if name in existing], topic_configs(self.kafka))
         return [
@@ -131,7 +131,7 @@ class KafkaAdmin(Client):
             if name not in existing
         ] + list(map(str, faults))
 
-    def _lasting_faults(self, topics: Collection[str], configs: _Configs, seconds: float) -> list[Fault]:
+    def _persistent_faults(self, topics: Collection[str], configs: _Configs, seconds: float) -> list[Fault]:
         settling = Retrying(
             retry=retry_if_result(bool),
             stop=stop_after_delay(seconds),
@@ -144,7 +144,7 @@ class KafkaAdmin(Client):
         faults: list[Fault] = []
         for name in topics:
             # A broker may not have heard of a new topic yet.
-            for attempt in self._patiently():
+            for attempt in self._retrying():
                 with attempt:
                     found, partitions = self._topic_config(name), self._describe([name])[name].partitions
             replicas = min(len(partition.replicas) for partition in partitions)
@@ -162,7 +162,7 @@ class KafkaAdmin(Client):
         return {key: entry.value for key, entry in entries.items() if entry.value is not None}
 
     def topic_id(self, topic: str) -> str:
-        """It changes when the topic is made anew."""
+        """Return the topic's id, which changes when the topic is recreated."""
         return str(self._describe([topic])[topic].topic_id)
 
     def _describe(self, topics: Collection[str]) -> dict[str, Any]:
@@ -189,24 +189,31 @@ class KafkaAdmin(Client):
             for partition in described.partitions
         }
         # A broker that has just started answers before it leads its partitions.
-        for attempt in self._patiently():
+        for attempt in self._retrying():
             with attempt, self._explained():
                 listed = self._admin.list_offsets(wanted, request_timeout=self._timeout)
-                offsets = {(each.topic, each.partition): at.result().offset for each, at in listed.items()}
+                offsets = {(asked.topic, asked.partition): at.result().offset for asked, at in listed.items()}
         return offsets
 
     def committed(self, group: str, partitions: Collection[tuple[str, int]]) -> Offsets:
-        """Through a consumer: librdkafka's admin call aborts the process if the broker dies meanwhile."""
+        """Read the offsets through a consumer.
+
+        The admin call aborts the process if the broker dies meanwhile.
+        """
         if group not in self._members:
             self._members[group] = Consumer(self._config(group_id=group, enable_auto_commit=False))
-        for attempt in self._patiently():
+        for attempt in self._retrying():
             with attempt, self._explained():
                 asked = [TopicPartition(*partition) for partition in partitions]
                 found = self._members[group].committed(asked, self._timeout)
-        return {(each.topic, each.partition): each.offset for each in found if each.offset >= 0}
+        return {
+            (partition.topic, partition.partition): partition.offset
+            for partition in found
+            if partition.offset >= 0
+        }
 
     def lag(self, group: str, topics: Collection[str]) -> dict[str, int]:
-        """By topic, the records that the group has not committed."""
+        """Return, by topic, how many records the group has not committed."""
         starts, lag = self.start_offsets(topics), dict.fromkeys(topics, 0)
         committed = self.committed(group, starts)
         for partition, end in self.end_offsets(topics).items():
@@ -214,7 +221,7 @@ class KafkaAdmin(Client):
         return lag
 
     def job_lag(self) -> dict[str, int]:
-        """The job commits at each checkpoint, so this rises and falls between them."""
+        """Return the job's lag. The job commits at each checkpoint, so it rises and falls between them."""
         topics = self.kafka.topics
         return self.lag(self.kafka.job_group, [topics.evidence, topics.declarations])
 
@@ -224,27 +231,27 @@ class KafkaAdmin(Client):
     def reset_events(self) -> None:
         """Empty the events topic, and forget what the job has read. The job must be stopped."""
         # The group's coordinator may still be loading.
-        self._patiently()(self._delete_group, self.kafka.job_group)
-        self.make_anew([self.kafka.topics.events])
+        self._retrying()(self._delete_group, self.kafka.job_group)
+        self.recreate([self.kafka.topics.events])
 
     def _delete_group(self, group: str) -> None:
         deleted = self._admin.delete_consumer_groups([group], request_timeout=self._timeout)
         self._finish(deleted, unless=KafkaError.GROUP_ID_NOT_FOUND)
 
-    def make_anew(self, topics: list[str]) -> None:
-        # An account that may delete topics and not create them must fail while they still exist.
+    def recreate(self, topics: list[str]) -> None:
+        # Validate first, so that an account that may delete topics but not create them fails before deleting.
         self._request_topics(self._partitions(topics), topic_configs(self.kafka), only_validate=True)
         old = self._identities(topics)
         deleted = self._admin.delete_topics(topics, request_timeout=self._timeout)
         self._finish(deleted, unless=KafkaError.UNKNOWN_TOPIC_OR_PART)
         # The controller confirms a deletion before the brokers show it.
-        for attempt in self._patiently():
+        for attempt in self._retrying():
             with attempt:
                 if lingering := sorted(name for name, _ in old & self._identities(topics)):
                     raise KafkaUnavailableError(
                         f"Kafka at {self.kafka.servers} is still deleting {', '.join(lingering)}. Try again."
                     )
-        self._patiently()(self._create, self._partitions(topics), topic_configs(self.kafka))
+        self._retrying()(self._create, self._partitions(topics), topic_configs(self.kafka))
         self.ensure_topics()
 
     def _identities(self, topics: Collection[str]) -> set[tuple[str, str]]:
@@ -257,7 +264,7 @@ class KafkaAdmin(Client):
                 if isinstance(error, KafkaException) and error.args[0].code() != unless:
                     raise error
 
-    def _patiently(self) -> Retrying:
+    def _retrying(self) -> Retrying:
         return Retrying(
             retry=retry_if_exception_type(KafkaUnavailableError),
             stop=stop_after_delay(self._timeout),

@@ -25,7 +25,7 @@ _JVM_OPTIONS = (
 
 
 def broker_part(settings: Settings) -> Part | None:
-    """`None` if the settings name an existing Kafka."""
+    """Return the local broker's part, or `None` if the settings name an existing Kafka."""
     kafka = KafkaSettings.of(settings)
     if not kafka.is_local:
         return None
@@ -92,10 +92,10 @@ def prepare_broker(
 
 
 def _escaped(value: object) -> str:
-    """Java reads a properties file as Latin-1, with UTF-16 escapes."""
+    """Escape a value for a properties file, which Java reads as Latin-1 with UTF-16 escapes."""
     return "".join(
-        each
-        if " " <= each <= "~" and each != "\\"
-        else "\\u" + each.encode("utf-16-be").hex(" ", 2).replace(" ", "\\u")
-        for each in str(value)
+        character
+        if " " <= character <= "~" and character != "\\"
+        else "\\u" + character.encode("utf-16-be").hex(" ", 2).replace(" ", "\\u")
+        for character in str(value)
     )

@@ -12,12 +12,12 @@ from kgraph_platform.errors import KgraphError
 from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.store.base import StoreUnavailableError
 
-# librdkafka logs each failed connection. What matters of that is in the errors raised here.
+# Silence librdkafka, which logs each failed connection. The errors raised here give the cause.
 _client_log = logging.getLogger("librdkafka")
 _client_log.setLevel(logging.CRITICAL + 1)
 
 Offsets = dict[tuple[str, int], int]
-"""By topic and partition."""
+"""The keys are topic and partition."""
 
 _CHECK_RIGHTS = "Check the account's ACLs against docs/store.md."
 _CHECK_LIMITS = "Check kafka.max_message_size and kafka.replication_factor against the broker's limits."
@@ -59,7 +59,7 @@ class Client(Closing):
             self._connection_fault = error.str()
 
     def _serve_callbacks(self) -> None:
-        """A refused password or certificate is reported only to a callback."""
+        """Poll the client, since a refused password or certificate is reported only to a callback."""
 
     def _explain(self, error: KafkaError) -> KgraphError:
         if error.code() == KafkaError.MSG_SIZE_TOO_LARGE:
@@ -97,7 +97,7 @@ class Writer(Client):
                 self._config(
                     enable_idempotence=True,
                     compression_type="lz4",
-                    # Java's, so that a key has one partition whoever writes it.
+                    # Use Java's partitioner, so that a key has one partition whoever writes it.
                     partitioner="murmur2_random",
                     message_max_bytes=int(self.kafka.max_message_size),
                     message_timeout_ms=max(1_000, round(self.kafka.timeout * 1000)),
@@ -110,7 +110,7 @@ class Writer(Client):
         self._failure = self._failure or error
 
     def write(self, topic: str, records: Iterable[tuple[str | bytes | None, bytes | None]]) -> None:
-        """Keys and values, in order. They are durable when this returns."""
+        """Write keys and values, in order. They are durable when this returns."""
         self._failure = None
         try:
             for key, value in records:
@@ -133,7 +133,7 @@ class Writer(Client):
 
 
 class Reader(Client):
-    """Reads the partitions that it is told to. It joins no group, and only commits under one's name."""
+    """Reads the partitions that it is assigned. It joins no group, and only commits under a group's name."""
 
     def __init__(self, kafka: KafkaSettings, group: str) -> None:
         super().__init__(kafka)
@@ -162,7 +162,7 @@ class Reader(Client):
             self._consumer.assign(_partitions(offsets))
 
     def read(self, limit: int, seconds: float) -> list[Message]:
-        """Waits for the first record, and then only takes what is there."""
+        """Wait for the first record, and then take only the records that have already arrived."""
         with self._explained():
             polled = self._consumer.consume(1, seconds)
             if polled and limit > 1:
@@ -196,7 +196,7 @@ class Reader(Client):
                 raise self._explain(KafkaError(KafkaError._TIMED_OUT))
 
     def commit(self, offsets: Offsets) -> None:
-        """Without waiting, since a broker that is down would block the caller."""
+        """Commit without waiting, since a broker that is down would block the caller."""
         with self._explained():
             self._consumer.commit(offsets=_partitions(offsets), asynchronous=True)
 

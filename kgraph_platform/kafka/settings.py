@@ -1,4 +1,4 @@
-"""Where Kafka is, how to sign in to it, and what the topics are called. Needs no Kafka client."""
+"""Kafka's address, login and topic names. This module needs no Kafka client."""
 
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
@@ -9,7 +9,7 @@ from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.settings import Section, Settings
 
-# A batch of evidence, the Collector's too, and a dead letter have fixed limits that lie below this.
+# Batches of evidence, the Collector's too, and dead letters have fixed limits below this.
 SMALLEST_MESSAGE_SIZE = 1_000_000
 # A record must fit into the buffer of the job's producer.
 _LARGEST_MESSAGE_SIZE = 32 * 2**20
@@ -33,7 +33,7 @@ class KafkaSettings(Section):
     table: ClassVar[str] = "kafka"
 
     bootstrap_servers: Annotated[str, _Joined] = ""
-    """Empty means the broker that `kgraph up` starts."""
+    """If this is empty, `kgraph up` starts a broker."""
     port: _Port = 9092
     controller_port: _Port = 9093
 
@@ -46,7 +46,7 @@ class KafkaSettings(Section):
     password: SecretStr = SecretStr("")
 
     prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{0,100}$")] = ""
-    """Goes before every topic and consumer group, so that several graphs can share a cluster."""
+    """This goes before every topic and consumer group, so that several graphs can share a cluster."""
     partitions: PositiveInt = 2
     replication_factor: PositiveInt | None = None
     max_message_size: Annotated[ByteSize, Field(ge=SMALLEST_MESSAGE_SIZE, le=_LARGEST_MESSAGE_SIZE)] = (
@@ -60,7 +60,7 @@ class KafkaSettings(Section):
 
     @classmethod
     def of(cls, settings: Settings) -> "KafkaSettings":
-        """With its files found from the settings file."""
+        """Read the settings, and resolve their files against the settings file."""
         kafka = settings.section(cls)
         files = {name: settings.path(path) for name in _FILES if (path := getattr(kafka, name))}
         for name, path in files.items():
@@ -91,7 +91,10 @@ class KafkaSettings(Section):
 
     @property
     def max_record_bytes(self) -> int:
-        """For key and value together. The rest is for headers, and for data that compression makes larger."""
+        """Return the limit for key and value together.
+
+        It leaves room for headers and compression overhead.
+        """
         return self.max_message_size - self.max_message_size // 500
 
     @property
@@ -111,7 +114,7 @@ class KafkaSettings(Section):
         return ("SASL_" if self.sasl_mechanism else "") + ("SSL" if self.tls else "PLAINTEXT")
 
     def client_config(self) -> dict[str, Any]:
-        """For librdkafka. It holds the password."""
+        """Return the config for librdkafka. It holds the password."""
         config = {
             "bootstrap.servers": self.servers,
             "security.protocol": self.security_protocol,
@@ -125,7 +128,10 @@ class KafkaSettings(Section):
         return {key: str(value) for key, value in config.items() if value}
 
     def java_properties(self, shading: str = FLINK_SHADING) -> dict[str, str]:
-        """For Kafka's Java client, whose classes are under `shading`. It holds the password and the key."""
+        """Return the properties for Kafka's Java client, under `shading`.
+
+        They hold the password and the key.
+        """
         properties = {"bootstrap.servers": self.servers, "security.protocol": self.security_protocol}
         if self.ca_file:
             properties["ssl.truststore.type"] = "PEM"

@@ -1,4 +1,4 @@
-"""The configs that new topics get, and what kgraph relies on in a topic whoever made it."""
+"""The configs of new topics, and the checks of the configs that kgraph relies on in any topic."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class Fault(NamedTuple):
 
 
 def base_config(kafka: KafkaSettings) -> TopicConfig:
-    """What every topic gets. The broker's own replication factor is known only once a topic exists."""
+    """Return what every topic gets. The broker's default replication factor is not known yet."""
     config: TopicConfig = {MESSAGE_SIZE: int(kafka.max_message_size)}
     if kafka.replication_factor:
         config[_IN_SYNC] = _in_sync_replicas(kafka.replication_factor)
@@ -41,7 +41,7 @@ def base_config(kafka: KafkaSettings) -> TopicConfig:
 
 
 def topic_configs(kafka: KafkaSettings) -> dict[str, TopicConfig]:
-    # With its writers' own times, Kafka would refuse one whose clock is an hour ahead.
+    # Use the broker's times, or Kafka would refuse a writer whose clock is an hour ahead.
     base = base_config(kafka) | {_TIMESTAMP_TYPE: "LogAppendTime"}
     compacted = {
         _POLICY: "compact",
@@ -65,19 +65,19 @@ def topic_configs(kafka: KafkaSettings) -> dict[str, TopicConfig]:
 
 
 def _segment_ms(retention: float, longest_ms: int) -> int:
-    """The open segment is neither compacted nor deleted, so it must be short beside the retention."""
+    """Keep segments short beside the retention, since the open one is neither compacted nor deleted."""
     return max(_SHORTEST_SEGMENT_MS, min(longest_ms, round(retention * 1000 / 4)))
 
 
 def _in_sync_replicas(replicas: int) -> int:
-    """Half of them, rounded up, so that writes go on while a broker restarts."""
+    """Require half of the replicas, rounded up, so that writes go on while a broker restarts."""
     return (replicas + 1) // 2
 
 
 def config_faults(
     topic: str, wanted: TopicConfig, found: Mapping[str, str], replicas: int
 ) -> Iterator[Fault]:
-    """Retention and segments are the operator's choice. A hosted broker may leave some keys out."""
+    """Check all but retention and segments, which are the operator's. A hosted broker may omit some keys."""
     exact = {
         _POLICY: "lose parts of the graph"
         if wanted[_POLICY] == "compact"

@@ -103,10 +103,10 @@ class Lifecycle:
     ) -> Event | None:
         element = head.element
         current = payload_hash(element) if may_differ or not head.published_hash else head.published_hash
-        is_news = (current, self._run_id) != (head.published_hash, head.published_in_run)
+        is_changed = (current, self._run_id) != (head.published_hash, head.published_in_run)
         head.published_hash, head.published_in_run = current, self._run_id
         state.write_head(head.to_frame())
-        if not is_news:
+        if not is_changed:
             return None
         self._tally.counts["upserts"] += 1
         return Event.of(

@@ -20,31 +20,31 @@ from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.serving import bind, serving_http
 
 
-class Vitals(NamedTuple):
-    """What a part shows of itself. Other threads call the functions, which return within a second."""
+class PartStatus(NamedTuple):
+    """A part's health and metrics. Other threads call these functions, which must return within a second."""
 
     problem: Callable[[], str | None] = lambda: None
-    """Why it is not doing its work."""
+    """This returns why the part is not doing its work, or `None`."""
     metrics: Callable[[], Iterable[Metric]] = tuple
     probes: Sequence[Probe] = ()
 
 
 class Monitor(Collector):
     def __init__(self, part: str) -> None:
-        self.vitals = Vitals(lambda: "starting")
+        self.status = PartStatus(lambda: "starting")
         self._identity = {"part": part, "version": version("kgraph")}
 
     def collect(self) -> Iterator[Metric]:
-        vitals = self.vitals
+        status = self.status
         yield InfoMetricFamily("kgraph_part", "Which part this is.", self._identity)
-        yield from probed(vitals.probes)
-        yield gauge("part_ready", "Whether /readyz answers 200.", vitals.problem() is None)
-        yield from vitals.metrics()
+        yield from probed(status.probes)
+        yield gauge("part_ready", "Whether /readyz answers 200.", status.problem() is None)
+        yield from status.metrics()
 
 
 @contextmanager
 def serving_endpoints(monitor: Monitor, settings: MonitoringSettings) -> Iterator[str]:
-    """Serves from a thread, and gives the URL."""
+    """Serve from a thread, and yield the URL."""
     registry = CollectorRegistry()
     registry.register(monitor)
     ProcessCollector(registry=registry)
@@ -53,7 +53,7 @@ def serving_endpoints(monitor: Monitor, settings: MonitoringSettings) -> Iterato
         return PlainTextResponse("ok\n")
 
     def ready(_: Request) -> Response:
-        problem = monitor.vitals.problem()
+        problem = monitor.status.problem()
         return PlainTextResponse(f"{problem or 'ok'}\n", 503 if problem else 200)
 
     def metrics(request: Request) -> Response:

@@ -30,11 +30,11 @@ _LIFECYCLE = {
 
 
 def graph_probes(settings: Settings, role: Role = "reader") -> list[Probe]:
-    """The first shows whether the store answers. Counting reads the whole graph, and so is done rarely."""
+    """Return a probe of whether the store answers, and a rarer one that counts the whole graph."""
     opened = partial(open_store, settings, role)
     return [
         Probe("store", partial(_freshness, opened)),
-        Probe("counts", _Counts(opened), every=60, patience=300),
+        Probe("counts", _Counts(opened), every=60, timeout=300),
     ]
 
 

@@ -1,4 +1,4 @@
-"""Metrics as values, made when they are asked for."""
+"""Helpers that build Prometheus metrics at the time of a scrape."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +9,7 @@ _COUNTER_NAME = re.compile(r"[a-z][a-z_]*")
 
 
 def gauge(name: str, meaning: str, value: float | None) -> Metric:
-    """It has no sample while the value is unknown."""
+    """Make a gauge, which has no sample while the value is unknown."""
     return GaugeMetricFamily(f"kgraph_{name}", meaning, value)
 
 
@@ -34,7 +34,7 @@ def state(name: str, meaning: str, states: Iterable[str], current: str) -> Metri
 
 
 def tally(stage: str, meanings: Mapping[str, str], counts: Mapping[str, int]) -> Iterator[Metric]:
-    """A counter is there from zero on, since Prometheus would miss the step with which it appears."""
+    """Export every counter even at zero, since Prometheus would miss the increase with which it appears."""
     for name, count in (dict.fromkeys(meanings, 0) | dict(counts)).items():
         if _COUNTER_NAME.fullmatch(name):
             yield counter(f"{stage}_{name}", meanings.get(name, name.replace("_", " ")), count)

@@ -1,4 +1,4 @@
-"""The vitals of each part that keeps running."""
+"""The health and metrics of each part that keeps running."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, get_args
@@ -7,7 +7,7 @@ from prometheus_client.core import Metric
 
 from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.model.tally import pairing_rate
-from kgraph_platform.monitoring.endpoints import Vitals
+from kgraph_platform.monitoring.endpoints import PartStatus
 from kgraph_platform.monitoring.graph import graph_probes
 from kgraph_platform.monitoring.metrics import counters, gauge, state, tally, timestamp
 from kgraph_platform.monitoring.probe import Probe, answers
@@ -39,7 +39,7 @@ _INDEXER = {
 _PARSE_FAILURES = ("INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED", "ABORTED", "UNAVAILABLE")
 
 
-def receiver_vitals(receiver: "Receiver", settings: Settings, *, with_graph: bool) -> Vitals:
+def receiver_status(receiver: "Receiver", settings: Settings, *, with_graph: bool) -> PartStatus:
     def metrics() -> Iterator[Metric]:
         counts, last_ns = dict(receiver.tally.counts), receiver.last_span_ns
         yield from tally("receiver", _RECEIVER, counts)
@@ -47,24 +47,24 @@ def receiver_vitals(receiver: "Receiver", settings: Settings, *, with_graph: boo
         yield gauge("receiver_waiting_spans", "Spans in the pairing window.", receiver.waiting_spans)
         yield timestamp("receiver_last_span", "When a span last came.", last_ns and last_ns / NS_PER_MS)
 
-    return Vitals(
+    return PartStatus(
         lambda: "evidence cannot be written" if receiver.is_failing else None,
         metrics,
         graph_probes(settings) if with_graph else (),
     )
 
 
-def explorer_vitals(settings: Settings) -> Vitals:
+def explorer_status(settings: Settings) -> PartStatus:
     probes = graph_probes(settings)
-    return Vitals(lambda: _unanswered(probes[0]), probes=probes)
+    return PartStatus(lambda: _probe_problem(probes[0]), probes=probes)
 
 
-def indexer_vitals(indexer: "Indexer", settings: Settings) -> Vitals:
+def indexer_status(indexer: "Indexer", settings: Settings) -> PartStatus:
     from kgraph_platform.indexer.service import State
     from kgraph_platform.monitoring.streaming import pipeline_probes
 
     def problem() -> str | None:
-        # One that stands by is ready, or a rolling update would wait for it for ever.
+        # A standby indexer counts as ready, or a rolling update would wait for it for ever.
         return None if indexer.state in ("indexing", "standby") else indexer.state.replace("_", " ")
 
     def metrics() -> Iterator[Metric]:
@@ -73,26 +73,26 @@ def indexer_vitals(indexer: "Indexer", settings: Settings) -> Vitals:
         yield gauge("indexer_needs_rebuild", "Whether the store may have missed deletes.", has_gap)
         yield from tally("indexer", _INDEXER, indexer.tally.counts)
 
-    return Vitals(problem, metrics, [*graph_probes(settings, "writer"), *pipeline_probes(settings)])
+    return PartStatus(problem, metrics, [*graph_probes(settings, "writer"), *pipeline_probes(settings)])
 
 
-def gremlin_vitals(server: "GremlinServer") -> Vitals:
+def gremlin_status(server: "GremlinServer") -> PartStatus:
     def metrics() -> Iterator[Metric]:
         yield gauge("gremlin_replica_lag_seconds", "Since it last equalled the store.", server.lag_seconds)
         yield from tally("gremlin", {"restarts": "Restarts of the JVM."}, {"restarts": server.restarts})
 
-    return Vitals(lambda: None if server.is_serving else "the graph is loading", metrics)
+    return PartStatus(lambda: None if server.is_serving else "the graph is loading", metrics)
 
 
-def parser_vitals(service: "ParserService") -> Vitals:
+def parser_status(service: "ParserService") -> PartStatus:
     def metrics() -> Iterator[Metric]:
         counts = dict.fromkeys(("OK", *_PARSE_FAILURES), 0) | dict(service.parsed)
         yield counters("parser_documents", "Documents, by gRPC status.", "status", counts)
 
-    return Vitals(metrics=metrics)
+    return PartStatus(metrics=metrics)
 
 
-def worker_vitals(worker: "CrawlWorker") -> Vitals:
+def worker_status(worker: "CrawlWorker") -> PartStatus:
     from kgraph_platform.monitoring.streaming import queue_probe
 
     def metrics() -> Iterator[Metric]:
@@ -100,8 +100,8 @@ def worker_vitals(worker: "CrawlWorker") -> Vitals:
         yield from tally("crawl_worker", meanings, {"tuples": worker.ended, "failures": worker.failed})
 
     queue = queue_probe(worker.kafka, worker.topics.worker_group, worker.topics.tuples)
-    return Vitals(lambda: _unanswered(queue), metrics, [queue])
+    return PartStatus(lambda: _probe_problem(queue), metrics, [queue])
 
 
-def _unanswered(probe: Probe) -> str | None:
+def _probe_problem(probe: Probe) -> str | None:
     return f"no answer from {probe.name}" if answers([probe])[probe.name] is None else None

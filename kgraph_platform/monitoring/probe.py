@@ -17,15 +17,15 @@ _SCRAPE_WAITS_SECONDS = 0.5
 
 
 class Probe:
-    """It looks only when it is asked, on one thread at a time, and others get its last answer."""
+    """Fetches metrics on demand, on one thread at a time. Other callers get the last answer."""
 
     def __init__(
-        self, name: str, look: Callable[[], Iterable[Metric]], every: float = 5, patience: float = 30
+        self, name: str, fetch: Callable[[], Iterable[Metric]], every: float = 5, timeout: float = 30
     ) -> None:
         self.name = name
-        self._look = look
+        self._fetch = fetch
         self._every = every
-        self._patience = patience
+        self._patience = timeout
         self._lock = Lock()
         self._thread = Thread()
         self._started_at = self._due_at = -math.inf
@@ -40,7 +40,7 @@ class Probe:
                 self._thread.start()
 
     def answer(self, wait_until: float) -> list[Metric] | None:
-        """`None` if the last look failed or this one hangs. An old figure must not pass for a current one."""
+        """Return the metrics. If the last fetch failed or this one hangs, return `None`, not old ones."""
         with self._lock:
             thread, started_at = self._thread, self._started_at
         if thread.is_alive():
@@ -49,7 +49,7 @@ class Probe:
 
     def _run(self) -> None:
         try:
-            self._answer, self._problem = list(self._look()), None
+            self._answer, self._problem = list(self._fetch()), None
         except Exception as error:
             if str(error) != self._problem:
                 is_a_bug = not isinstance(error, KgraphError | OSError)

@@ -21,7 +21,7 @@ _SECONDS = 3
 
 def pipeline_probes(settings: Settings) -> list[Probe]:
     probes = [Probe("kafka", partial(_topics, _admin(KafkaSettings.of(settings))))]
-    # Otherwise, what listens on Flink's default port is not ours.
+    # Unless the local Flink is up, whatever listens on its port belongs to something else.
     if not settings.section(FlinkSettings).is_local or supervised(settings.home):
         probes.append(Probe("flink", partial(_job, settings)))
     return probes
@@ -30,15 +30,15 @@ def pipeline_probes(settings: Settings) -> list[Probe]:
 def queue_probe(kafka: KafkaSettings, group: str, topic: str) -> Probe:
     admin = _admin(kafka)
 
-    def look() -> Iterator[Metric]:
+    def fetch() -> Iterator[Metric]:
         with admin:
             yield _lag({"crawl-worker": admin.lag(group, [topic])[topic]})
 
-    return Probe("kafka", look)
+    return Probe("kafka", fetch)
 
 
 def _admin(kafka: KafkaSettings) -> KafkaAdmin:
-    """One for all looks, since only the garbage collector ends a client's threads and connections."""
+    """Make one client for all fetches, since only the garbage collector ends its threads and connections."""
     return KafkaAdmin(kafka.model_copy(update={"timeout": _SECONDS}))
 
 
@@ -57,7 +57,7 @@ def _job(settings: Settings) -> Iterator[Metric]:
     job = job_status(settings, _SECONDS)
     if job.health == "unknown":
         raise KgraphError(job.detail)
-    states = (each for each in get_args(Health) if each != "unknown")
+    states = (health for health in get_args(Health) if health != "unknown")
     yield state("job", "1 for the state that the Flink job is in.", states, job.health)
     yield gauge("job_checkpoint_age_seconds", "Since its newest checkpoint.", job.checkpoint_age_seconds)
     yield gauge("job_checkpoint_bytes", "The size of its newest checkpoint.", job.checkpoint_bytes)

@@ -1,1 +1,1 @@
-"""What Dagster decides by: checks, probes, roll-outs, recovery and alerts. Nothing here imports Dagster."""
+"""The logic behind Dagster's checks, roll-outs, recovery and alerts. Nothing here imports Dagster."""

@@ -1,4 +1,4 @@
-"""Whether the registry is sound, and whether the store, the topics and the job follow it."""
+"""Checks that the registry is valid, and that the store, the topics and the job match it."""
 
 from kgraph_platform.engines.profile import STREAMING, migrate_store, open_store, profile_of
 from kgraph_platform.errors import KgraphError

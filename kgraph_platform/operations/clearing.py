@@ -5,7 +5,7 @@ from kgraph_platform.settings import Settings
 
 
 def clear_once(settings: Settings) -> None:
-    """Call it with no lock held. Each step may be killed and run again, and changes nothing that is clean."""
+    """Call this with no lock held. Each step may be killed and run again, and leaves clean data unchanged."""
     marker = cleared_marker(settings)
     if marker.exists() or not (sqlite_path(settings).is_file() or (settings.home / "profile").is_file()):
         return

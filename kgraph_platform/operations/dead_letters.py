@@ -1,4 +1,4 @@
-"""The streaming profile's dead letters: which can be sent again, and sending them."""
+"""Lists the streaming profile's dead letters, and replays those that can be sent again."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -38,7 +38,7 @@ _WHY_NOT = {
 @dataclass
 class Letter:
     id: str
-    """From the record itself, so that one which fails again, or is read twice, stays one letter."""
+    """A hash of the record, so that one which fails again, or is read twice, stays one letter."""
     state: State
     stage: str
     topic: str
@@ -47,40 +47,42 @@ class Letter:
     size: int
     count: int
     at_unix_ms: int
-    """Of the last failure."""
+    """The time of the last failure."""
     replayed_at_unix_ms: int | None = None
 
 
 def list_letters(settings: Settings) -> list[Letter]:
-    """Oldest first."""
-    with _opened(settings) as office:
-        return office.letters()
+    """List the dead letters, oldest first."""
+    with _opened(settings) as dead_letters:
+        return dead_letters.letters()
 
 
 def replay(settings: Settings, ids: Collection[str] | None, *, again: bool = False) -> list[Letter]:
-    """Those named, or with `None` all that can be sent. If one that is named cannot, none is."""
+    """Replay the named letters, or with `None` all that are ready. If a named one is not, replay none."""
     allowed = ("ready", "replayed", "failed again") if again else ("ready",)
-    with _opened(settings) as office, holding(lambda: open_store(settings, "writer"), "replay"):
-        letters = {letter.id: letter for letter in office.letters()}
+    with _opened(settings) as dead_letters, holding(lambda: open_store(settings, "writer"), "replay"):
+        letters = {letter.id: letter for letter in dead_letters.letters()}
         faults = [
-            f"{each} {_WHY_NOT[letters[each].state]}."
-            if each in letters
-            else f"There is no dead letter {each}. See `kgraph dead-letters list --streaming`."
-            for each in ids or ()
-            if each not in letters or letters[each].state not in allowed
+            f"{letter_id} {_WHY_NOT[letters[letter_id].state]}."
+            if letter_id in letters
+            else f"There is no dead letter {letter_id}. See `kgraph dead-letters list --streaming`."
+            for letter_id in ids or ()
+            if letter_id not in letters or letters[letter_id].state not in allowed
         ]
         if faults:
             raise KgraphError("\n".join([*faults, "Nothing was replayed."]))
         chosen = [
-            each for each in letters.values() if each.state in allowed and (ids is None or each.id in ids)
+            letter
+            for letter in letters.values()
+            if letter.state in allowed and (ids is None or letter.id in ids)
         ]
         at_ms = now_ms()
-        office.send(chosen)
+        dead_letters.send(chosen)
         for letter in chosen:
             letter.state, letter.replayed_at_unix_ms = "replayed", at_ms
-        # Noted last, since a replay that is cut short and repeated changes the graph no further.
+        # Record the replay last, since repeating an interrupted one does no harm.
         replayed = {
-            each.id: each.replayed_at_unix_ms for each in letters.values() if each.replayed_at_unix_ms
+            letter.id: letter.replayed_at_unix_ms for letter in letters.values() if letter.replayed_at_unix_ms
         }
         with open_store(settings, "writer") as store:
             store.put_record(_KIND, _NAME, {"version": VERSION, "at_unix_ms": replayed})
@@ -88,27 +90,27 @@ def replay(settings: Settings, ids: Collection[str] | None, *, again: bool = Fal
 
 
 @contextmanager
-def _opened(settings: Settings) -> Iterator["_Office"]:
+def _opened(settings: Settings) -> Iterator["_DeadLetterTopic"]:
     if profile_of(settings) != STREAMING:
         raise KgraphError(
             f"Only the streaming profile has such dead letters, and {settings.home} does not use it."
         )
     kafka = KafkaSettings.of(settings)
-    # It commits nothing, and takes the indexer's group only because Kafka's ACLs will know that name.
+    # The reader commits nothing. It uses the indexer's group only because Kafka's ACLs allow that name.
     with (
         open_store(settings) as store,
         KafkaAdmin(kafka) as admin,
         Reader(kafka, kafka.indexer_group) as reader,
     ):
-        yield _Office(store, admin, reader)
+        yield _DeadLetterTopic(store, admin, reader)
 
 
 def _id_of(topic: str, size: int, payload: bytes) -> str:
     return sha256(f"{topic}\n{size}\n".encode() + payload).hexdigest()[:12]
 
 
-class _Office:
-    """Payloads are read twice instead of kept, since together they may not fit in memory."""
+class _DeadLetterTopic:
+    """Reads and replays dead letters. It reads payloads twice, since together they may not fit in memory."""
 
     def __init__(self, store: GraphStore, admin: KafkaAdmin, originals: Reader) -> None:
         self._store = store
@@ -134,7 +136,7 @@ class _Office:
         letters: dict[str, Letter] = {}
         for letter_id, dead in self._read():
             earlier = letters.get(letter_id)
-            state, key = (earlier.state, earlier.key) if earlier else self._judge(dead)
+            state, key = (earlier.state, earlier.key) if earlier else self._classify(dead)
             count, at_ms = (
                 (earlier.count + 1, max(earlier.at_unix_ms, dead.at_unix_ms))
                 if earlier
@@ -143,17 +145,22 @@ class _Office:
             letters[letter_id] = Letter(
                 letter_id, state, dead.stage, dead.topic, key, dead.reason, dead.size, count, at_ms
             )
-        newest = self._newest_ids({(each.topic, each.key.encode()) for each in letters.values() if each.key})
+        newest = self._newest_ids(
+            {(letter.topic, letter.key.encode()) for letter in letters.values() if letter.key}
+        )
         for letter in letters.values():
             letter.replayed_at_unix_ms = replayed_ms = record["at_unix_ms"].get(letter.id)
             if letter.key and newest.get((letter.topic, letter.key.encode())) != letter.id:
                 letter.state = "superseded"
             elif replayed_ms and letter.state == "ready":
                 letter.state = "failed again" if letter.at_unix_ms >= replayed_ms else "replayed"
-        return sorted(letters.values(), key=lambda each: each.at_unix_ms)
+        return sorted(letters.values(), key=lambda letter: letter.at_unix_ms)
 
-    def _judge(self, dead: DeadLetter) -> tuple[State, str | None]:
-        """A letter has no key, since the job never sees one. Each keyed record repeats its own."""
+    def _classify(self, dead: DeadLetter) -> tuple[State, str | None]:
+        """Return the letter's state, and its key.
+
+        The job never sees a key, so each keyed record repeats its own.
+        """
         if dead.size != len(dead.payload):
             return "truncated", None
         topics = self._kafka.topics
@@ -182,7 +189,7 @@ class _Office:
         return newest
 
     def send(self, letters: list[Letter]) -> None:
-        unsent, writer = {each.id: each for each in letters}, Writer(self._kafka)
+        unsent, writer = {letter.id: letter for letter in letters}, Writer(self._kafka)
         keyed: dict[tuple[str, bytes], bytes | None] = {}
 
         def evidence() -> Iterator[tuple[None, bytes]]:
@@ -195,13 +202,16 @@ class _Office:
         writer.write(self._kafka.topics.evidence, evidence())
         while keyed:
             for topic in {topic for topic, _ in keyed}:
-                writer.write(topic, [(key, value) for (each, key), value in keyed.items() if each == topic])
+                writer.write(topic, [(key, value) for (other, key), value in keyed.items() if other == topic])
             keyed = self._overwritten(keyed)
 
     def _overwritten(
         self, sent: dict[tuple[str, bytes], bytes | None]
     ) -> dict[tuple[str, bytes], bytes | None]:
-        """What others wrote under these keys since the last look. It is newer, and must be last."""
+        """Return what others have written under these keys meanwhile.
+
+        It is newer, so it must be written again.
+        """
         theirs, last = {}, {}
         self._originals.start_at(self._originals.offsets)
         for message in self._originals.read_to_end():

@@ -1,4 +1,4 @@
-"""What crawls left behind, and how it compares with what runs."""
+"""Checks of the crawled sources, and of how they compare with what runs."""
 
 from hashlib import sha256
 
@@ -20,7 +20,7 @@ _KINDS = ("undeclared", "unseen", "unresolved")
 
 
 def declarations_hash(settings: Settings, source_name: str) -> str:
-    """Of all that the packages say for one source."""
+    """Hash all that the packages say for one source."""
     folder = packages_folder(settings)
     with packages_lock(folder):
         elements = Packages(folder, load_registry(settings.registry)).elements(source_name)
@@ -31,7 +31,7 @@ def every_file_was_read(settings: Settings) -> Verdict:
     letters = dead_letters(settings)
     if not letters:
         return Verdict("ok", "No crawled source has a dead letter.")
-    files = [f"{each.source}: {each.key}: {each.reason}" for each in letters[:SHOWN_ROWS]]
+    files = [f"{letter.source}: {letter.key}: {letter.reason}" for letter in letters[:SHOWN_ROWS]]
     detail = f"Files that could not be read, and keep what they said before: {len(letters):,}. {files[0]}"
     return Verdict("warning", detail, {"files": files})
 
@@ -42,7 +42,7 @@ def drift_report(settings: Settings) -> Drift:
 
 
 def findings(report: Drift) -> list[dict[str, str]]:
-    """Without the times looked at, which move on while the findings stay."""
+    """List the findings without their times, which change while the findings stay the same."""
     groups = zip(_KINDS, (report["undeclared"], report["unseen"], report["unresolved"]), strict=True)
     return [{"finding": kind, "from": row["from"], "to": row["to"]} for kind, rows in groups for row in rows]
 

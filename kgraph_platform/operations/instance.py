@@ -27,7 +27,7 @@ def instance_folder(settings: Settings) -> Path:
 
 
 def with_driver(postgres_url: str) -> str:
-    """Dagster needs psycopg2, which is no longer the driver that SQLAlchemy takes by default."""
+    """Name psycopg2, which Dagster needs and SQLAlchemy no longer uses by default."""
     return postgres_url.replace("postgresql:", "postgresql+psycopg2:", 1)
 
 
@@ -58,9 +58,9 @@ def _instance_config(options: DagsterSettings) -> dict[str, Any]:
             "pools": {"granularity": "run", "default_limit": 1},
             "runs": {"max_concurrent_runs": 4},
         },
-        # A code server that is busy or reloading must not cost a run.
+        # Retry, so that a code server that is busy or reloading does not fail a run.
         "run_queue": {"max_user_code_failure_retries": 3, "user_code_failure_retry_delay": 10},
-        # Without it, a run that was killed would keep its pool for ever.
+        # Without monitoring, a run that was killed would keep its pool for ever.
         "run_monitoring": {
             "enabled": True,
             "max_runtime_seconds": 7_200,

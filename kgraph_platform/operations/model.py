@@ -1,4 +1,4 @@
-"""The registry as an operator reads it: a picture, and how it differs from the store's."""
+"""Shows the registry to an operator: as a diagram, and as a difference from the store's."""
 
 from kgraph_platform.engines.profile import NoGraphError, open_store
 from kgraph_platform.registry.compare import compare
@@ -7,7 +7,7 @@ from kgraph_platform.settings import Settings
 
 
 def stored_registry(settings: Settings) -> Registry | None:
-    """`None` before the first migration."""
+    """Return the store's registry, or `None` before the first migration."""
     try:
         with open_store(settings) as store:
             return store.registry()

@@ -1,4 +1,4 @@
-"""How the running parts are doing. Each probe only reads."""
+"""Checks the health of the running parts. Each probe only reads."""
 
 from contextlib import suppress
 from importlib.util import find_spec
@@ -25,9 +25,9 @@ _RECORD_DELAY_MS = 5_000
 
 
 def job_is_running(settings: Settings) -> Verdict:
-    """Its fact `needs_recovery` is there only for a job that should run and has ended."""
+    """Check the job. The fact `needs_recovery` is set only for a job that should run and has ended."""
     control = JobControl(settings)
-    # An upgrade that begins or ends between two looks must not pass for a failure.
+    # Read these before and after the status, so that an upgrade in between is not reported as a failure.
     deployer, was_wanted, status = _deployer(settings), control.is_wanted(), control.status()
     facts = {
         "job_id": status.job_id,

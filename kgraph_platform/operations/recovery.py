@@ -1,4 +1,4 @@
-"""When to try again to bring back a job that has ended. No effects."""
+"""Decides when to try again to recover a job that has ended. Nothing here has effects."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import msgspec
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.operations.verdict import Verdict
 
-# A job that ends again sooner than this has not been cured, and its attempts go on counting.
+# If a job ends again sooner than this, its recovery attempts keep counting.
 SETTLED_MS = 10 * 60_000
 
 
@@ -26,7 +26,7 @@ class Recovery(msgspec.Struct, frozen=True):
         return Recovery(self.attempts + 1, now_ms, now_ms)
 
     def after(self, job: Verdict, now_ms: int) -> "Recovery":
-        """The count starts anew once the job has settled, or was stopped through kgraph."""
+        """Reset the count once the job has run for long enough, or was stopped through kgraph."""
         if job.state == "failed":
             return Recovery(self.attempts, self.last_attempt_ms, now_ms)
         has_settled = job.state == "ok" and now_ms - self.last_failure_ms >= SETTLED_MS

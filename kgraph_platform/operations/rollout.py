@@ -1,4 +1,4 @@
-"""Whether a change of the registry is waiting, and whether it may be rolled out unasked."""
+"""Decides whether a change of the registry is pending, and whether it may be deployed automatically."""
 
 from hashlib import sha256
 
@@ -9,21 +9,21 @@ from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.operations.checks import change_is_compatible, registry_is_valid
 from kgraph_platform.operations.model import stored_registry
 from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.operations.verdict import ask
+from kgraph_platform.operations.verdict import run_check
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
 
 
 def registry_revision(settings: Settings) -> str:
-    """It changes with the registry, and for a faulty one with its faults."""
+    """Return a hash that changes with the registry, or with its faults if it is invalid."""
     return sha256(registry_is_valid(settings).marker.encode()).hexdigest()[:12]
 
 
 def reason_not_to_roll_out(settings: Settings) -> str | None:
-    """`None` if `deploy` should run now. Only the registry counts: new code or settings wait for a person."""
-    for judge in (registry_is_valid, change_is_compatible):
-        if (verdict := ask(judge, settings)).state != "ok":
+    """Return `None` if `deploy` should run now. Only the registry counts; code and settings need a person."""
+    for check in (registry_is_valid, change_is_compatible):
+        if (verdict := run_check(check, settings)).state != "ok":
             return verdict.detail
     if not _is_pending(settings):
         return "The registry has not changed."
@@ -32,7 +32,7 @@ def reason_not_to_roll_out(settings: Settings) -> str | None:
     return None
 
 
-def job_may_start_unasked(settings: Settings) -> bool:
+def job_may_start_automatically(settings: Settings) -> bool:
     with open_store(settings) as store:
         deployment = Deployment.read(store)
     is_first = not deployment.job_id and settings.section(DagsterSettings).start_job
@@ -40,7 +40,7 @@ def job_may_start_unasked(settings: Settings) -> bool:
 
 
 def require_migrated(settings: Settings) -> None:
-    """A job that is ahead of the store would pause the indexer."""
+    """Refuse to deploy a job that is ahead of the store, since that would pause the indexer."""
     stored = stored_registry(settings)
     if stored is None or stored.hash != load_registry(settings.registry).hash:
         changes = "\n".join(migrate_store(settings, only_plan=True))
@@ -48,7 +48,7 @@ def require_migrated(settings: Settings) -> None:
 
 
 def job_facts(settings: Settings) -> dict[str, str]:
-    """Of the newest deployment."""
+    """Describe the newest deployment."""
     with open_store(settings) as store:
         deployment = Deployment.read(store)
     ui = settings.section(DagsterSettings).flink_ui_url or settings.section(FlinkSettings).rest_url
@@ -64,11 +64,11 @@ def _is_pending(settings: Settings) -> bool:
     stored = stored_registry(settings)
     if stored is None or stored.hash != load_registry(settings.registry).hash:
         return True
-    if profile_of(settings) != STREAMING or not job_may_start_unasked(settings):
+    if profile_of(settings) != STREAMING or not job_may_start_automatically(settings):
         return False
     control = JobControl(settings)
     status = control.status()
     if status.health in ("running", "sick") and status.fingerprint:
         return status.fingerprint.get("registry") != control.spec().fingerprint["registry"]
-    # A job that was deployed and has ended is for recovery, which keeps to its back-off.
+    # Leave a job that was deployed and has ended to recovery, which has a back-off.
     return status.health == "absent" and not control.is_wanted()

@@ -35,7 +35,7 @@ class DagsterSettings(Section):
     allow_anonymous: bool = False
     postgres_url: Annotated[SecretStr, _starts_with("postgresql://")] | None = None
     instance: dict[str, Any] = {}  # noqa: RUF012
-    """Top-level keys of dagster.yaml, which replace kgraph's."""
+    """Top-level keys of dagster.yaml, which override kgraph's."""
     flink_ui_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
 
     timezone: ZoneInfo = ZoneInfo("UTC")
@@ -44,7 +44,7 @@ class DagsterSettings(Section):
     drift_schedule: Cron = "30 * * * *"
     auto_deploy: bool = True
     start_job: bool = False
-    """The schedule also starts a job that has never been deployed."""
+    """If this is set, the schedule also starts a job that has never been deployed."""
 
     poll_interval: Annotated[Seconds, Field(ge=1)] = 30
     heartbeat: PositiveSeconds = 900

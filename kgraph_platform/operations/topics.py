@@ -1,4 +1,4 @@
-"""What the newest records of the evidence and dead-letter topics show."""
+"""Checks the newest records of the evidence and dead-letter topics."""
 
 from collections import Counter
 from contextlib import suppress
@@ -21,7 +21,7 @@ from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import now_ms
 
 _SAMPLE = 20
-# A producer may leave a partition alone for long, and what it last wrote there is no news.
+# Ignore older records, since a producer may not have written to some partition for a long time.
 _RECENT_MS = 60_000
 _SHOWN_REASONS = 5
 
@@ -32,7 +32,7 @@ class _Record(NamedTuple):
 
 
 def ensure_topics(settings: Settings) -> list[str]:
-    """The topics that it created. A wrong config is left for the check to report."""
+    """Create the missing topics, and return their names. A wrong config is left for the check to report."""
     from kgraph_platform.kafka.admin import KafkaAdmin
 
     with KafkaAdmin(KafkaSettings.of(settings)) as admin:
@@ -74,7 +74,7 @@ def no_dead_letters_are_new(settings: Settings) -> Verdict:
     if not new:
         return Verdict("ok", f"No record was unreadable in the last {format_duration(window)}.")
     reasons = [
-        reason for reason, _ in Counter(_reason(each.value) for each in new).most_common(_SHOWN_REASONS)
+        reason for reason, _ in Counter(_reason(record.value) for record in new).most_common(_SHOWN_REASONS)
     ]
     count = f"{'at least ' * (len(new) >= _SAMPLE)}{len(new)}"
     detail = f"Unreadable records in the last {format_duration(window)}: {count}. {reasons[0]}"
@@ -87,14 +87,18 @@ def _newest(kafka: KafkaSettings, topic: str) -> list[_Record]:
 
     with KafkaAdmin(kafka) as admin:
         starts, ends = admin.start_offsets([topic]), admin.end_offsets([topic])
-    offsets = {each: max(starts[each], end - _SAMPLE) for each, end in ends.items() if end > starts[each]}
+    offsets = {
+        partition: max(starts[partition], end - _SAMPLE)
+        for partition, end in ends.items()
+        if end > starts[partition]
+    }
     records: list[_Record] = []
-    # It commits nothing, and takes the indexer's group only because Kafka's ACLs will know that name.
+    # The reader commits nothing. It uses the indexer's group only because Kafka's ACLs allow that name.
     with Reader(kafka, kafka.indexer_group) as reader:
         reader.start_at(offsets)
         for message in reader.read_to_end():
             records.append(_Record(message.timestamp()[1], message.value() or b""))
-            # A busy topic has no end.
+            # Stop at the sample's size, since the reader may never reach the end of a busy topic.
             if len(records) >= _SAMPLE * len(offsets):
                 break
     return records

@@ -1,4 +1,4 @@
-"""The result of looking at one thing."""
+"""The result of one check."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -15,29 +15,29 @@ State = Literal["ok", "warning", "failed", "unknown"]
 @dataclass(frozen=True)
 class Verdict:
     state: State
-    """`unknown` says nothing against the thing: it could not be looked at."""
+    """`unknown` means that the check could not be made, and not that it failed."""
     detail: str
     facts: dict[str, Any] = field(default_factory=dict)
     marker: str = ""
-    """Changes when there is news within one state. The detail will not do, since it holds ages and counts."""
+    """This changes when the result changes within one state. The detail cannot serve, since it holds ages."""
 
 
-Judge = Callable[[Settings], Verdict]
+CheckFunction = Callable[[Settings], Verdict]
 
 
 def cannot_tell(reason: object, facts: dict[str, Any] | None = None) -> Verdict:
     return Verdict("unknown", f"Cannot tell: {reason}", facts or {})
 
 
-def ask(judge: Judge, settings: Settings) -> Verdict:
-    """A judge that meets a failure that it has no word for cannot tell."""
+def run_check(check: CheckFunction, settings: Settings) -> Verdict:
+    """Run a check. Report an error that it does not handle as "unknown", not as a failure."""
     try:
-        return judge(settings)
+        return check(settings)
     except KgraphError as error:
         return cannot_tell(error)
 
 
 def impatient(settings: Settings) -> Settings:
-    """For polling: Dagster ends a tick after a minute."""
+    """Shorten the time-outs for polling, since Dagster ends a tick after a minute."""
     tables = {name: settings.tables.get(name, {}) | {"timeout": POLL_SECONDS} for name in ("arango", "kafka")}
     return replace(settings, tables=settings.tables | tables)

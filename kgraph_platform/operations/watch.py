@@ -22,7 +22,7 @@ class Watch(msgspec.Struct, kw_only=True):
     version: int = VERSION
     recorded: dict[str, _Recorded] = {}
     failing: set[str] = set()
-    """The checks whose failure has been announced, and their recovery not yet."""
+    """The checks whose failure has been announced, and whose recovery has not."""
     recovery: Recovery = Recovery()
 
     @classmethod
@@ -34,8 +34,8 @@ class Watch(msgspec.Struct, kw_only=True):
     def to_cursor(self) -> str:
         return msgspec.json.encode(self, order="sorted").decode()
 
-    def takes(self, name: str, signature: str, now_ms: int, heartbeat_seconds: float) -> bool:
-        """Whether to record now: on a change, and otherwise at the heartbeat."""
+    def should_record(self, name: str, signature: str, now_ms: int, heartbeat_seconds: float) -> bool:
+        """Return whether to record now, which is on a change and otherwise at the heartbeat."""
         last = self.recorded.get(name)
         if last and last.signature == signature and 0 <= now_ms - last.at_ms < heartbeat_seconds * 1000:
             return False
@@ -43,7 +43,7 @@ class Watch(msgspec.Struct, kw_only=True):
         return True
 
     def news(self, name: str, verdict: Verdict) -> News | None:
-        """Not being able to tell neither begins a failure nor ends one."""
+        """Return what to announce. An unknown state neither begins a failure nor ends one."""
         if name in self.failing:
             return "recovery" if verdict.state == "ok" else None
         return "failure" if verdict.state == "failed" else None

@@ -1,4 +1,4 @@
-"""Telling people of a failure and of its end."""
+"""Announces a failure, and its recovery, to a webhook."""
 
 from html import escape
 
@@ -13,7 +13,7 @@ VERSION = 1
 
 
 def post(url: SecretStr, news: News, asset: str, check: str, verdict: Verdict) -> None:
-    """The URL is its own password, so no error names it."""
+    """Post the news. The URL is a secret, so no error names it."""
     headline = f"kgraph: {asset} {'failed' if news == 'failure' else 'passes'} its check {check}"
     body = {
         "version": VERSION,
@@ -21,7 +21,7 @@ def post(url: SecretStr, news: News, asset: str, check: str, verdict: Verdict) -
         "asset": asset,
         "check": check,
         "detail": verdict.detail,
-        # Chat services show this field, and would read <!channel> in it as a mention.
+        # Escape the text, because chat services show this field and would read <!channel> as a mention.
         "text": escape(f"{headline}{' again' * (news == 'recovery')}. {verdict.detail}", quote=False),
     }
     try:

@@ -23,7 +23,7 @@ _FETCHED_JAR = re.compile(r"Downloaded from .*/([^/\s]+\.jar)\b")
 
 
 def find_java() -> Path:
-    """The `java` of JAVA_HOME, or else of the PATH. `javac` is beside it."""
+    """Find the `java` of JAVA_HOME, or else of the PATH. `javac` is beside it."""
     home = os.environ.get("JAVA_HOME")
     found = shutil.which("java", path=Path(home, "bin") if home else None)
     if found is None:
@@ -34,7 +34,7 @@ def find_java() -> Path:
 
 @cache
 def _checked(launcher: Path) -> Path:
-    # The launcher may be a link or a version manager's script, so the JVM is asked where it lives.
+    # The launcher may be a link or a version manager's script, so ask the JVM for its home.
     answer = subprocess.run(
         [launcher, "-XshowSettings:properties", "-version"], capture_output=True, text=True
     )
@@ -53,7 +53,10 @@ def _checked(launcher: Path) -> Path:
 
 
 def _cached(name: str, lock: str, build: Callable[[Path], Path]) -> Path:
-    """`build` works in a scratch folder, so that the cache holds what it returns whole or not at all."""
+    """Return the cached entry.
+
+    `build` makes it in a scratch folder, so the cache never holds a partial one.
+    """
     folder = user_cache_path("kgraph") / "jars"
     target = folder / name
     if not target.exists():
@@ -65,7 +68,7 @@ def _cached(name: str, lock: str, build: Callable[[Path], Path]) -> Path:
 
 
 def resolve_jars(pom: Path) -> Path:
-    """The folder of the pom's run-time jars. Maven runs only the first time that this pom is seen."""
+    """Return the folder of the pom's run-time jars. Maven runs only the first time for each pom."""
     text = pom.read_bytes()
     named = re.search(rb"<artifactId>([\w.-]+)<", text)
     name = named[1].decode() if named else pom.stem
@@ -104,7 +107,7 @@ def _run_maven(name: str, project: Path) -> None:
 
 
 def compile_jar(name: str, folder: Path, class_path: str) -> Path:
-    """The jar of the Java files under `folder`. They are compiled only the first time that they are seen."""
+    """Return a jar of the Java files under `folder`. They are compiled only when they have changed."""
     sources = sorted(folder.rglob("*.java"))
     digest = sha256(b"".join([os.fsencode(class_path), *(source.read_bytes() for source in sources)]))
 

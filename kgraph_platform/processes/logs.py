@@ -20,7 +20,7 @@ def last_lines(home: Path, name: str, count: int) -> list[str]:
 
 
 def follow(home: Path, names: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each new line with its part's name, for ever."""
+    """Yield each new line with its part's name, for ever."""
     read_to = {name: log_file(home, name).stat().st_size for name in names}
     while True:
         for name in names:

@@ -7,13 +7,13 @@ from typing import ClassVar, Literal
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.ports import is_free
-from kgraph_platform.processes.running import port_in_use
+from kgraph_platform.processes.running import recorded_port
 from kgraph_platform.serving import ListenSettings, Port
 from kgraph_platform.settings import Settings
 
 # Scrape configurations rely on this order.
 _PARTS = ("receiver", "indexer", "gremlin", "jobmanager", "taskmanager")
-# Below the ports that the system hands out, one of which could be taken before a part listens on it.
+# These lie below the ephemeral ports, one of which could be taken before a part listens on it.
 _FIRST_PORTS = range(20_000, 30_000, 10)
 
 
@@ -21,7 +21,7 @@ class MonitoringSettings(ListenSettings):
     table: ClassVar[str] = "monitoring"
 
     port: Port = 0
-    """0 is any that is free."""
+    """With 0, any free port is used."""
     log_format: Literal["text", "json"] = "text"
 
     @property
@@ -30,7 +30,10 @@ class MonitoringSettings(ListenSettings):
 
 
 def monitoring_ports(settings: Settings) -> dict[str, int]:
-    """Unless the first is set, a data folder gets the same ones at each start, while they are free."""
+    """Return each part's port.
+
+    By default a data folder gets the same ones at each start, if they are free.
+    """
     first = settings.section(MonitoringSettings).port or _first_free(settings.home)
     if first + len(_PARTS) > 2**16:
         raise KgraphError(f"monitoring.port: `kgraph up` needs the {len(_PARTS)} ports from {first} on.")
@@ -38,14 +41,14 @@ def monitoring_ports(settings: Settings) -> dict[str, int]:
 
 
 def port_key(part: str) -> str:
-    """The name of its monitoring port among a part's ports."""
+    """Return the key of a part's monitoring port in `Part.ports`."""
     return f"monitoring.port of the {part}"
 
 
 def monitoring_urls(settings: Settings) -> dict[str, str]:
-    """Of the parts that `kgraph up` has started."""
+    """Return the monitoring URL of each part that `kgraph up` has started."""
     monitoring = settings.section(MonitoringSettings)
-    ports = {part: port_in_use(settings.home, port_key(part)) for part in _PARTS}
+    ports = {part: recorded_port(settings.home, port_key(part)) for part in _PARTS}
     return {part: monitoring.url(port) for part, port in ports.items() if port}
 
 

@@ -29,19 +29,19 @@ _SUPERVISOR_MODULES = (SUPERVISOR_MODULE, "kgraph_platform.services.supervisor")
 class Part:
     name: str
     argv: Sequence[str]
-    """Runs in the foreground, logs to standard output or error, and ends cleanly on SIGTERM."""
+    """The command must run in the foreground, log to standard output or error, and end on SIGTERM."""
     is_healthy: Callable[[], bool]
-    """Answers within a few seconds, and does not raise when the part is down."""
+    """This must answer within a few seconds, and must not raise when the part is down."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """Added to the environment of `kgraph up`."""
+    """These variables are added to the environment of `kgraph up`."""
     ports: Mapping[str, int] = field(default_factory=dict)
-    """Each port that it listens on, by the setting that moves it, such as `kafka.port`."""
+    """Each port that the part listens on, under the name of its setting, such as `kafka.port`."""
     after_restart: Sequence[str] = ()
-    """A command that puts back what a restart loses. It shares the part's environment and log."""
+    """A command that restores what a restart loses. It shares the part's environment and log."""
 
 
 class Process(msgspec.Struct, frozen=True):
-    """A process id is used again, so the start time is part of what identifies a process."""
+    """A process, identified by its id and its start time, because process ids are reused."""
 
     pid: int
     started_after_boot: float
@@ -59,7 +59,7 @@ class Process(msgspec.Struct, frozen=True):
             return False
 
     def stop(self, seconds: float = STOP_SECONDS) -> None:
-        """Ask it to end. If it does not, kill it with the process group that it leads."""
+        """Ask the process to end. If it does not, kill it with the process group that it leads."""
         for send, number in ((os.kill, signal.SIGTERM), (os.killpg, signal.SIGKILL)):
             if self.is_alive():
                 with suppress(ProcessLookupError):
@@ -70,22 +70,25 @@ class Process(msgspec.Struct, frozen=True):
 
 
 class Running(msgspec.Struct, kw_only=True):
-    """What the supervisor of a data folder has started, in that order."""
+    """The processes that the supervisor of a data folder has started, in order of their start."""
 
     version: int = VERSION
     supervisor: Process
     ports: dict[str, int] = {}
     parts: dict[str, Process] = {}
     origin: str | None = None
-    """The boot and the data folder that it was written for. `write` fills it in."""
+    """The boot and the data folder that the file was written for. `write` fills this in."""
 
     @classmethod
     def read(cls, home: Path) -> "Running | None":
-        """`None` also for a file from another boot, machine or data folder, whose ids are strangers' here."""
+        """Read the file.
+
+        Ignore one from another boot, machine or data folder, whose ids mean nothing here.
+        """
         try:
             fields = msgspec.json.decode(_file(home).read_bytes())
         except (FileNotFoundError, msgspec.DecodeError):
-            # Only a crash of the machine leaves it damaged, and then nothing is running.
+            # Only a crash of the machine leaves the file damaged, and then nothing is running.
             return None
         check_format_version(str(_file(home)), fields["version"], VERSION)
         running = msgspec.convert(fields, cls)
@@ -94,7 +97,7 @@ class Running(msgspec.Struct, kw_only=True):
     def _belongs_to(self, home: Path) -> bool:
         if self.origin:
             return self.origin == _origin(home)
-        # A file without one counts only while the process that it names is this folder's supervisor.
+        # Trust a file without an origin only while the process that it names is this folder's supervisor.
         try:
             *_, flag, module, folder = psutil.Process(self.supervisor.pid).cmdline()
             return flag == "-m" and module in _SUPERVISOR_MODULES and home.samefile(folder)
@@ -121,7 +124,7 @@ def _origin(home: Path) -> str:
 
 @cache
 def _pid_scope() -> str:
-    """This boot of this machine, and on Linux this container. Setting the clock does not change it."""
+    """Identify this boot of this machine, and on Linux this container, whatever the clock says."""
     if sys.platform == "darwin":
         return subprocess.check_output(["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"], text=True).strip()
     boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
@@ -129,13 +132,13 @@ def _pid_scope() -> str:
 
 
 def supervised(home: Path) -> dict[str, Process]:
-    """Empty unless `kgraph up` is in effect for this data folder."""
+    """Return the parts that a live supervisor runs for this data folder."""
     running = Running.read(home)
     return running.parts if running and running.supervisor.is_alive() else {}
 
 
-def port_in_use(home: Path, setting: str) -> int | None:
-    """What the setting was at `kgraph up`, which may have run in a shell with other variables."""
+def recorded_port(home: Path, setting: str) -> int | None:
+    """Return the port that the setting had at `kgraph up`, which may have run with other variables."""
     running = Running.read(home)
     return running.ports.get(setting) if running and running.supervisor.is_alive() else None
 

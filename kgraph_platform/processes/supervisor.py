@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 
 
 class Supervisor:
-    """The side of `kgraph up`."""
+    """The handle through which `kgraph up` talks to the supervisor."""
 
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         self._process = process
@@ -55,7 +55,7 @@ class Supervisor:
 
 @contextmanager
 def supervising(home: Path) -> Iterator[Supervisor]:
-    """The parts stay up only if the block ends well. Otherwise, even after a kill, they are stopped."""
+    """Start a supervisor. Its parts stay up only if the block succeeds, and stop even if it is killed."""
     log_file(home, NAME).parent.mkdir(parents=True, exist_ok=True)
     with log_file(home, NAME).open("ab") as log:
         command = [sys.executable, "-P", "-m", SUPERVISOR_MODULE, str(home)]
@@ -73,7 +73,7 @@ def supervising(home: Path) -> Iterator[Supervisor]:
 
 
 def stop_all(home: Path) -> list[str]:
-    """Stops what was started for this data folder, also if the supervisor has died. Returns its names."""
+    """Stop this data folder's parts, even if the supervisor has died, and return their names."""
     running = Running.read(home)
     if running is None:
         return []
@@ -97,7 +97,7 @@ class _Child:
     ) -> None:
         self.ports = ports
         self._after_restart = after_restart
-        self._mender: subprocess.Popen[bytes] | None = None
+        self._restore_process: subprocess.Popen[bytes] | None = None
         self.name, self._argv, self._env, self._log = name, argv, env, log_file(home, name)
         self._pause = 0.0
         self._restart_at: float | None = None
@@ -120,12 +120,12 @@ class _Child:
         self._started_at, self._restart_at = time.monotonic(), None
         logger.info("Started %s as process %d.", self.name, self._popen.pid)
         if restarts and self._after_restart:
-            self._mender = self._spawn(self._after_restart)
+            self._restore_process = self._spawn(self._after_restart)
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         now = time.monotonic()
-        if self._mender and self._mender.poll() is not None:
-            self._mender = None
+        if self._restore_process and self._restore_process.poll() is not None:
+            self._restore_process = None
         if self._restart_at is None and self._popen.poll() is not None:
             self._kill_leftovers()
             was_stable = now - self._started_at > _STABLE_AFTER_SECONDS
@@ -150,9 +150,9 @@ class _Child:
     def _kill_leftovers(self) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._popen.pid, signal.SIGKILL)
-        if self._mender:
-            self._mender.kill()
-            self._mender.wait()
+        if self._restore_process:
+            self._restore_process.kill()
+            self._restore_process.wait()
 
 
 def _supervise(home: Path) -> None:
@@ -169,19 +169,19 @@ def _supervise(home: Path) -> None:
         stop.set()
 
     threading.Thread(target=listen, daemon=True).start()
-    myself, written = Process.of(os.getpid()), None
+    supervisor, written = Process.of(os.getpid()), None
     children: list[_Child] = []
     try:
-        # Without its data folder, nothing could find these processes again.
+        # Stop if the data folder is gone, since nothing could find these processes again.
         while not stop.is_set() and home.is_dir():
             while not requests.empty():
                 children.append(_Child(home, *requests.get()))
             try:
-                # Until then, a restart would bury the log lines that `up` shows of a failure.
+                # Restart nothing until `up` is done, or a restart would bury the log lines of a failed start.
                 for child in children if is_up.is_set() else ():
-                    child.tend()
+                    child.poll()
                 running = Running(
-                    supervisor=myself,
+                    supervisor=supervisor,
                     ports={setting: port for child in children for setting, port in child.ports.items()},
                     parts={child.name: child.process for child in children},
                 )

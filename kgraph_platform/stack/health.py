@@ -25,7 +25,7 @@ class PartReport(NamedTuple):
 
 
 def part_reports(settings: Settings) -> list[PartReport]:
-    """Kafka, Flink, the job, and whatever else `kgraph up` has started. It answers within seconds."""
+    """Report within seconds on Kafka, Flink, the job, and whatever else `kgraph up` has started."""
     require_extra("streaming", "confluent_kafka")
     running = Running.read(settings.home)
     processes = dict(running.parts) if running else {}
@@ -41,7 +41,11 @@ def part_reports(settings: Settings) -> list[PartReport]:
         reports[name] = _with_lag(report, lag)
     if "indexer" not in reports:
         reports["indexer"] = _with_lag(PartReport("indexer", "unknown", "not started from here", {}), lag)
-    if running and not running.supervisor.is_alive() and any(each.is_alive() for each in processes.values()):
+    if (
+        running
+        and not running.supervisor.is_alive()
+        and any(process.is_alive() for process in processes.values())
+    ):
         advice = "parts that end are not restarted; run `kgraph up`"
         reports["supervisor"] = PartReport("supervisor", "down", advice, {})
     return list(reports.values())

@@ -1,4 +1,4 @@
-"""Acting on the job. The command line and Dagster share this, its record in the store, and its lease."""
+"""Deploys and stops the job. The command line and Dagster share this code, its record and its lease."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -31,8 +31,8 @@ _MOST_FAILURES = 3
 class JobControl:
     """Each action holds the deploy lease, and may be killed at any point and run again.
 
-    `FlinkUnavailableError` means that nothing can be told of the job, and `LeaseHeldError` that someone
-    else is acting on it.
+    `FlinkUnavailableError` means that the job's state is unknown, and `LeaseHeldError` that someone else is
+    acting on it.
     """
 
     def __init__(self, settings: Settings, progress: Callable[[str], None] = lambda _: None) -> None:
@@ -44,7 +44,7 @@ class JobControl:
         self.name = job_name(settings.section(KafkaSettings))
 
     def spec(self) -> JobSpec:
-        """The job as the settings, the registry and the installed code want it."""
+        """Return the job that the settings, the registry and the installed code describe."""
         return JobSpec.of(self._settings, load_registry(self._settings.registry))
 
     def status(self) -> JobStatus:
@@ -53,7 +53,7 @@ class JobControl:
         return job_status(self._settings)
 
     def is_wanted(self) -> bool:
-        """False before the first deploy, and after a stop through kgraph."""
+        """Return whether the job should run. It should not before the first deploy, or after `stop`."""
         with open_store(self._settings) as store:
             return Deployment.read(store).wanted == "running"
 
@@ -62,28 +62,32 @@ class JobControl:
             return plan(self._desired(self.spec(), restore_from), self._observe())
 
     def deploy(self, restore_from: str | None = None) -> Plan:
-        """Returns what was done, once the job has completed a checkpoint."""
-        with self._acting():
+        """Deploy, wait for the job's first checkpoint, and return what was done."""
+        with self._with_lease():
             return self._deploy(restore_from)
 
     def recover(self) -> Plan | None:
         """Deploy again if the job should run and has ended. Flink itself restarts one that is only sick."""
-        with self._acting():
+        with self._with_lease():
             if self._record.wanted != "running" or self._observe().active:
                 return None
-            # The registry folder may be faulty, or hold a change that has not been rolled out.
+            # Use the store's registry, since the folder may be faulty or hold a change that is not rolled
+            # out.
             return self._deploy(None, self._store.registry())
 
     def stop(self) -> str | None:
-        """Returns the snapshot that the next deploy will resume from."""
-        with self._acting():
+        """Stop the job, and return the snapshot that the next deploy will resume from."""
+        with self._with_lease():
             self._refuse_while_dropping()
             self._end("stopped")
             return self._observe().snapshot
 
     def savepoint(self, folder: str | None = None) -> str:
-        """The job keeps running, and kgraph never removes this savepoint. Returns its path."""
-        with self._acting():
+        """Take a savepoint, and return its path.
+
+        The job keeps running, and kgraph never removes the savepoint.
+        """
+        with self._with_lease():
             observed = self._observe()
             if observed.status.health != "running":
                 raise KgraphError(
@@ -97,7 +101,7 @@ class JobControl:
 
         if name != self.name:
             raise KgraphError(f"Nothing was dropped. To confirm, give the job's name: {self.name}")
-        with self._acting():
+        with self._with_lease():
             self.spec()
             self._end("dropped")
             self._progress("Empty the job's state, the events topic and the store")
@@ -109,7 +113,10 @@ class JobControl:
             self._deploy(None)
 
     def _is_down(self) -> bool:
-        """Whatever answers on the local port then belongs to another data folder."""
+        """Return whether the local Flink is down.
+
+        Whatever answers on its port is then another data folder's.
+        """
         return self._flink.is_local and TASKMANAGER not in supervised(self._settings.home)
 
     @contextmanager
@@ -125,7 +132,7 @@ class JobControl:
             yield
 
     @contextmanager
-    def _acting(self) -> Iterator[None]:
+    def _with_lease(self) -> Iterator[None]:
         with (
             self._connected("writer"),
             holding(lambda: open_store(self._settings, "writer"), "deploy", wait_seconds=0) as lease,
@@ -134,14 +141,14 @@ class JobControl:
             self._record = Deployment.read(self._store)
             yield
 
-    def _note(self, **changes: Any) -> None:
+    def _update_record(self, **changes: Any) -> None:
         self._lease.check()
         self._record = replace(self._record, **changes)
         self._record.write(self._store)
 
     def _begin_job(self, restored_from: str | None, **changes: Any) -> None:
         job_id = self._record.next_job_id()
-        self._note(
+        self._update_record(
             job_id=job_id, restored_from=restored_from, has_checkpointed=False, final_snapshot=None, **changes
         )
 
@@ -163,7 +170,7 @@ class JobControl:
             )
 
     def _end(self, wanted: Wanted) -> None:
-        self._note(wanted=wanted)
+        self._update_record(wanted=wanted)
         for step in plan(Desired(None), self._observe()).steps:
             self._progress(step.description)
             self._end_job(step)
@@ -175,13 +182,13 @@ class JobControl:
         check_compatible(self._store, registry)
         observed = self._observe()
         if self._record.wanted == "stopped" and self._record.job_id in observed.active:
-            # A stop was cut short, and Flink may be about to finish it.
+            # A stop was interrupted, and Flink may be about to finish it.
             self._end("stopped")
             observed = self._observe()
         planned = plan(self._desired(spec, restore_from), observed)
         if planned.refusal:
             raise KgraphError(planned.refusal)
-        self._note(wanted="running")
+        self._update_record(wanted="running")
         for step in planned.steps:
             self._progress(step.description)
             if step.action == "submit":
@@ -193,10 +200,10 @@ class JobControl:
 
         job_id = (self._observe().active or [self._record.job_id])[-1]
         self._await_checkpoint(job_id)
-        self._note(job_id=job_id, has_checkpointed=True, final_snapshot=None)
+        self._update_record(job_id=job_id, has_checkpointed=True, final_snapshot=None)
         self._folder.prune()
         if self._observe().status.hash != spec.hash:
-            # The submission of a deploy that was killed got there first, with other settings.
+            # An earlier deploy was killed, and its submission, with other settings, arrived first.
             return self._deploy(None, registry)
         return planned
 
@@ -214,7 +221,7 @@ class JobControl:
         if not self._observe().active:
             newest = self._rest.newest_snapshot(step.job_id)
             if final := final or (newest.path if newest else None):
-                self._note(job_id=step.job_id, has_checkpointed=True, final_snapshot=final)
+                self._update_record(job_id=step.job_id, has_checkpointed=True, final_snapshot=final)
 
     def _restart_taskmanager(self) -> None:
         before = self._rest.taskmanagers().keys()
@@ -228,7 +235,7 @@ class JobControl:
         if observed.active:
             return
         snapshot = restore_from or observed.snapshot
-        # If a killed deploy's submission is still under way, Flink lets only one with this id through.
+        # Reuse the id of a killed deploy's submission, so that Flink accepts only one of the two.
         may_be_under_way = (
             record.job_id
             and not record.has_checkpointed
@@ -237,7 +244,9 @@ class JobControl:
         )
         if not may_be_under_way:
             self._begin_job(snapshot)
-        self._note(loaded_code={name: code or spec.code_hash for name, code in observed.taskmanagers.items()})
+        self._update_record(
+            loaded_code={name: code or spec.code_hash for name, code in observed.taskmanagers.items()}
+        )
         arguments = [
             "-pyclientexec",
             spec.python,
@@ -255,7 +264,7 @@ class JobControl:
                 raise FlinkRefusedError(f"{error}\nThe reason is in {log}. The state is kept.") from error
 
     def _await_checkpoint(self, job_id: str) -> None:
-        """Only a checkpoint shows that every operator has opened and restored its state."""
+        """Wait for a checkpoint, which alone shows that every operator has opened and restored its state."""
         is_asked = False
 
         def checkpoint() -> Snapshot | None:

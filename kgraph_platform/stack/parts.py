@@ -18,17 +18,17 @@ from kgraph_platform.store.base import Record, now_ms
 from kgraph_platform.traces.receiver.settings import ReceiverSettings
 
 
-def engines(settings: Settings) -> list[Part]:
-    """Kafka and Flink, unless the settings name existing ones. The first call fetches their jars."""
+def servers(settings: Settings) -> list[Part]:
+    """Return Kafka and Flink, unless the settings name existing ones. The first call fetches their jars."""
     broker = broker_part(settings)
     return [*([broker] if broker else []), *cluster_parts(settings)]
 
 
 def workers(settings: Settings, with_gremlin: bool) -> list[Part]:
-    """kgraph's own processes, which need the topics and the store."""
+    """Return kgraph's own processes, which need the topics and the store."""
     receiver, since_ms = settings.section(ReceiverSettings), now_ms()
 
-    def says(stage: str) -> Record:
+    def current_status(stage: str) -> Record:
         record = status_record(settings, stage)
         return record if record.get("running") and record["updated_at_unix_ms"] >= since_ms else {}
 
@@ -36,12 +36,12 @@ def workers(settings: Settings, with_gremlin: bool) -> list[Part]:
         Part(
             "indexer",
             [*KGRAPH, "indexer"],
-            lambda: says("indexer").get("state") == "indexing",
+            lambda: current_status("indexer").get("state") == "indexing",
         ),
         Part(
             "receiver",
             [*KGRAPH, "serve"],
-            lambda: bool(says("receiver")),
+            lambda: bool(current_status("receiver")),
             ports={
                 "receiver.grpc_port": receiver.grpc_port,
                 "receiver.http_port": receiver.http_port,

@@ -1,4 +1,4 @@
-"""Run by the supervisor after it has restarted the JobManager, which comes back without its job."""
+"""Resubmits the job. The supervisor runs this after restarting the JobManager, which forgets its jobs."""
 
 import logging
 import sys
@@ -16,15 +16,15 @@ from kgraph_platform.store.lease import LeaseHeldError, LeaseLostError
 logger = logging.getLogger(__name__)
 
 _TRANSIENT = (FlinkUnavailableError, DriverBusyError, StoreUnavailableError, LeaseHeldError, LeaseLostError)
-# Flink refuses in the same way while it is still starting and when the job can never run.
+# Limit the retries, because Flink refuses alike while it is starting and when the job can never run.
 _MOST_FLINK_REFUSALS = 5
 
 
 def revive_job() -> bool:
-    """Waits out what is down or busy, for as long as the stack is up. Returns False if it gave up."""
+    """Retry for as long as the stack is up and a part is down or busy. Return False on giving up."""
     refusals = 0
 
-    def may_pass(error: BaseException) -> bool:
+    def is_worth_retrying(error: BaseException) -> bool:
         nonlocal refusals
         if isinstance(error, _TRANSIENT):
             return True
@@ -34,15 +34,15 @@ def revive_job() -> bool:
     def is_stack_gone(_: RetryCallState) -> bool:
         return not supervised(Settings.load().home)
 
-    patiently = Retrying(
-        retry=retry_if_exception(may_pass),
+    retrying = Retrying(
+        retry=retry_if_exception(is_worth_retrying),
         stop=is_stack_gone,
         wait=wait_exponential(multiplier=0.5, max=15),
         before_sleep=before_sleep_log(logger, logging.INFO),
         reraise=True,
     )
     try:
-        if patiently(lambda: JobControl(Settings.load(), logger.info).recover()):
+        if retrying(lambda: JobControl(Settings.load(), logger.info).recover()):
             logger.info("The job is back.")
     except KgraphError as error:
         logger.error("Gave up on the job: %s\nWhen that is put right, run `kgraph job deploy`.", error)

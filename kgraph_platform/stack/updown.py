@@ -36,18 +36,18 @@ _STACK_FRAME = re.compile(r"\t+(at|\.\.\.) ")
 
 
 def up(settings: Settings, progress: Progress, *, with_job: bool = True, with_gremlin: bool = True) -> None:
-    """Returns when every part is healthy. If a process fails to start, none is left running."""
+    """Start the stack, and wait until it is healthy. If a process fails to start, none is left running."""
     for module in ("confluent_kafka", "pyflink"):
         require_extra("streaming", module)
     from kgraph_platform.kafka.admin import KafkaAdmin
     from kgraph_platform.stack import parts
 
     control, flink = JobControl(settings, progress), settings.section(FlinkSettings)
-    # Faults in the settings or the registry show now, and not a minute into the start.
+    # Report faults in the settings or the registry now, and not a minute into the start.
     control.spec()
     for table in (ReceiverSettings, ExplorerSettings):
         settings.section(table).check_exposure()
-    with _alone(settings):
+    with _locked(settings):
         if supervised(settings.home):
             raise KgraphError(
                 f"kgraph is already up for {settings.home}. `kgraph status` shows its parts. To apply new "
@@ -57,15 +57,15 @@ def up(settings: Settings, progress: Progress, *, with_job: bool = True, with_gr
             claim_streaming(settings)
         if left := stop_all(settings.home):
             progress(f"Stop what lost its supervisor: {', '.join(left)}")
-        engines, workers = parts.engines(settings), parts.workers(settings, with_gremlin)
+        servers, workers = parts.servers(settings), parts.workers(settings, with_gremlin)
         if with_job:
-            engines = [
-                replace(each, after_restart=_REVIVE) if each.name == JOBMANAGER else each for each in engines
+            servers = [
+                replace(part, after_restart=_REVIVE) if part.name == JOBMANAGER else part for part in servers
             ]
-        parts.check_ports(engines + workers)
+        parts.check_ports(servers + workers)
         claim_streaming(settings)
         with supervising(settings.home) as supervisor:
-            _start(settings, supervisor, engines, progress)
+            _start(settings, supervisor, servers, progress)
             progress("Check the topics and the store")
             with KafkaAdmin(KafkaSettings.of(settings)) as admin, FlinkRest(flink) as rest:
                 admin.ensure_topics()
@@ -77,11 +77,11 @@ def up(settings: Settings, progress: Progress, *, with_job: bool = True, with_gr
 
 
 def down(settings: Settings, progress: Progress) -> list[str]:
-    """Stops what `up` started, and returns the names. The data folder keeps the state."""
+    """Stop what `up` started, and return the names. The data folder keeps the state."""
     # A job on an existing cluster outlives a reboot of this machine.
     if Running.read(settings.home) is None and not _job_marker(settings).exists():
         return []
-    with _alone(settings):
+    with _locked(settings):
         stopped = []
         started_job = _job_marker(settings).exists()
         if JOBMANAGER in supervised(settings.home) or started_job:
@@ -101,12 +101,15 @@ def down(settings: Settings, progress: Progress) -> list[str]:
 
 
 def _job_marker(settings: Settings) -> Path:
-    """There while a job runs that `up` submitted. One that it found on an existing cluster is left alone."""
+    """Return the file that marks a job as submitted by `up`.
+
+    `down` leaves any other job on a cluster alone.
+    """
     return settings.home / "job-started"
 
 
 @contextmanager
-def _alone(settings: Settings) -> Iterator[None]:
+def _locked(settings: Settings) -> Iterator[None]:
     settings.home.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(settings.home / "up.lock").acquire(blocking=False)
@@ -122,7 +125,7 @@ def _start(settings: Settings, supervisor: Supervisor, parts: Sequence[Part], pr
     if parts:
         progress(f"Start {', '.join(part.name for part in parts)}")
     for part in parts:
-        # The log of the run before would only mislead the message below.
+        # Move the last run's log aside, so that a failure does not quote it.
         if (log := log_file(settings.home, part.name)).exists():
             log.replace(log.with_suffix(".log.1"))
         supervisor.start(replace(part, env={"KGRAPH_HOME": str(settings.home), **part.env}))
@@ -149,9 +152,9 @@ def _failure(settings: Settings, name: str, what: str) -> KgraphError:
 
 def _log_end(settings: Settings, name: str) -> str:
     lines = last_lines(settings.home, name, 20 * _SHOWN_LOG_LINES)
-    # A Java stack trace would push its own message out of view.
-    telling = [f"  {line.strip()[:400]}" for line in lines if not _STACK_FRAME.match(line)]
-    return "\n".join([f"The end of {log_file(settings.home, name)}:", *telling[-_SHOWN_LOG_LINES:]])
+    # Leave out the frames of Java stack traces, which would push the message out of view.
+    shown = [f"  {line.strip()[:400]}" for line in lines if not _STACK_FRAME.match(line)]
+    return "\n".join([f"The end of {log_file(settings.home, name)}:", *shown[-_SHOWN_LOG_LINES:]])
 
 
 def _deploy(settings: Settings, control: JobControl) -> None:

@@ -29,7 +29,7 @@ def pairs_between_services(matches: Iterable[Match], tally: Tally) -> Iterator[P
 
 def evidence_series(sides: Iterable[Side], pairs: Iterable[Pair], maker: SideMaker) -> Iterator[SeenSeries]:
     for side in sides:
-        for source, labels in side.lone:
+        for source, labels in side.unpaired_series:
             yield source, (labels,), side.newest_ns
     for parent, child in pairs:
         parts = (parent.as_client, child.as_server, maker.connection(parent, child))

@@ -9,13 +9,22 @@ LabelItems = tuple[tuple[str, str], ...]
 
 
 class Side:
-    __slots__ = ("as_client", "as_server", "kind", "labels", "lone", "newest_ns", "number", "service")
+    __slots__ = (
+        "as_client",
+        "as_server",
+        "kind",
+        "labels",
+        "newest_ns",
+        "number",
+        "service",
+        "unpaired_series",
+    )
 
     def __init__(self, labels: LabelItems, kind: str, service: LabelItems) -> None:
         self.labels = labels
         self.kind = kind
         self.service = service
-        self.lone: list[tuple[EvidenceSource, LabelItems]] = []
+        self.unpaired_series: list[tuple[EvidenceSource, LabelItems]] = []
         """The series that the span yields without a partner."""
         self.as_client: LabelItems = ()
         self.as_server: LabelItems = ()
@@ -44,9 +53,9 @@ class SideMaker:
         side = Side(tuple(sorted(labels.items())), kind, service)
         stated_kind = (SPAN_KIND, f"SPAN_KIND_{kind.upper()}")
         if kind != "internal":
-            side.lone.append(("peer", (stated_kind, *self._select(side, "peer"))))
+            side.unpaired_series.append(("peer", (stated_kind, *self._select(side, "peer"))))
         if SPAN_NAME in labels:
-            side.lone.append(("discovery", (stated_kind, *self._select(side, "discovery"))))
+            side.unpaired_series.append(("discovery", (stated_kind, *self._select(side, "discovery"))))
         side.as_client = tuple(self._half(side, "client", kind in ("client", "producer")))
         side.as_server = tuple(self._half(side, "server", kind in ("server", "consumer")))
         return side

@@ -135,13 +135,15 @@ def test_a_taskmanager_with_outdated_modules_says_so(spec, monkeypatch):
 
 def test_reports_go_on_after_the_clock_was_set_back(spec, monkeypatch):
     from flink_jobs.elements import ElementLifecycle
-    from flink_jobs.messages import Heard
+    from flink_jobs.messages import EvidenceArrived
 
     runtime, lifecycle = Runtime(), ElementLifecycle(spec, ["control"])
     lifecycle.open(runtime)
     for now_ns in (2 * HOUR_NS, HOUR_NS, HOUR_NS + 1):
         monkeypatch.setattr(time, "time_ns", lambda now_ns=now_ns: now_ns)
-        list(lifecycle.process_element(Heard(now_ns), SimpleNamespace(timer_service=lambda: runtime)))
+        list(
+            lifecycle.process_element(EvidenceArrived(now_ns), SimpleNamespace(timer_service=lambda: runtime))
+        )
     assert runtime.processing_timers == {7_201_000, 3_601_000}
 
 
@@ -163,7 +165,7 @@ def test_a_timer_that_fires_ahead_of_the_clock_sets_none_before_itself(spec, key
 
 def test_what_came_too_old_goes_with_flinks_first_watermark_though_no_evidence_follows(spec):
     from flink_jobs.elements import ElementLifecycle
-    from flink_jobs.messages import Heard, flatten
+    from flink_jobs.messages import EvidenceArrived, flatten
 
     spec = msgspec.structs.replace(spec, policy=replace(spec.policy, grace_ns=0))
     runtime, lifecycle, now_ns = Runtime(), ElementLifecycle(spec, ["control"]), time.time_ns()
@@ -171,7 +173,7 @@ def test_what_came_too_old_goes_with_flinks_first_watermark_though_no_evidence_f
     lifecycle.open(runtime)
     too_old = Sighting(Contribution(service("a"), "live", HOUR_NS), now_ns - 9 * HOUR_NS)
     list(lifecycle.process_element(flatten(too_old), context))
-    list(lifecycle.process_element(Heard(now_ns), context))
+    list(lifecycle.process_element(EvidenceArrived(now_ns), context))
     (due_ms,) = runtime.event_timers
     assert list(lifecycle.on_timer(due_ms, context)) == [], "a silent partition may hold newer evidence"
 

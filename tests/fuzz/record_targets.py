@@ -9,10 +9,10 @@ from kgraph_platform.crawler.connectors.tuples import Outcome
 from kgraph_platform.engines.streaming.records import DeadLetter, Declaration, RecordUpdate
 from kgraph_platform.errors import FormatTooNewError
 from kgraph_platform.extraction.evidence import decode_evidence
+from kgraph_platform.lifecycle.expiry_clock import ExpiryClock
 from kgraph_platform.lifecycle.intake import Intake
 from kgraph_platform.lifecycle.merge import Lifecycle
 from kgraph_platform.lifecycle.pinned import source_record
-from kgraph_platform.lifecycle.pulse import Pulse
 from kgraph_platform.lifecycle.state import Deadlines
 from kgraph_platform.model.contributions import Contribution, Publication, Sighting
 from kgraph_platform.model.elements import Edge, Node
@@ -130,7 +130,7 @@ def _record(_, data):
 
 
 def _status():
-    facts = Pulse(POLICY, START_NS).facts() | {"last_evidence_at_unix_ms": START_NS // 10**6}
+    facts = ExpiryClock(POLICY, START_NS).facts() | {"last_evidence_at_unix_ms": START_NS // 10**6}
     StatusWriter(_store(), "lifecycle", Tally()).renew(START_NS, running=True, **facts)
     record = _store().record(STATUS_RECORDS, "lifecycle")
     _store().put_record(STATUS_RECORDS, "lifecycle", None)

@@ -127,10 +127,10 @@ def test_a_topic_is_made_anew_though_the_broker_is_slow_to_show_its_deletion(kaf
 
 def test_a_topic_that_never_goes_is_named(kafka):
     admin = KafkaAdmin(kafka)
-    admin._patiently = lambda: Retrying(stop=stop_after_attempt(3), reraise=True)
+    admin._retrying = lambda: Retrying(stop=stop_after_attempt(3), reraise=True)
     admin._admin = Lagging(admin._admin, math.inf)
     with pytest.raises(KafkaUnavailableError, match=f"still deleting {kafka.topics.events}"):
-        admin.make_anew([kafka.topics.events])
+        admin.recreate([kafka.topics.events])
 
 
 def test_a_reset_waits_for_a_group_coordinator_that_is_loading(kafka):

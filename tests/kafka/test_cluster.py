@@ -120,7 +120,7 @@ def test_the_documented_rights_are_enough(cluster):
     assert worker.poll(120).value() == b"value"
     worker.close()
 
-    admin.make_anew([topics.declarations, topics.records])
+    admin.recreate([topics.declarations, topics.records])
     admin.reset_events()
     assert not any(admin.end_offsets([topics.declarations, topics.records, topics.events]).values())
 
@@ -132,7 +132,7 @@ def test_an_account_that_cannot_create_a_topic_does_not_delete_it(cluster):
     assert admin.ensure_topics() == []
     Writer(kafka).write(events, [("key", b"value")])
     with pytest.raises(KgraphError, match="ACLs"):
-        admin.make_anew([events])
+        admin.recreate([events])
     assert sum(admin.end_offsets([events]).values()) == 1
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from kgraph_platform.cli.monitored import monitored
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.monitoring.endpoints import Monitor, Vitals, serving_endpoints
+from kgraph_platform.monitoring.endpoints import Monitor, PartStatus, serving_endpoints
 from kgraph_platform.monitoring.metrics import gauge, tally
 from kgraph_platform.monitoring.probe import Probe, answers
 from kgraph_platform.processes.monitoring_settings import MonitoringSettings, monitoring_ports
@@ -26,7 +26,7 @@ def test_a_part_is_alive_before_it_is_ready():
         ready = httpx.get(f"{url}/readyz")
         assert (status_of(f"{url}/healthz"), ready.status_code, ready.text) == (200, 503, "starting\n")
         assert scrape(url)["kgraph_part_ready"] == 0
-        monitor.vitals = Vitals()
+        monitor.status = PartStatus()
         assert (status_of(f"{url}/readyz"), scrape(url)["kgraph_part_ready"]) == (200, 1)
 
 
@@ -40,14 +40,14 @@ def test_a_token_guards_the_metrics_and_not_the_probes():
 def test_a_system_that_hangs_holds_up_no_scrape_and_is_asked_once():
     looks, release = [], threading.Event()
 
-    def look():
+    def fetch():
         looks.append(1)
         if len(looks) > 1:
             release.wait()
         return [gauge("figure", "", len(looks))]
 
     monitor = Monitor("indexer")
-    monitor.vitals = Vitals(probes=[Probe("store", look, every=0, patience=0.2), Probe("kafka", tuple)])
+    monitor.status = PartStatus(probes=[Probe("store", fetch, every=0, timeout=0.2), Probe("kafka", tuple)])
     with serving_endpoints(monitor, MonitoringSettings()) as url:
         assert wait_for(lambda: looks or scrape(url))
         wait_for(lambda: scrape(url)["kgraph_probe_success{store}"] == 0 and len(looks) > 1)

@@ -87,7 +87,7 @@ def test_none_is_taken_that_would_be_wrong(filled, kafka, store, tmp_path):
     Deployment().write(store)
 
     with KafkaAdmin(kafka) as admin:
-        admin.make_anew([kafka.topics.events])
+        admin.recreate([kafka.topics.events])
     assert "restore an earlier backup" in filled("backup", "kgraph.zip", exit_code=1).stderr
     assert not (tmp_path / "kgraph.zip").exists()
 

@@ -7,7 +7,7 @@ from kgraph_platform.engines.profile import claim_streaming, migrate_store, open
 from kgraph_platform.engines.streaming.records import DeadLetter
 from kgraph_platform.flink.deployment import Deployment
 from kgraph_platform.operations import checks, probes, topics
-from kgraph_platform.operations.verdict import ask, impatient
+from kgraph_platform.operations.verdict import impatient, run_check
 from kgraph_platform.registry.dimensions import STAMP, dimensions_hash
 from kgraph_platform.store.base import now_ms
 from kgraph_platform.store.lease import Lease
@@ -46,7 +46,7 @@ def test_a_flink_that_does_not_answer_is_no_failure_of_the_job(streaming):
     streaming.tables["flink"] = {"url": f"http://127.0.0.1:{free_port()}", "state_dir": "state"}
     with open_store(streaming, "writer") as store:
         Deployment(wanted="running", job_id="a1").write(store)
-    verdict = ask(probes.job_is_running, streaming)
+    verdict = run_check(probes.job_is_running, streaming)
     assert (verdict.state, verdict.facts) == ("unknown", {})
     assert verdict.detail.startswith("Cannot tell: Flink at")
 
@@ -55,7 +55,7 @@ def test_nothing_fails_while_kgraph_is_down(streaming):
     need_module("confluent_kafka", "streaming")
     streaming.tables["gremlin"] = {"port": free_port()}
     for probe in (probes.job_is_running, probes.indexer_is_keeping_up, probes.gremlin_answers):
-        assert ask(probe, streaming).state == "unknown"
+        assert run_check(probe, streaming).state == "unknown"
 
 
 def test_a_gremlin_server_that_the_settings_name_must_answer(settings):
@@ -103,7 +103,7 @@ def test_the_indexer_fails_when_absent_troubled_or_long_behind(on_kafka):
 def test_a_kafka_that_does_not_answer_cannot_tell(streaming):
     need_module("confluent_kafka", "streaming")
     streaming.tables["kafka"] = {"bootstrap_servers": f"127.0.0.1:{free_port()}"}
-    assert ask(topics.no_dead_letters_are_new, impatient(streaming)).state == "unknown"
+    assert run_check(topics.no_dead_letters_are_new, impatient(streaming)).state == "unknown"
 
 
 @pytest.mark.slow

@@ -76,7 +76,7 @@ def test_the_schedule_never_starts_a_job_that_was_stopped(settings, record, star
     settings.tables["dagster"] = {"start_job": start_job}
     with open_store(settings, "migrator") as store:
         record.write(store)
-    assert rollout.job_may_start_unasked(settings) is may_start
+    assert rollout.job_may_start_automatically(settings) is may_start
 
 
 def test_the_picture_has_every_entity_and_edge(registry):

@@ -52,7 +52,7 @@ def test_a_change_and_the_heartbeat_are_recorded():
     cursor, recorded = None, []
     for second in range(0, 2_000, 30):
         watch = Watch.parse(cursor)
-        if watch.takes("check", "bad" if 300 <= second < 360 else "good", second * 1000, 900):
+        if watch.should_record("check", "bad" if 300 <= second < 360 else "good", second * 1000, 900):
             recorded.append(second)
         cursor = watch.to_cursor()
     assert recorded == [0, 300, 360, 1_260]

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from kgraph_platform.processes import logs
-from kgraph_platform.processes.running import Part, Process, Running, log_file, port_in_use, supervised
+from kgraph_platform.processes.running import Part, Process, Running, log_file, recorded_port, supervised
 from kgraph_platform.processes.supervisor import stop_all, supervising
 from tests.support.command import wait_for
 from tests.support.processes import Child
@@ -105,7 +105,7 @@ def test_a_stranger_with_the_same_id_and_seconds_since_boot_is_left_alone(kgraph
 
     kgraph("down")
 
-    assert (supervised(home), port_in_use(home, "kafka.port")) == ({}, None)
+    assert (supervised(home), recorded_port(home, "kafka.port")) == ({}, None)
     assert (stop_all(home), stranger.poll()) == ([], None)
 
 

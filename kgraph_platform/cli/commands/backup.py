@@ -23,7 +23,7 @@ def _cleaning_up_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def _tell(file: Path, manifest: "Manifest", as_json: bool, what: str) -> None:
+def _report(file: Path, manifest: "Manifest", as_json: bool, what: str) -> None:
     elements = sum(manifest.elements.values())
     if as_json:
         print_json(
@@ -56,7 +56,7 @@ def backup(file: Path | None, as_json: bool) -> None:
 
     settings = Settings.load()
     file, manifest = (file, actions.back_up(settings, file)) if file else actions.back_up_to_folder(settings)
-    _tell(file, manifest, as_json, f"Wrote {file}")
+    _report(file, manifest, as_json, f"Wrote {file}")
 
 
 @click.command()
@@ -74,12 +74,12 @@ def restore(file: Path, replace: bool, verify: bool, as_json: bool) -> None:
     from kgraph_platform.settings import Settings
 
     if verify:
-        _tell(file, actions.verify(file), as_json, f"{file} is whole")
+        _report(file, actions.verify(file), as_json, f"{file} is whole")
     else:
         manifest = actions.restore(
             Settings.load(), file, replace=replace, progress=lambda step: note(f"{step}...")
         )
-        _tell(file, manifest, as_json, "Restored")
+        _report(file, manifest, as_json, "Restored")
 
 
 COMMANDS = {"Run and operate": [backup, restore]}

@@ -22,12 +22,12 @@ def crawl_worker() -> None:
     stop = stop_on_signal()
     from kgraph_platform.cli.monitored import monitored
     from kgraph_platform.crawler.runner.sharing.worker import CrawlWorker
-    from kgraph_platform.monitoring.parts import worker_vitals
+    from kgraph_platform.monitoring.parts import worker_status
     from kgraph_platform.settings import Settings
 
     settings = Settings.load()
     with monitored("crawl-worker", settings) as started, CrawlWorker(settings) as worker:
-        started(worker_vitals(worker), f"Working off {worker.topics.tuples} at {worker.kafka.servers}.")
+        started(worker_status(worker), f"Working off {worker.topics.tuples} at {worker.kafka.servers}.")
         worker.run(stop)
         logger.info(f"Stopped after {counted(worker.ended, 'tuple')}.")
 
@@ -43,7 +43,7 @@ def parser_service(listen: str, allow_anonymous: bool) -> None:
     from kgraph_platform.cli.monitored import monitored
     from kgraph_platform.crawler.runner.service.server import ParserService
     from kgraph_platform.crawler.settings import CrawlSettings
-    from kgraph_platform.monitoring.parts import parser_vitals
+    from kgraph_platform.monitoring.parts import parser_status
     from kgraph_platform.settings import Settings
 
     settings = Settings.load()
@@ -54,7 +54,7 @@ def parser_service(listen: str, allow_anonymous: bool) -> None:
         ) as service,
     ):
         address = f"{listen.rpartition(':')[0]}:{service.port}"
-        started(parser_vitals(service), f"Parsing at {address}. Set crawl.parser_service to use it.")
+        started(parser_status(service), f"Parsing at {address}. Set crawl.parser_service to use it.")
         stop.wait()
 
 

@@ -48,7 +48,7 @@ def dagster(
         # Dagster would find the port taken only after it has started the daemon.
         check_port(host, port, "dagster.port")
         note(f"Dagster will serve the {profile_of(settings) or EMBEDDED} profile of {settings.home}.")
-    # Dagster answers SIGTERM as it answers SIGINT, which a script's background job is born ignoring.
+    # Dagster stops on SIGTERM by raising SIGINT, which a script's background job ignores by default.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(argv[0], argv, variables)
 

@@ -45,7 +45,7 @@ def demo(folder: Path) -> None:
 
 
 def _own_name() -> str:
-    """After `make demo`, the command is in a virtual environment that is not on the PATH."""
+    """Return how to run kgraph. After `make demo`, it is in a virtual environment that is not on the PATH."""
     script = Path(sys.executable).with_name("kgraph")
     return (
         "kgraph" if shutil.which("kgraph") == str(script) or not script.exists() else os.path.relpath(script)

@@ -18,11 +18,11 @@ def doctor(as_json: bool) -> None:
     from kgraph_platform.operations.doctor.examination import examine
 
     findings = examine()
-    states = [each.state for each in findings]
+    states = [finding.state for finding in findings]
     if as_json:
-        print_json([each._asdict() for each in findings])
+        print_json([finding._asdict() for finding in findings])
     else:
-        width = max(len(one_line(each.check)) for each in findings) + 2
+        width = max(len(one_line(finding.check)) for finding in findings) + 2
         for check, state, detail, fix in findings:
             text = printable(detail + (f"\nFix: {fix}" if fix else ""))
             click.secho(state.ljust(_STATE_WIDTH), fg=_COLOURS[state], nl=False)

@@ -31,7 +31,7 @@ def jobmanager(host: str, advertise: str | None, allow_anonymous: bool) -> None:
 
     Flink has no login. Whoever reaches its ports can run any code on the cluster.
     """
-    _become("jobmanager", host, allow_anonymous, advertise)
+    _exec_node("jobmanager", host, allow_anonymous, advertise)
 
 
 @flink.command()
@@ -48,7 +48,7 @@ def jobmanager(host: str, advertise: str | None, allow_anonymous: bool) -> None:
 @allow_anonymous_option("login")
 def taskmanager(host: str, advertise: str | None, leader: str, allow_anonymous: bool) -> None:
     """Run a TaskManager, until stopped."""
-    _become("taskmanager", host, allow_anonymous, advertise, leader)
+    _exec_node("taskmanager", host, allow_anonymous, advertise, leader)
 
 
 @flink.command()
@@ -61,7 +61,7 @@ def prepare() -> None:
     note(f"Flink is ready to start. kgraph's own jar is {own_jar()}.")
 
 
-def _become(
+def _exec_node(
     name: str, host: str, allow_anonymous: bool, advertise: str | None, leader: str | None = None
 ) -> None:
     from kgraph_platform.flink.node import node_part

@@ -38,7 +38,7 @@ def gremlin(host: str | None, port: int | None, allow_anonymous: bool, check: bo
         say(f"{options.url or options.local_url} answers.")
     else:
         from kgraph_platform.cli.monitored import monitored
-        from kgraph_platform.monitoring.parts import gremlin_vitals
+        from kgraph_platform.monitoring.parts import gremlin_status
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with (
@@ -46,7 +46,7 @@ def gremlin(host: str | None, port: int | None, allow_anonymous: bool, check: bo
             monitored("gremlin", settings) as started,
             server_for(settings, options, open_store) as server,
         ):
-            started(gremlin_vitals(server), f"Gremlin Server answers at {options.local_url}")
+            started(gremlin_status(server), f"Gremlin Server answers at {options.local_url}")
             server.follow(Event())
 
 

@@ -19,7 +19,7 @@ def _control() -> "JobControl":
 
 
 def _as_url(context: click.Context, parameter: click.Parameter, place: str | None) -> str | None:
-    """Flink has a working directory of its own."""
+    """Make a path absolute, since Flink has a working directory of its own."""
     if place is None or ":/" in place:
         return place
     return f"file://{Path(place).expanduser().absolute()}"

@@ -24,13 +24,13 @@ def sources(as_json: bool) -> None:
             ["name", "kind", "elements", "read at", "from"],
             (
                 (
-                    each["name"],
-                    each["kind"],
-                    f"{each['elements']:,}",
-                    moment(each["published_at_unix_ms"]),
-                    ", ".join(each["locations"]),
+                    record["name"],
+                    record["kind"],
+                    f"{record['elements']:,}",
+                    moment(record["published_at_unix_ms"]),
+                    ", ".join(record["locations"]),
                 )
-                for each in records
+                for record in records
             ),
         )
     if not records:
@@ -57,8 +57,8 @@ def forget(source: str) -> None:
         records = store.records(SOURCE_RECORDS)
     read_there = [
         name
-        for name, each in records.items()
-        if each["locations"] in ([source], [str(Path(source).resolve())])
+        for name, record in records.items()
+        if record["locations"] in ([source], [str(Path(source).resolve())])
     ]
     names = [source] if source in records else read_there
     if len(names) != 1:

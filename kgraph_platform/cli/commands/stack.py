@@ -26,7 +26,7 @@ def up(no_job: bool, no_gremlin: bool) -> None:
 
     settings = Settings.load()
     updown.up(settings, _progress, with_job=not no_job, with_gremlin=not no_gremlin)
-    print_table([], [(each.name, each.state, each.detail) for each in part_reports(settings)])
+    print_table([], [(report.name, report.state, report.detail) for report in part_reports(settings)])
     if endpoints := status_record(settings, "receiver").get("endpoints"):
         say(f"\nSend OTLP traces to {endpoints['grpc']} (gRPC) or {endpoints['http']}/v1/traces (HTTP).")
 

@@ -20,7 +20,7 @@ def indexer() -> None:
     from kgraph_platform.cli.monitored import monitored
     from kgraph_platform.engines.profile import claim_streaming, migrate_store, sqlite_path, uses_arango
     from kgraph_platform.indexer.service import Indexer
-    from kgraph_platform.monitoring.parts import indexer_vitals
+    from kgraph_platform.monitoring.parts import indexer_status
     from kgraph_platform.settings import Settings
 
     settings = Settings.load()
@@ -29,7 +29,7 @@ def indexer() -> None:
         if not (uses_arango(settings) or sqlite_path(settings).exists()):
             migrate_store(settings)
         with closing(Indexer.of(settings)) as running:
-            started(indexer_vitals(running, settings))
+            started(indexer_status(running, settings))
             running.run(stop)
 
 

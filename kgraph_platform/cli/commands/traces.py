@@ -81,7 +81,7 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
     from kgraph_platform.engines.profile import EMBEDDED, open_engine, profile_of
     from kgraph_platform.explorer.server import serving_explorer
     from kgraph_platform.explorer.settings import ExplorerSettings
-    from kgraph_platform.monitoring.parts import receiver_vitals
+    from kgraph_platform.monitoring.parts import receiver_status
     from kgraph_platform.settings import Settings
     from kgraph_platform.traces.receiver.service import Receiver
     from kgraph_platform.traces.receiver.settings import ReceiverSettings
@@ -91,7 +91,7 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
         allow_anonymous=allow_anonymous, **flags
     )
     with monitored("receiver", settings) as started, ExitStack() as resources:
-        # A refusal comes before the data folder is made, and before any span is taken.
+        # Refuse before the data folder is made, and before any span is accepted.
         receiver_settings.check_exposure()
         if not no_ui:
             settings.section(ExplorerSettings).with_flags(allow_anonymous=allow_anonymous).check_exposure()
@@ -99,7 +99,7 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
         ui = nullcontext() if no_ui else serving_explorer(settings, allow_anonymous=allow_anonymous)
         with receiver.listening(), ui as explorer:
             started(
-                receiver_vitals(receiver, settings, with_graph=profile_of(settings) == EMBEDDED),
+                receiver_status(receiver, settings, with_graph=profile_of(settings) == EMBEDDED),
                 *([f"The explorer is at {explorer}"] if explorer else []),
                 f"Receiving OTLP over gRPC at {receiver.endpoints['grpc']}",
                 f"Receiving OTLP over HTTP at {receiver.endpoints['http']}/v1/traces",

@@ -15,7 +15,7 @@ def ui(host: str | None, port: int | None, allow_anonymous: bool) -> None:
     stop = stop_on_signal()
     from kgraph_platform.cli.monitored import monitored
     from kgraph_platform.explorer.server import serving_explorer
-    from kgraph_platform.monitoring.parts import explorer_vitals
+    from kgraph_platform.monitoring.parts import explorer_status
     from kgraph_platform.settings import Settings
 
     settings = Settings.load()
@@ -23,7 +23,7 @@ def ui(host: str | None, port: int | None, allow_anonymous: bool) -> None:
         monitored("explorer", settings) as started,
         serving_explorer(settings, host, port, allow_anonymous=allow_anonymous) as url,
     ):
-        started(explorer_vitals(settings), f"The explorer is at {url}")
+        started(explorer_status(settings), f"The explorer is at {url}")
         stop.wait()
 
 

@@ -11,11 +11,11 @@ from kgraph_platform.engines.embedded.state import SqliteState
 from kgraph_platform.extraction.evidence import UnreadableEvidenceError
 from kgraph_platform.garbage import garbage_collection_paused
 from kgraph_platform.lifecycle.engine import Engine, Published
+from kgraph_platform.lifecycle.expiry_clock import ExpiryClock
 from kgraph_platform.lifecycle.intake import Intake
 from kgraph_platform.lifecycle.merge import Lifecycle
 from kgraph_platform.lifecycle.pinned import Replacement, plan_replacement, source_record
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
-from kgraph_platform.lifecycle.pulse import Pulse
 from kgraph_platform.lifecycle.state import ElementState
 from kgraph_platform.model.contributions import Publication, Sighting
 from kgraph_platform.model.events import Event
@@ -54,26 +54,26 @@ class EmbeddedEngine(Engine):
         self._status = StatusWriter(self.store, "lifecycle", self.tally)
         self._unwritten: list[Sighting] = []
         self._trimmed_ns = 0
-        self._misfit: IncompatibleRegistryError | None = None
+        self._registry_error: IncompatibleRegistryError | None = None
         try:
             with self._database.writing():
                 migrate(self.store, registry)
         except IncompatibleRegistryError as error:
             # Keep `forget` working, since it removes the elements that no longer fit.
-            self._misfit = error
+            self._registry_error = error
         self._adopt(super().registry)
 
     @property
     def registry(self) -> Registry:
-        if self._misfit:
-            raise self._misfit
+        if self._registry_error:
+            raise self._registry_error
         return super().registry
 
     def _adopt(self, registry: Registry) -> None:
         self._adopted = registry
         self._policy = Policy.of(self._settings, registry)
         self._lifecycle = Lifecycle(self._policy, self.tally)
-        self._pulse = Pulse(self._policy, self._clock())
+        self._expiry_clock = ExpiryClock(self._policy, self._clock())
         self._intake: Intake | None = None
 
     def submit(self, evidence: Iterable[bytes]) -> None:
@@ -88,9 +88,9 @@ class EmbeddedEngine(Engine):
             # `Intake` will not return these again, so keep them until a transaction has stored them.
             self._unwritten += sightings
             if watermark_ns is not None:
-                self._pulse.note(watermark_ns, now_ns)
+                self._expiry_clock.note(watermark_ns, now_ns)
         self._advance(now_ns)
-        self._status.renew(now_ns, running=True, **self._pulse.facts())
+        self._status.renew(now_ns, running=True, **self._expiry_clock.facts())
         self._trim_log(now_ns)
 
     def _current_intake(self, now_ns: int) -> Intake:
@@ -105,7 +105,7 @@ class EmbeddedEngine(Engine):
         return self._intake
 
     def _advance(self, now_ns: int) -> None:
-        horizon = self._pulse.horizon(now_ns)
+        horizon = self._expiry_clock.horizon(now_ns)
         if not self._unwritten and not (horizon and self._state.due(horizon, 1)):
             return
         with self._database.writing():
@@ -135,8 +135,8 @@ class EmbeddedEngine(Engine):
             self.store.apply(filter(None, events))
 
     def publish(self, publication: Publication) -> Published:
-        if self._misfit:
-            raise self._misfit
+        if self._registry_error:
+            raise self._registry_error
         name = publication.source.name
         with garbage_collection_paused(), self._database.writing():
             self.refuse_other_kind(publication.source)
@@ -169,5 +169,5 @@ class EmbeddedEngine(Engine):
 
     def close(self) -> None:
         if self._intake is not None:
-            self._status.renew(self._clock(), running=False, **self._pulse.facts())
+            self._status.renew(self._clock(), running=False, **self._expiry_clock.facts())
         super().close()

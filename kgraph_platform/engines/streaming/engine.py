@@ -53,22 +53,22 @@ class StreamingEngine(Engine):
     def publish(self, publication: Publication) -> Published:
         check_types((statement.element for statement in publication.statements.values()), self.registry)
         name = publication.source.name
-        with self._alone(name) as lease, KafkaAdmin(self._kafka) as admin:
+        with self._publishing_lease(name) as lease, KafkaAdmin(self._kafka) as admin:
             self.refuse_other_kind(publication.source)
             now_ns = time.time_ns()
             replacement = plan_replacement(publication, self._published(admin, name), now_ns)
             return self._replace(admin, lease, name, replacement, source_record(publication, now_ns))
 
     def forget(self, source_name: str) -> Published:
-        with self._alone(source_name) as lease, KafkaAdmin(self._kafka) as admin:
+        with self._publishing_lease(source_name) as lease, KafkaAdmin(self._kafka) as admin:
             everything = Replacement([], sorted(self._published(admin, source_name)))
             return self._replace(admin, lease, source_name, everything, None)
 
-    def _alone(self, source: str) -> AbstractContextManager[Lease]:
+    def _publishing_lease(self, source: str) -> AbstractContextManager[Lease]:
         return holding(self._open_store, f"publish {source}", self._kafka.publish_timeout)
 
     def _published(self, admin: KafkaAdmin, source: str) -> dict[str, str]:
-        """Read the source's digests from the topic, which is right even if the last publisher died halfway."""
+        """Read the source's digests from the topic, which is right even after an interrupted publish."""
         prefix = Declaration.key_prefix(source).encode()
         with Reader(self._kafka, f"{self._kafka.prefix}kgraph-publisher") as reader:
             reader.start_at(admin.start_offsets([self._topics.declarations]))
@@ -99,10 +99,11 @@ class StreamingEngine(Engine):
         upserts = (Declaration.upsert(sighting, digest) for sighting, digest in replacement.upserts)
         retractions = [Declaration.retract(source, element_id) for element_id in replacement.retractions]
         completion = RecordUpdate(kind="source", name=source, record=record)
+        declarations = chain(upserts, retractions)
         lease.check()
         write(
             topics.declarations,
-            ((declaration.key, declaration.to_json()) for declaration in chain(upserts, retractions)),
+            ((declaration.key, declaration.to_json()) for declaration in declarations),
         )
         write(topics.records, [(completion.key, completion.to_json())])
         wait_for_job(admin, self._writer)

@@ -32,7 +32,7 @@ class Position:
     def write(self, store: GraphStore) -> None:
         store.put_record(INDEXER, "position", self._as_record())
 
-    def succeed(self, earlier: "Position", store: GraphStore) -> bool:
+    def write_if_at(self, earlier: "Position", store: GraphStore) -> bool:
         """Write this position only if the store is still at `earlier`, and return whether it was."""
         return store.swap_record(INDEXER, "position", earlier._as_record(), self._as_record())
 

@@ -15,7 +15,7 @@ from kgraph_platform.store.lease import holder_of
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.15
-_TELL_EVERY_SECONDS = 15
+_LOG_EVERY_SECONDS = 15
 _RESTART_SECONDS = 10
 
 
@@ -70,7 +70,7 @@ def wait_for_indexer(admin: KafkaAdmin, store: GraphStore) -> None:
 def _wait(stage: str, behind: Callable[[], int], fault: Callable[[float], str | None]) -> None:
     """Wait until nothing is left. A long backlog is no fault for as long as it shrinks."""
     fewest = None
-    moved = told = time.monotonic()
+    moved = logged = time.monotonic()
     while left := behind():
         now = time.monotonic()
         if fewest is None or left < fewest:
@@ -80,7 +80,7 @@ def _wait(stage: str, behind: Callable[[], int], fault: Callable[[float], str | 
                 f"{stage} is {left:,} records behind and {reason}. They stay in Kafka, and reach the graph "
                 "when it runs again. See `kgraph status`."
             )
-        if now - told > _TELL_EVERY_SECONDS:
+        if now - logged > _LOG_EVERY_SECONDS:
             logger.warning(f"{stage} has {left:,} records to go.")
-            told = now
+            logged = now
         time.sleep(_POLL_SECONDS)

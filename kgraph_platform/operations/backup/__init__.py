@@ -1,1 +1,1 @@
-"""Backups. Each part is copied to a scratch folder, and the archive is that folder."""
+"""Backups. Each part is copied to a scratch folder, which is then packed as the archive."""

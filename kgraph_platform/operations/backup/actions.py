@@ -1,4 +1,4 @@
-"""Taking a backup and restoring one, in whichever profile."""
+"""Takes and restores backups, in either profile."""
 
 import re
 import shutil
@@ -60,14 +60,14 @@ def back_up(settings: Settings, file: Path) -> Manifest:
 
 
 def back_up_to_folder(settings: Settings) -> tuple[Path, Manifest]:
-    """Under a dated name in `backup.folder`. Only after it is whole do the oldest go."""
+    """Back up under a dated name in `backup.folder`, and only then delete the oldest backups."""
     options = settings.section(BackupSettings)
     if options.folder is None:
         raise KgraphError("Name the file to write, or set backup.folder.")
     folder = settings.path(options.folder)
     file = folder / time.strftime("kgraph-%Y%m%dT%H%M%SZ.zip", time.gmtime())
     manifest = back_up(settings, file)
-    others = [each for each in dated_backups(folder) if each != file]
+    others = [other for other in dated_backups(folder) if other != file]
     for old in others[::-1][options.keep - 1 :]:
         old.unlink(missing_ok=True)
     for scratch in folder.glob(f"{archive.SCRATCH_PREFIX}*"):
@@ -77,8 +77,8 @@ def back_up_to_folder(settings: Settings) -> tuple[Path, Manifest]:
 
 
 def dated_backups(folder: Path) -> list[Path]:
-    """Oldest first."""
-    return sorted(each for each in folder.glob("kgraph-*.zip") if _DATED_NAME.fullmatch(each.name))
+    """List the backups with dated names, oldest first."""
+    return sorted(file for file in folder.glob("kgraph-*.zip") if _DATED_NAME.fullmatch(file.name))
 
 
 def verify(file: Path) -> Manifest:
@@ -102,7 +102,7 @@ def restore(
             )
         with crawled.restoring(settings):
             graph.restore(settings, registry, progress)
-            # The crawls that follow may be from a release that kept secrets.
+            # The restored crawls may come from a release that kept secrets, so clear them again.
             cleared_marker(settings).unlink(missing_ok=True)
     clear_once(settings)
     return manifest
@@ -111,7 +111,7 @@ def restore(
 def _read(
     file: Path, manifest: Manifest, scratch: Path, registry: Registry | None = None
 ) -> tuple[_SavedGraph, crawls.Saved]:
-    """Checksums show that it is as it was written. This shows that this kgraph can read it."""
+    """Parse the backup. Its checksums show only that it is intact, and not that this kgraph can read it."""
     if manifest.profile == STREAMING:
         require_extra("streaming", "confluent_kafka")
     try:

@@ -44,21 +44,21 @@ class Manifest(_Versioned, frozen=True, kw_only=True):
     profile: Literal["embedded", "streaming"]
     taken_at_unix_ms: int
     elements: dict[str, int]
-    """By type."""
+    """The number of elements of each type."""
     sources: list[str]
     members: list[str] = []
 
 
 @contextmanager
 def scratch_beside(file: Path) -> Iterator[Path]:
-    """On the file's own disk, so that it can be moved into place in one step."""
+    """Make a scratch folder on the file's own disk, so that the result can be moved in one step."""
     file.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(file.parent, SCRATCH_PREFIX) as scratch:
         yield scratch
 
 
 def pack(scratch: Path, manifest: Manifest, file: Path) -> None:
-    members = sorted(each.relative_to(scratch).as_posix() for each in scratch.rglob("*") if each.is_file())
+    members = sorted(file.relative_to(scratch).as_posix() for file in scratch.rglob("*") if file.is_file())
     draft = scratch / "draft.zip"
     draft.touch(mode=0o600)
     with draft.open("wb") as output:
@@ -88,7 +88,7 @@ def is_backup(file: Path) -> bool:
 
 @contextmanager
 def unpacked(file: Path) -> Iterator[tuple[Manifest, Path]]:
-    """Every member has been read and has matched its checksum by the time that this yields."""
+    """Unpack the backup, and yield only after every member has matched its checksum."""
     temporary = Path(gettempdir())
     remove_abandoned(temporary, _UNPACKED_PREFIX)
     with file.open("rb") as opened, scratch_folder(temporary, _UNPACKED_PREFIX) as scratch:

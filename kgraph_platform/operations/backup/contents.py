@@ -21,7 +21,7 @@ class Contents(NamedTuple):
 
 
 def copy_database(source: Path, target: Path) -> None:
-    """One moment of the source, written in one transaction. Other processes may have either one open."""
+    """Copy a consistent snapshot in one transaction. Other processes may have either file open."""
     try:
         with (
             closing(sqlite3.connect(source, _WAIT_FOR_WRITER_SECONDS)) as origin,

@@ -17,9 +17,9 @@ _PACKAGES = "packages"
 
 
 def _record(folder: Path) -> set[Path]:
-    """The other files follow from these, or are the user's own."""
+    """List the index and the packages. The other files are derived from these, or are the user's own."""
     found = [*folder.glob(INDEX), *folder.glob("kgraphs/[!.]*/package.jsonld")]
-    return {each.relative_to(folder) for each in found}
+    return {file.relative_to(folder) for file in found}
 
 
 def _names(home: Path) -> set[str]:
@@ -28,7 +28,7 @@ def _names(home: Path) -> set[str]:
 
 @contextmanager
 def paused(settings: Settings) -> Iterator[None]:
-    """A crawl holds this lock while it writes the packages and the graph, so meanwhile the two agree."""
+    """Hold the lock under which a crawl writes the packages and the graph, so that the two agree."""
     with packages_lock(packages_folder(settings)):
         yield
 
@@ -57,7 +57,7 @@ class Saved:
 
     @contextmanager
     def restoring(self, settings: Settings) -> Iterator[None]:
-        """Keeps crawls out while the graph is restored, and then puts these files in place."""
+        """Lock out crawls while the graph is restored, and then put these files in place."""
         with ExitStack() as locks:
             for source in self._sources | _names(settings.home):
                 locks.enter_context(source_lock(settings.home, source))

@@ -17,7 +17,7 @@ _GRAPH = "graph.db"
 def save(settings: Settings, scratch: Path) -> Contents:
     with open_store(settings):
         copy_database(sqlite_path(settings), scratch / _GRAPH)
-    # A backup of a damaged file would push the good ones out of their folder.
+    # Check the copy, or backups of a damaged file would replace the good ones in their folder.
     return _checked(scratch / _GRAPH, sqlite_path(settings))
 
 
@@ -51,9 +51,11 @@ class Saved:
             ) from error
 
     def restore(self, settings: Settings, registry: Registry, progress: Progress) -> None:
-        """Everything is prepared in the copy, so that the graph changes in one transaction."""
+        """Prepare everything in the copy, so that the graph changes in one transaction."""
         with SqliteStore(self._path) as copy, open_store(settings, "migrator") as store:
-            ended = {name: each | {"running": False} for name, each in copy.records(STATUS_RECORDS).items()}
+            ended = {
+                name: status | {"running": False} for name, status in copy.records(STATUS_RECORDS).items()
+            }
             for name, status in (ended | store.records(STATUS_RECORDS)).items():
                 copy.put_record(STATUS_RECORDS, name, status)
             copy.migrate(registry)

@@ -11,12 +11,12 @@ from kgraph_platform.stack.job import JobControl
 
 
 class RestoringJob(JobControl):
-    """The record says `dropped` until the end, so nothing resumes a job whose state is half made."""
+    """The record says `dropped` until the restore ends, so that nothing resumes a job with partial state."""
 
     @contextmanager
     def emptied(self) -> Iterator[None]:
-        """Inside it there is no job and no state. After it, the job runs with the state that it was given."""
-        with self._acting():
+        """Remove the job and its state. After the block, start the job with the state that the block made."""
+        with self._with_lease():
             planned = plan(self._desired(self.spec(), "the backup"), self._observe())
             if planned.refusal:
                 raise KgraphError(planned.refusal)
@@ -27,7 +27,7 @@ class RestoringJob(JobControl):
                 if any(step.action == "restart_taskmanagers" for step in planned.steps):
                     self._restart_taskmanager()
                 yield
-                self._note(wanted="running")
+                self._update_record(wanted="running")
                 self._deploy(None)
             except KgraphError as error:
                 raise KgraphError(
@@ -36,11 +36,14 @@ class RestoringJob(JobControl):
 
     @contextmanager
     def taking_seeds(self) -> Iterator[None]:
-        """Evidence waits meanwhile, since it would reach some elements before their seeds."""
+        """Run the job on seeds alone.
+
+        Evidence waits, since it would reach some elements before their seeds.
+        """
         self._progress("Make the job's state from the backup")
         self._begin_job(None)
         self._submit(replace(self.spec(), is_restoring=True), None)
         self._await_checkpoint(self._record.job_id)
-        self._note(has_checkpointed=True)
+        self._update_record(has_checkpointed=True)
         yield
         self._end("dropped")

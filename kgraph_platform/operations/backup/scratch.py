@@ -1,4 +1,4 @@
-"""Scratch folders, which hold a copy of the graph and so must go however their process ends."""
+"""Scratch folders. They hold a copy of the graph, and so are removed however their process ends."""
 
 import fcntl
 import os
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-# Its input closes when this process ends, even by SIGKILL.
+# This shell waits for its input to close, which happens when this process ends, even by SIGKILL.
 _REMOVE_AFTERWARDS = ["/bin/sh", "-c", 'read _; command -p rm -rf -- "$0"']
 
 
@@ -23,7 +23,7 @@ def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
 
 
 def remove_abandoned(parent: Path, prefix: str) -> None:
-    """Remove what a power cut or a killed container left. An empty one may be about to be locked."""
+    """Remove what a power cut or a killed container left. Skip an empty folder, which may be brand new."""
     for folder in parent.glob(f"{prefix}*"):
         with suppress(OSError):
             if folder.lstat().st_uid == os.getuid() and any(folder.iterdir()):
@@ -34,7 +34,7 @@ def remove_abandoned(parent: Path, prefix: str) -> None:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[bool]:
-    """False if another process holds the lock, or the file system has none."""
+    """Try to lock the folder. Yield False if another process holds the lock, or locks are unsupported."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         is_held = False

@@ -1,8 +1,8 @@
-"""The records from which a job with empty state arrives at a backed-up graph.
+"""The records from which a job with empty state rebuilds a backed-up graph.
 
-Each element first gets a scaffold: a contributor that says all of it, as of when it was first seen. Its real
-contributors follow, and the scaffold is taken away. So the job publishes each element once, whole and with
-its age, and deletes one whose sources were being forgotten as the backup was taken.
+Each element first gets a scaffold: a temporary contributor with all its attributes, dated when it was first
+seen. Its real contributors follow, and the scaffold is retracted. So the job publishes each element once,
+whole and with its age, and deletes one whose sources were being forgotten as the backup was taken.
 """
 
 from collections import defaultdict
@@ -18,7 +18,7 @@ from kgraph_platform.model.events import Event
 from kgraph_platform.model.provenance import LIVE, provenance_of, without_provenance
 from kgraph_platform.registry.definitions import PLACEHOLDER, Registry
 
-# No source's name holds a tab.
+# No source's name holds a tab, so these cannot clash with one.
 _SCAFFOLD = f"{LIVE.name}\tscaffold"
 _RESTORED = f"{LIVE.name}\trestored"
 _CENTURY_NS = to_ns(100 * 365 * 86_400)
@@ -29,7 +29,7 @@ def is_temporary(record: Declaration) -> bool:
 
 
 def key_of(record: Declaration) -> str:
-    """Compaction must not drop a scaffold for its retraction before the job has read it."""
+    """Give a seed its own key, or compaction could drop it for its retraction before the job reads it."""
     return f"{record.key}\tseed" if isinstance(record, Seed) else record.key
 
 
@@ -41,9 +41,11 @@ class Seeding:
         self._registry = registry
         self._ttls_ns = policy.ttls_ns
         self._declared: dict[str, list[Declaration]] = defaultdict(list)
-        # Winners first, so that no attribute takes another value on the way.
-        for each in sorted(declarations, key=lambda each: (-each.observed_at_unix_nano, each.source)):
-            self._declared[each.element_id].append(each)
+        # The winning declarations go first, so that no attribute briefly takes another value.
+        for declaration in sorted(
+            declarations, key=lambda declaration: (-declaration.observed_at_unix_nano, declaration.source)
+        ):
+            self._declared[declaration.element_id].append(declaration)
         self._short_lived = {
             event.element_id: ttl_ns
             for event in self._events.values()
@@ -51,7 +53,7 @@ class Seeding:
         }
 
     def records(self, taken_ns: int) -> Iterator[Declaration]:
-        """An unchanged element emits nothing, so a live one counts as last seen when the backup was taken."""
+        """Yield the records. A live element counts as last seen when the backup was taken."""
         for element_id in sorted(self._events.keys() | self._declared.keys()):
             event, declared = self._events.get(element_id), self._declared.get(element_id, [])
             if event is None or (element := event.element) is None:
@@ -64,11 +66,11 @@ class Seeding:
             yield Declaration.retract(_SCAFFOLD, element_id)
 
     def _live_attributes(self, element: Element, declared: list[Declaration]) -> Attributes:
-        """What a pinned source accounts for is left to it, so that it goes when that source is forgotten."""
+        """Leave out the attributes that a pinned source gives, so that they go when it is forgotten."""
         live: Attributes = {}
-        for each in provenance_of(element.attributes):
-            if each.source == LIVE:
-                live |= each.as_attributes()
+        for provenance in provenance_of(element.attributes):
+            if provenance.source == LIVE:
+                live |= provenance.as_attributes()
         if not live:
             return {}
         pinned: Attributes = {}
@@ -85,8 +87,8 @@ class Seeding:
     def _ttl_ns(self, element: Element) -> int:
         ends = ends_of(element) or ()
         return min(
-            min(self._ttls_ns[type_of(each)], self._short_lived.get(each, _CENTURY_NS))
-            for each in (element.id, *ends)
+            min(self._ttls_ns[type_of(element_id)], self._short_lived.get(element_id, _CENTURY_NS))
+            for element_id in (element.id, *ends)
         )
 
 
@@ -99,7 +101,7 @@ def _short_ttl_ns(element: Element, registry: Registry) -> int | None:
 
 
 def _labels(attributes: Mapping[str, object], registry: Registry) -> dict[str, str]:
-    """A condition may test a label that the element keeps only as a derived attribute, such as a host."""
+    """Rebuild the labels, including any that survive only as a derived attribute, such as a host."""
     texts = {name: str(value) for name, value in attributes.items() if name in registry.attributes}
     copied = {
         origin[1]: text

@@ -13,6 +13,6 @@ class BackupSettings(Section):
     table: ClassVar[str] = "backup"
 
     folder: Path | None = None
-    """Dagster's schedule exists only if this is set."""
+    """Dagster schedules backups only if this is set."""
     keep: PositiveInt = 7
     schedule: Cron = "15 2 * * *"

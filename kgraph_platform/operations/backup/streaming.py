@@ -1,6 +1,7 @@
-"""The streaming profile: what its compacted topics hold, and the store's change log.
+"""Backs up the streaming profile: its compacted topics, and the store's change log.
 
-There is no savepoint. One is bound to the offsets of its own Kafka, and may be where only Flink can read it.
+A backup holds no savepoint, because that is bound to the offsets of one Kafka, and may lie where only Flink
+can read it.
 """
 
 import time
@@ -49,7 +50,7 @@ class _StoreFacts(msgspec.Struct):
 
 
 def save(settings: Settings, scratch: Path) -> Contents:
-    """The events may be newer than the declarations. The restored job settles any difference."""
+    """Save the topics. The events may be newer than the declarations; the restored job reconciles them."""
     with KafkaAdmin(KafkaSettings.of(settings)) as admin, open_store(settings) as store:
         registry, events_id = store.required_registry(), _checked_events_id(admin, store)
         declarations, sources = _between_publications(admin, store)
@@ -57,7 +58,7 @@ def save(settings: Settings, scratch: Path) -> Contents:
         with store.reading():
             facts = _StoreFacts(sources, store.log_position().complete_since_ms)
             _write_lines(scratch / _CHANGES, (change[1:] for change in store.changes_since(0)))
-        events = [each for each in _newest(admin, admin.kafka.topics.events, Event.parse) if each.element]
+        events = [event for event in _newest(admin, admin.kafka.topics.events, Event.parse) if event.element]
         _write_lines(scratch / _EVENTS, events)
         if _checked_events_id(admin, store) != events_id:
             raise KgraphError("The graph was dropped or restored during the backup. Try again.")
@@ -69,12 +70,14 @@ def save(settings: Settings, scratch: Path) -> Contents:
 def _contents(
     registry: Registry, events: list[Event], declarations: list[Declaration], sources: Iterable[str]
 ) -> Contents:
-    element_ids = {each.element_id for each in events} | {each.element_id for each in declarations}
+    element_ids = {event.element_id for event in events} | {
+        declaration.element_id for declaration in declarations
+    }
     return Contents(registry, dict(Counter(map(type_of, element_ids))), sorted(sources))
 
 
 def _checked_events_id(admin: KafkaAdmin, store: GraphStore) -> str:
-    """A backup of topics that were lost would be empty, and push the good ones out of their folder."""
+    """Return the events topic's id. Refuse lost topics, whose empty backups would replace the good ones."""
     topic, position = admin.kafka.topics.events, Position.read(store)
     topic_id = admin.topic_id(topic)
     if Deployment.read(store).wanted == "dropped":
@@ -90,9 +93,9 @@ def _checked_events_id(admin: KafkaAdmin, store: GraphStore) -> str:
 def _between_publications(
     admin: KafkaAdmin, store: GraphStore
 ) -> tuple[list[Declaration], dict[str, Record]]:
-    """No source is caught half replaced, or without the record by which `forget` finds it."""
-    topics, patience = admin.kafka.topics, admin.kafka.publish_timeout
-    deadline = time.monotonic() + patience
+    """Read the declarations and source records while no source is being published, so that they agree."""
+    topics, timeout = admin.kafka.topics, admin.kafka.publish_timeout
+    deadline = time.monotonic() + timeout
     while time.monotonic() < deadline:
         ends = admin.end_offsets([topics.declarations])
         if not _publisher(store):
@@ -100,16 +103,16 @@ def _between_publications(
             updates = _newest(admin, topics.records, RecordUpdate.parse)
             if admin.end_offsets([topics.declarations]) == ends:
                 return (
-                    [each for each in declarations if each.operation == "upsert"],
+                    [declaration for declaration in declarations if declaration.operation == "upsert"],
                     {
-                        each.name: each.record
-                        for each in updates
-                        if each.kind == SOURCE_RECORDS and each.record
+                        update.name: update.record
+                        for update in updates
+                        if update.kind == SOURCE_RECORDS and update.record
                     },
                 )
         time.sleep(0.2)
     raise KgraphError(
-        f"Imports or crawls were being published for all of {format_duration(patience)}, "
+        f"Imports or crawls were being published for all of {format_duration(timeout)}, "
         "so no backup was taken. Try again, or raise kafka.publish_timeout."
     )
 
@@ -120,7 +123,7 @@ def _publisher(store: GraphStore) -> str | None:
 
 
 def _newest(admin: KafkaAdmin, topic: str, parse: Callable[[bytes], _T]) -> list[_T]:
-    """The last readable record of each key. As for the graph, one that cannot be read changes nothing."""
+    """Return the last readable record of each key. An unreadable one is skipped, as the job skips it."""
     newest: dict[bytes | None, _T] = {}
     with Reader(admin.kafka, admin.kafka.indexer_group) as reader:
         reader.start_at(admin.start_offsets([topic]))
@@ -176,17 +179,20 @@ class Saved:
         with KafkaAdmin(kafka) as admin, open_store(settings, "writer") as store:
             _require_ready(store)
             with job.emptied():
-                admin.make_anew([topics.declarations, topics.records])
+                admin.recreate([topics.declarations, topics.records])
                 reset_graph(settings)
                 migrate_store(settings)
                 records = list(seeding.records(self._taken_ns))
                 writer = Writer(kafka)
-                writer.write(topics.declarations, ((key_of(each), each.to_json()) for each in records))
-                writer.write(topics.records, ((each.key, each.to_json()) for each in self._source_records()))
+                writer.write(topics.declarations, ((key_of(record), record.to_json()) for record in records))
+                writer.write(
+                    topics.records, ((update.key, update.to_json()) for update in self._source_records())
+                )
                 with job.taking_seeds():
                     wait_for_job(admin, writer)
                 writer.write(
-                    topics.declarations, ((key_of(each), None) for each in records if is_temporary(each))
+                    topics.declarations,
+                    ((key_of(record), None) for record in records if is_temporary(record)),
                 )
                 progress("Fill the store")
                 wait_for_indexer(admin, store)
@@ -195,7 +201,8 @@ class Saved:
 
     def _source_records(self) -> list[RecordUpdate]:
         return [
-            RecordUpdate(kind="source", name=name, record=each) for name, each in self._facts.sources.items()
+            RecordUpdate(kind="source", name=name, record=record)
+            for name, record in self._facts.sources.items()
         ]
 
 

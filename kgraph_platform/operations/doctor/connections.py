@@ -1,4 +1,4 @@
-"""The store, the servers and the crawl sources. Only what the settings name, or kgraph started, is called."""
+"""Checks the store, the servers and the crawl sources that the settings name or kgraph started."""
 
 import os
 import subprocess
@@ -20,8 +20,8 @@ from kgraph_platform.operations import checks, instance, probes, topics
 from kgraph_platform.operations.backup.embedded import check_database
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.operations.verdict import POLL_SECONDS, ask
-from kgraph_platform.processes.running import Running, port_in_use, supervised
+from kgraph_platform.operations.verdict import POLL_SECONDS, run_check
+from kgraph_platform.processes.running import Running, recorded_port, supervised
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.health import PartReport, part_reports
@@ -77,23 +77,23 @@ def _servers(settings: Settings) -> Iterator[Finding]:
         return
     reports = {report.name: report for report in part_reports(settings)}
     for name, report in reports.items():
-        # A process that is alive says nothing yet, and the indexer has a check of its own.
+        # A live process does not show that a part works, and the indexer has a check of its own.
         if name in ("kafka", "flink", "job") or report.state == "down":
             yield _part(report, has_own.get(name, True) and not supervised(settings.home))
     if reports["job"].state == "up":
         yield Finding.of(
-            "job version", ask(checks.job_has_current_hash, settings), "Run `kgraph job deploy`."
+            "job version", run_check(checks.job_has_current_hash, settings), "Run `kgraph job deploy`."
         )
     if reports["kafka"].state != "up":
         return
     fix = "Change it with kafka-configs.sh --alter, as the runbook says."
-    yield Finding.of("topics", ask(checks.topics_have_right_policy, settings), fix)
+    yield Finding.of("topics", run_check(checks.topics_have_right_policy, settings), fix)
     fix = "Read its log, with `kgraph logs indexer`. `kgraph up` or `kgraph indexer` starts one."
-    yield Finding.of("indexer", ask(probes.indexer_is_keeping_up, settings), fix)
+    yield Finding.of("indexer", run_check(probes.indexer_is_keeping_up, settings), fix)
     fix = "See `kgraph dead-letters list --streaming`."
-    yield Finding.of("dead letters", ask(topics.no_dead_letters_are_new, settings), fix, is_minor=True)
+    yield Finding.of("dead letters", run_check(topics.no_dead_letters_are_new, settings), fix, is_minor=True)
     fix = "Point an SDK or a Collector at kgraph. `kgraph status` shows where the spans stop."
-    yield Finding.of("evidence", ask(probes.evidence_is_fresh, settings), fix, is_minor=True)
+    yield Finding.of("evidence", run_check(probes.evidence_is_fresh, settings), fix, is_minor=True)
 
 
 def _part(report: PartReport, needs_up: bool) -> Finding:
@@ -113,7 +113,7 @@ def _part(report: PartReport, needs_up: bool) -> Finding:
 
 
 def _gremlin(settings: Settings) -> Iterator[Finding]:
-    port = port_in_use(settings.home, "gremlin.port")
+    port = recorded_port(settings.home, "gremlin.port")
     if port or GremlinSettings.of(settings).url:
         fix = "Read its log, with `kgraph logs gremlin`, and check gremlin.url and KGRAPH_GREMLIN_PASSWORD."
         yield Finding.of("gremlin", probes.gremlin_answers(settings), fix)
@@ -136,7 +136,7 @@ def _dagster(settings: Settings) -> Iterator[Finding]:
     except httpx.HTTPError:
         fix = "Start it with `kgraph dagster`, or set dagster.host and dagster.port to where it is."
         yield Finding("dagster", "warning", f"Its UI does not answer at {url}.", fix)
-        # Only with PostgreSQL may the daemon run apart. Asking it takes seconds.
+        # The daemon can run separately only with PostgreSQL, and asking it takes seconds.
         if not options.postgres_url:
             return
     variables = os.environ | instance.instance_variables(settings)
@@ -157,8 +157,8 @@ def _postgres(url: str) -> Finding:
     if url.count("@") > 1:
         return Finding("dagster storage", "failed", "Its URL has more than one @.", fix)
     try:
-        patience = {"connect_timeout": POLL_SECONDS}
-        create_engine(instance.with_driver(url), poolclass=NullPool, connect_args=patience).connect().close()
+        timeout = {"connect_timeout": POLL_SECONDS}
+        create_engine(instance.with_driver(url), poolclass=NullPool, connect_args=timeout).connect().close()
     except DBAPIError as error:
         return Finding("dagster storage", "failed", " ".join(str(error.orig).split()), fix)
     except (ArgumentError, ValueError):
@@ -167,8 +167,8 @@ def _postgres(url: str) -> Finding:
 
 
 def _source(source: CrawlSource, settings: Settings) -> Iterator[Finding]:
-    hurried = {"timeout": POLL_SECONDS} if source.url else {}
-    source = source.model_copy(update={"options": source.options | hurried})
+    short_timeout = {"timeout": POLL_SECONDS} if source.url else {}
+    source = source.model_copy(update={"options": source.options | short_timeout})
     with closing(open_connector(source, settings)) as connector:
         connector.check()
     yield Finding(f"source {source.name}", "ok", source.location)

@@ -1,4 +1,4 @@
-"""The folders that were crawled."""
+"""Checks that the crawled folders still exist."""
 
 from collections.abc import Iterator
 

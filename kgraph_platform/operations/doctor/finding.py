@@ -23,4 +23,4 @@ class Check(NamedTuple):
     name: str
     run: Callable[[Settings], Iterable[Finding]]
     fix: str
-    """For a `KgraphError` or an `OSError` that it raises."""
+    """The fix to show if the check raises a `KgraphError` or an `OSError`."""

@@ -57,7 +57,7 @@ def _prerequisites(settings: Settings) -> Iterator[Finding]:
     found = list(_needs_of_up(settings))
     if profile == STREAMING:
         yield from found
-    elif lacking := [each.check for each in found if each.state != "ok"]:
+    elif lacking := [finding.check for finding in found if finding.state != "ok"]:
         detail = f"The embedded profile has all that it needs. `kgraph up` would lack: {', '.join(lacking)}."
         yield Finding("prerequisites", "ok", detail)
     else:
@@ -96,12 +96,12 @@ def _needs_of_up(settings: Settings) -> Iterator[Finding]:
 
 def has_shared_python() -> bool:
     name = f"libpython{sysconfig.get_python_version()}*"
-    folders = (Path(sysconfig.get_config_var(each) or "") for each in ("LIBDIR", "LIBPL"))
+    folders = (Path(sysconfig.get_config_var(variable) or "") for variable in ("LIBDIR", "LIBPL"))
     return any(file.suffix != ".a" for folder in folders for file in folder.glob(name))
 
 
 def _folder(check: str, folder: Path, detail: str, setting: str) -> Finding:
-    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     elsewhere = f"or name another folder with {setting}."
     if not nearest.is_dir():
         return Finding(check, "failed", f"{nearest} is not a folder.", f"Move it away, {elsewhere}")
@@ -162,7 +162,7 @@ def _ports(settings: Settings) -> Iterator[Finding]:
 
 
 def _is_serving(settings: Settings) -> bool:
-    """With ArangoDB, the receiver in the store may be another machine's."""
+    """Return whether a local receiver runs. With ArangoDB, the one in the store may be another machine's."""
     if not uses_arango(settings):
         with suppress(KgraphError), open_store(settings) as store:
             return bool(health(store, now_ms())["stages"].get("receiver", {}).get("running"))

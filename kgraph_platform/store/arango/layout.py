@@ -81,10 +81,10 @@ def apply_layout(database: Database, schema: StoreSchema) -> None:
         reraise=True,
     )
     with database.explained():
-        rounds(lambda: _carry_out(database, plan_layout(database, schema)))
+        rounds(lambda: _run_steps(database, plan_layout(database, schema)))
 
 
-def _carry_out(database: Database, steps: list[Step]) -> None:
+def _run_steps(database: Database, steps: list[Step]) -> None:
     """Run all steps even after a lost race, and raise the driver's error for it at the end."""
     lost_race = None
     for step in steps:

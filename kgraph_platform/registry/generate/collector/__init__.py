@@ -50,7 +50,7 @@ _HOST = _setting("COLLECTOR_HOST", "127.0.0.1")
 _FLUSH = _setting("COLLECTOR_FLUSH_INTERVAL", "10s")
 
 
-def _frame() -> Config:
+def _base_config() -> Config:
     """Return what both configs share: the listeners and a bound on memory."""
     metrics = {"host": _HOST, "port": _setting("COLLECTOR_METRICS_PORT", 8888)}
     return {
@@ -96,7 +96,7 @@ def _transform(signal: str, statements: list[Any]) -> Config:
 
 
 def collector_config(registry: Registry) -> Config:
-    config = _frame()
+    config = _base_config()
     config["connectors"] = {
         "forward/reduced": {},
         "service_graph": _service_graph(registry),
@@ -224,7 +224,7 @@ def _kafka() -> Config:
 
 
 def router_config(_: Registry) -> Config:
-    config = _frame()
+    config = _base_config()
     del config["connectors"]
     config["exporters"]["load_balancing"] = {
         "routing_key": "traceID",

@@ -8,7 +8,7 @@ from kgraph_platform.lifecycle.policy import Policy
 from kgraph_platform.lifecycle.state import Deadlines
 
 
-class Pulse:
+class ExpiryClock:
     def __init__(self, policy: Policy, started_ns: int) -> None:
         self._policy = policy
         self._watermark_ns = 0
