@@ -88,7 +88,7 @@ final class Feed {
     private Object readOnly(Object value) {
         if (value instanceof Map<?, ?> map) {
             Map<Object, Object> copy = new LinkedHashMap<>(2 * map.size());
-            map.forEach((key, each) -> copy.put(key, share(each)));
+            map.forEach((key, item) -> copy.put(key, share(item)));
             return Collections.unmodifiableMap(copy);
         }
         return value instanceof List<?> list ? list.stream().map(this::share).toList() : value;

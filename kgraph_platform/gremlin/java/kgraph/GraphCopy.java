@@ -33,7 +33,7 @@ final class GraphCopy {
     void apply(List<Change> batch) {
         lock.writeLock().lock();
         try {
-            // The order between vertices and edges does not change the outcome. This one makes fewer wait.
+            // Vertices go first, so that fewer edges have to wait for an endpoint.
             batch.stream().filter(change -> !change.isEdge()).forEach(this::applyToVertex);
             batch.stream().filter(Change::isEdge).forEach(this::applyToEdge);
         } finally {

@@ -123,8 +123,8 @@ final class Query {
         }
     }
 
-    /** For how long it has gone on since it was told to stop. */
-    synchronized long defiantMs() {
+    /** Returns how long the query has kept running since it was told to stop. */
+    synchronized long msSinceStopRequest() {
         return stopReason == null || hasEnded ? 0 : ageMs() - stoppedAtMs;
     }
 

@@ -69,7 +69,7 @@ final class TextParser extends GremlinAntlrToJava {
         if (ending == null) {
             return visitQuery(query);
         }
-        // Without its last two children, the dot and the ending, the query is only built.
+        // Remove the dot and the terminal step, so that the query is built but not run.
         query.removeLastChild();
         query.removeLastChild();
         return endedBySteps((GraphTraversal<?, ?>) visitQuery(query), ending);

@@ -59,9 +59,9 @@ final class Watchdog {
             query.stop(Rejection.stopped("its client has left"));
         }
         // Some work, such as matching a regular expression, takes no notice of an interrupt.
-        if (query.defiantMs() > GIVE_UP_AFTER_MS) {
+        if (query.msSinceStopRequest() > GIVE_UP_AFTER_MS) {
             Launcher.end(Launcher.STUCK, "A traversal could not be stopped.");
-        } else if (query.defiantMs() > ANSWER_AFTER_MS) {
+        } else if (query.msSinceStopRequest() > ANSWER_AFTER_MS) {
             query.answerInItsPlace();
         }
     }
