@@ -14,6 +14,7 @@ from typing import Any
 import click
 
 from kgraph_platform.cli import commands
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import note, printable
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.garbage import collect_garbage_rarely
@@ -27,11 +28,10 @@ def _after_clearing(callback: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(callback)
     def run(*arguments: Any, **options: Any) -> Any:
         from kgraph_platform.operations.clearing import clear_once
-        from kgraph_platform.settings import Settings
 
         # The command itself reports settings that cannot be read.
         with suppress(KgraphError):
-            settings = Settings.load()
+            settings = loaded_settings()
             try:
                 clear_once(settings)
             except (KgraphError, OSError) as error:

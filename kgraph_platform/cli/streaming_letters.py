@@ -2,6 +2,7 @@
 
 import click
 
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import counted, json_option, moment, note, print_json, print_table, say
 from kgraph_platform.errors import require_extra
 
@@ -9,9 +10,8 @@ from kgraph_platform.errors import require_extra
 def show(as_json: bool) -> None:
     require_extra("streaming", "confluent_kafka")
     from kgraph_platform.operations.dead_letters import list_letters
-    from kgraph_platform.settings import Settings
 
-    letters = list_letters(Settings.load())
+    letters = list_letters(loaded_settings())
     if as_json:
         print_json([vars(letter) for letter in letters])
     elif letters:
@@ -47,9 +47,8 @@ def replay(ids: tuple[str, ...], everything: bool, again: bool, as_json: bool) -
         raise click.UsageError("Give either IDs or --all.")
     require_extra("streaming", "confluent_kafka")
     from kgraph_platform.operations import dead_letters
-    from kgraph_platform.settings import Settings
 
-    sent = dead_letters.replay(Settings.load(), None if everything else ids, again=again)
+    sent = dead_letters.replay(loaded_settings(), None if everything else ids, again=again)
     if as_json:
         print_json([vars(letter) for letter in sent])
     elif sent:

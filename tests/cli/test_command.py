@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from kgraph_platform.settings import Settings
 from tests.support.spans import Span, call, ingest
 
 
@@ -84,3 +85,10 @@ def test_a_data_folder_that_holds_something_else_is_an_error(kgraph):
 def test_only_a_default_data_folder_keeps_itself_out_of_git(kgraph, tmp_path, folder, is_ignored):
     kgraph("--home", folder, "migrate")
     assert (tmp_path / folder / ".gitignore").exists() == is_ignored
+
+
+def test_a_command_reads_the_settings_once(kgraph, monkeypatch):
+    load, loads = Settings.load, []
+    monkeypatch.setattr(Settings, "load", lambda: loads.append(load()) or loads[-1])
+    kgraph("migrate")
+    assert [settings.home for settings in loads] == [kgraph.home]

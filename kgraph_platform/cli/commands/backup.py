@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import counted, json_option, moment, note, print_json, say
 
 if TYPE_CHECKING:
@@ -52,9 +53,8 @@ def backup(file: Path | None, as_json: bool) -> None:
     Without FILE, it gets a dated name in backup.folder, where only the newest backup.keep stay.
     """
     from kgraph_platform.operations.backup import actions
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     file, manifest = (file, actions.back_up(settings, file)) if file else actions.back_up_to_folder(settings)
     _report(file, manifest, as_json, f"Wrote {file}")
 
@@ -71,13 +71,12 @@ def restore(file: Path, replace: bool, verify: bool, as_json: bool) -> None:
     The streaming profile must be up, with or without its job.
     """
     from kgraph_platform.operations.backup import actions
-    from kgraph_platform.settings import Settings
 
     if verify:
         _report(file, actions.verify(file), as_json, f"{file} is whole")
     else:
         manifest = actions.restore(
-            Settings.load(), file, replace=replace, progress=lambda step: note(f"{step}...")
+            loaded_settings(), file, replace=replace, progress=lambda step: note(f"{step}...")
         )
         _report(file, manifest, as_json, "Restored")
 

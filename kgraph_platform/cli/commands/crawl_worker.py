@@ -5,6 +5,7 @@ import logging
 import click
 
 from kgraph_platform.cli.listening import allow_anonymous_option
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import counted
 from kgraph_platform.cli.progress import stop_on_signal
 from kgraph_platform.errors import require_extra
@@ -23,9 +24,8 @@ def crawl_worker() -> None:
     from kgraph_platform.cli.monitored import monitored
     from kgraph_platform.crawler.runner.sharing.worker import CrawlWorker
     from kgraph_platform.monitoring.parts import worker_status
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     with monitored("crawl-worker", settings) as started, CrawlWorker(settings) as worker:
         started(worker_status(worker), f"Working off {worker.topics.tuples} at {worker.kafka.servers}.")
         worker.run(stop)
@@ -44,9 +44,8 @@ def parser_service(listen: str, allow_anonymous: bool) -> None:
     from kgraph_platform.crawler.runner.service.server import ParserService
     from kgraph_platform.crawler.settings import CrawlSettings
     from kgraph_platform.monitoring.parts import parser_status
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     with (
         monitored("parser-service", settings) as started,
         closing(

@@ -5,6 +5,7 @@ from typing import Literal
 import click
 
 from kgraph_platform.cli.listening import allow_anonymous_option
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import note
 from kgraph_platform.errors import require_extra
 
@@ -34,9 +35,8 @@ def dagster(
     from kgraph_platform.operations.settings import DagsterSettings
     from kgraph_platform.ports import check_port
     from kgraph_platform.serving import require_loopback
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     options = settings.section(DagsterSettings)
     host, port = host or options.host, port or options.port
     listens = not check and only != "daemon"

@@ -5,6 +5,7 @@ import os
 import click
 
 from kgraph_platform.cli.listening import allow_anonymous_option
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import note
 
 _host_option = click.option(
@@ -66,11 +67,10 @@ def _exec_node(
 ) -> None:
     from kgraph_platform.flink.node import node_part
     from kgraph_platform.serving import require_loopback
-    from kgraph_platform.settings import Settings
 
     if not allow_anonymous:
         require_loopback(host, "run any code on the cluster")
-    part = node_part(Settings.load(), name, host, advertise, leader)
+    part = node_part(loaded_settings(), name, host, advertise, leader)
     os.execve(part.argv[0], list(part.argv), os.environ | dict(part.env))
 
 

@@ -9,6 +9,7 @@ from threading import Event
 import click
 
 from kgraph_platform.cli.listening import allow_anonymous_option
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import json_option, note, print_json, print_table, say
 from kgraph_platform.errors import require_extra
 
@@ -26,9 +27,8 @@ def gremlin(host: str | None, port: int | None, allow_anonymous: bool, check: bo
     from kgraph_platform.gremlin.launch import server_for
     from kgraph_platform.gremlin.part import check_health
     from kgraph_platform.gremlin.settings import GremlinSettings
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     options = GremlinSettings.of(settings, host=host, port=port, allow_anonymous=allow_anonymous)
     if prepare:
         class_path(options.backend)
@@ -66,10 +66,9 @@ def query(traversal: str, as_json: bool) -> None:
     from kgraph_platform.engines.profile import open_store
     from kgraph_platform.gremlin.launch import graph_for
     from kgraph_platform.gremlin.results import as_table, json_result
-    from kgraph_platform.settings import Settings
 
     written = sys.stdin.buffer.read() if traversal == "-" else os.fsencode(traversal)
-    with graph_for(Settings.load(), open_store, note) as graph:
+    with graph_for(loaded_settings(), open_store, note) as graph:
         results = graph.query(written.decode("utf-8-sig", errors="replace"))
     if as_json:
         print_json(json_result(results))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import CHECK_FOUND_SOMETHING, json_option, note, print_json, say
 
 if TYPE_CHECKING:
@@ -12,10 +13,9 @@ if TYPE_CHECKING:
 
 
 def _control() -> "JobControl":
-    from kgraph_platform.settings import Settings
     from kgraph_platform.stack.job import JobControl
 
-    return JobControl(Settings.load(), lambda step: note(f"{step}..."))
+    return JobControl(loaded_settings(), lambda step: note(f"{step}..."))
 
 
 def _as_url(context: click.Context, parameter: click.Parameter, place: str | None) -> str | None:

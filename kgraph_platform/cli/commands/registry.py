@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import CHECK_FOUND_SOMETHING, counted, note, say
 
 _folder_argument = click.argument("folder", required=False, type=Path)
@@ -22,9 +23,8 @@ def check(folder: Path | None) -> None:
     FOLDER holds your own definitions. It defaults to the `registry` setting.
     """
     from kgraph_platform.registry.resolve import load_registry
-    from kgraph_platform.settings import Settings
 
-    resolved = load_registry(folder or Settings.load().registry)
+    resolved = load_registry(folder or loaded_settings().registry)
     say(
         f"The registry is valid: {counted(len(resolved.entities), 'entity', 'entities')}, "
         f"{counted(len(resolved.relationships), 'relationship')}, hash {resolved.hash[:12]}."
@@ -47,9 +47,8 @@ def generate(folder: Path | None, out: Path | None, only_check: bool) -> None:
     """
     from kgraph_platform.registry.generate import artifacts
     from kgraph_platform.registry.resolve import BUILT_IN, load_registry
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     folder = folder or settings.registry
     resolved = load_registry(folder)
     in_repository = not (folder or out) and Path.cwd() == BUILT_IN.parent

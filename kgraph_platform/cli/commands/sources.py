@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from kgraph_platform.cli.asking import store_to_ask
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import counted, json_option, moment, note, print_json, print_table, say
 
 
@@ -12,10 +13,9 @@ from kgraph_platform.cli.output import counted, json_option, moment, note, print
 @json_option
 def sources(as_json: bool) -> None:
     """List the imports and crawls that the graph holds."""
-    from kgraph_platform.settings import Settings
     from kgraph_platform.store.base import SOURCE_RECORDS
 
-    with store_to_ask(Settings.load()) as store:
+    with store_to_ask(loaded_settings()) as store:
         records = list(store.records(SOURCE_RECORDS).values())
     if as_json:
         print_json(records)
@@ -49,10 +49,9 @@ def forget(source: str) -> None:
     from kgraph_platform.crawler.sources import forget_source
     from kgraph_platform.engines.profile import open_store
     from kgraph_platform.errors import KgraphError
-    from kgraph_platform.settings import Settings
     from kgraph_platform.store.base import SOURCE_RECORDS
 
-    settings = Settings.load()
+    settings = loaded_settings()
     with open_store(settings) as store:
         records = store.records(SOURCE_RECORDS)
     read_there = [

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import click
 
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import note, print_table, say
 
 
@@ -20,11 +21,10 @@ def up(no_job: bool, no_gremlin: bool) -> None:
     It needs a JDK 17 and Maven, returns when all parts are healthy, and leaves them running.
     """
     from kgraph_platform.engines.profile import status_record
-    from kgraph_platform.settings import Settings
     from kgraph_platform.stack import updown
     from kgraph_platform.stack.health import part_reports
 
-    settings = Settings.load()
+    settings = loaded_settings()
     updown.up(settings, _progress, with_job=not no_job, with_gremlin=not no_gremlin)
     print_table([], [(report.name, report.state, report.detail) for report in part_reports(settings)])
     if endpoints := status_record(settings, "receiver").get("endpoints"):
@@ -34,10 +34,9 @@ def up(no_job: bool, no_gremlin: bool) -> None:
 @click.command()
 def down() -> None:
     """Stop what `up` started. The next `up` resumes with the same state."""
-    from kgraph_platform.settings import Settings
     from kgraph_platform.stack import updown
 
-    settings = Settings.load()
+    settings = loaded_settings()
     stopped = updown.down(settings, _progress)
     say(f"Stopped {', '.join(stopped)}." if stopped else f"Nothing is running for {settings.home}.")
 
@@ -50,9 +49,8 @@ def logs(part: str | None, lines: int, follows: bool) -> None:
     """Show the end of a part's log, or of all. `flink` and `job` stand for both of Flink's processes."""
     from kgraph_platform.errors import KgraphError
     from kgraph_platform.processes.logs import follow, last_lines, logged_parts
-    from kgraph_platform.settings import Settings
 
-    home = Settings.load().home
+    home = loaded_settings().home
     known = logged_parts(home)
     if not known:
         raise KgraphError(f"There are no logs in {home}. They come from the parts that `kgraph up` starts.")

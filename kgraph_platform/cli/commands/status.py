@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgraph_platform.cli.asking import store_to_ask
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import counted, json_option, note, one_line, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -19,10 +20,9 @@ def status(as_json: bool) -> None:
     from kgraph_platform.engines.profile import STREAMING, profile_of
     from kgraph_platform.errors import KgraphError
     from kgraph_platform.processes.monitoring_settings import monitoring_urls
-    from kgraph_platform.settings import Settings
     from kgraph_platform.store.base import now_ms
 
-    settings = Settings.load()
+    settings = loaded_settings()
     report: dict[str, Any] = {"home": str(settings.home), "profile": profile_of(settings), "parts": []}
     if report["profile"] == STREAMING:
         from kgraph_platform.stack.health import part_reports

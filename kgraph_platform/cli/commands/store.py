@@ -2,6 +2,7 @@
 
 import click
 
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import CHECK_FOUND_SOMETHING, counted, json_option, note, print_json, say
 from kgraph_platform.cli.progress import stop_on_signal
 from kgraph_platform.errors import require_extra
@@ -21,9 +22,8 @@ def indexer() -> None:
     from kgraph_platform.engines.profile import claim_streaming, migrate_store, sqlite_path, uses_arango
     from kgraph_platform.indexer.service import Indexer
     from kgraph_platform.monitoring.parts import indexer_status
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     with monitored("indexer", settings) as started:
         claim_streaming(settings)
         if not (uses_arango(settings) or sqlite_path(settings).exists()):
@@ -40,10 +40,9 @@ def indexer() -> None:
 def migrate(plan: bool, check: bool, as_json: bool) -> None:
     """Bring the store up to date with the registry. Nothing is ever dropped."""
     from kgraph_platform.engines.profile import migrate_store
-    from kgraph_platform.settings import Settings
 
     only_plan = plan or check
-    changes = migrate_store(Settings.load(), only_plan=only_plan)
+    changes = migrate_store(loaded_settings(), only_plan=only_plan)
     if as_json:
         print_json({"changes": changes, "applied": bool(changes) and not only_plan})
     elif changes:
@@ -69,9 +68,8 @@ def rebuild(even_if_empty: bool) -> None:
     """
     require_extra("streaming", "confluent_kafka")
     from kgraph_platform.indexer import rebuild as rebuilding
-    from kgraph_platform.settings import Settings
 
-    counts = rebuilding.rebuild(Settings.load(), even_if_empty=even_if_empty)
+    counts = rebuilding.rebuild(loaded_settings(), even_if_empty=even_if_empty)
     say(f"Rebuilt the store: {counted(sum(counts.values()), 'element')}.")
 
 

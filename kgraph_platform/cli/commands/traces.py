@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kgraph_platform.cli.listening import allow_anonymous_option
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import counted, json_option, note, print_json, say
 from kgraph_platform.cli.progress import byte_progress, stop_on_signal
 
@@ -29,13 +30,12 @@ def ingest(paths: tuple[Path, ...], name: str | None, as_json: bool) -> None:
     from kgraph_platform.engines.profile import open_engine
     from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
     from kgraph_platform.model.provenance import default_source_name, pinned_source
-    from kgraph_platform.settings import Settings
     from kgraph_platform.traces.files.inputs import STANDARD_INPUT, TraceInputs
     from kgraph_platform.traces.importer import import_traces
 
     if name is None and STANDARD_INPUT in paths:
         raise click.UsageError("Standard input has no name to know it by. Add --source NAME.")
-    settings, inputs = Settings.load(), TraceInputs(paths)
+    settings, inputs = loaded_settings(), TraceInputs(paths)
     source = pinned_source(
         default_source_name("import", inputs.locations) if name is None else name, "import"
     )
@@ -82,11 +82,10 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
     from kgraph_platform.explorer.server import serving_explorer
     from kgraph_platform.explorer.settings import ExplorerSettings
     from kgraph_platform.monitoring.parts import receiver_status
-    from kgraph_platform.settings import Settings
     from kgraph_platform.traces.receiver.service import Receiver
     from kgraph_platform.traces.receiver.settings import ReceiverSettings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     receiver_settings = settings.section(ReceiverSettings).with_flags(
         allow_anonymous=allow_anonymous, **flags
     )
@@ -114,14 +113,13 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
 def send(paths: tuple[Path, ...], url: str | None, token: str | None) -> None:
     """Replay trace files to a receiver, where they count as seen now."""
     from kgraph_platform.engines.profile import status_record
-    from kgraph_platform.settings import Settings
     from kgraph_platform.traces.files.inputs import TraceInputs
     from kgraph_platform.traces.receiver.settings import ReceiverSettings
     from kgraph_platform.traces.replay import replay
 
     inputs = TraceInputs(paths)
     if url is None:
-        settings = Settings.load()
+        settings = loaded_settings()
         local = settings.section(ReceiverSettings)
         # Flags may have moved the receiver from where the settings put it.
         receiver = status_record(settings, "receiver")
