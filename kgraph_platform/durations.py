@@ -33,6 +33,10 @@ def parse_moment(text: str, now_ms: int) -> int:
         raise ValueError(f"{text!r} is neither a duration like 2h nor a time like 2026-01-31T08:00") from None
 
 
+def format_moment(unix_ms: int) -> str:
+    return datetime.fromtimestamp(unix_ms / 1000, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
 def format_duration(seconds: float) -> str:
     """Round to the largest unit that keeps the figure readable."""
     for unit, smallest in (("d", 2), ("h", 2), ("m", 2)):

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -77,6 +77,11 @@ class Settings:
             return file.parent / Path(tables[key]).expanduser() if key in tables else None
 
         return cls(path("home") or file.parent / ".kgraph", path("registry"), file, tables)
+
+    def reread(self, *names: str) -> "Settings":
+        """With these tables as the file has them now."""
+        current = _read(self.file) if self.file.exists() else {}
+        return replace(self, tables=self.tables | {name: current.get(name, {}) for name in names})
 
     def section(self, model: type[SectionT]) -> SectionT:
         try:

@@ -138,6 +138,8 @@ def _arrow(finding: "Finding") -> str:
 
 
 def print_drift(report: "Drift") -> None:
+    from kgraph_platform.questions.drift import unused_settings
+
     sections: dict[str, list[tuple[str, ...]]] = {
         "Undeclared: seen in traces, declared nowhere": [
             (
@@ -168,6 +170,7 @@ def print_drift(report: "Drift") -> None:
         "Likely aliases: add them to [[identity.aliases]] if they are": [
             (f"{alias['name']} may be {alias['to']}",) for alias in report["likely_aliases"]
         ],
+        "Unused settings: they match nothing in this answer": [(line,) for line in unused_settings(report)],
     }
     for title, rows in sections.items():
         if rows:
@@ -185,6 +188,7 @@ def _citation(citation: "Citation") -> str:
     parts = [
         "live traces" if citation["kind"] == "live" else f"{citation['kind']} {citation['source']}",
         f"in {citation['environment']}" if citation["environment"] else "",
+        f"only in a variant marked {citation['purpose']}" if "purpose" in citation else "",
         f"at revision {citation['revision'][:12]}" if "revision" in citation else "",
         _period(citation["from_unix_ms"], citation["until_unix_ms"]) if "from_unix_ms" in citation else "",
         _some(citation["places"], 4),
@@ -206,12 +210,10 @@ def print_explanation(explanation: "Explanation") -> None:
 
 
 def print_changes(report: "Changes") -> None:
-    signs = {"added": "+", "removed": "-", "changed": "~", "came and went": "+-"}
+    signs = {"added": "+", "removed": "-", "changed": "~"}
     joints = {"service": "", "dependency": " -> ", "version": " ", "owner": ": "}
-    for when, group in groupby(
-        report["changes"], lambda each: each["at_unix_ms"] and moment(each["at_unix_ms"])
-    ):
-        _heading(when or "Through a change elsewhere in the graph")
+    for when, group in groupby(report["changes"], lambda change: moment(change["at_unix_ms"])):
+        _heading(when)
         print_table(
             [],
             (

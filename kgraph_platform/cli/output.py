@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 
 import click
 
@@ -47,4 +46,6 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def moment(unix_ms: int) -> str:
-    return datetime.fromtimestamp(unix_ms / 1000, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+    from kgraph_platform.durations import format_moment
+
+    return format_moment(unix_ms)

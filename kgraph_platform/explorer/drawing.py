@@ -5,11 +5,12 @@ from typing import Literal, TypedDict, get_args
 
 from rich.cells import cell_len, set_cell_size
 
+from kgraph_platform.estate.model import Kind
 from kgraph_platform.explorer.layout import Arrow, Box, Point, lay_out
 from kgraph_platform.questions.answers import Questions
-from kgraph_platform.questions.deps import Kind, Row
+from kgraph_platform.questions.deps import Row
 from kgraph_platform.questions.impact import Hurt
-from kgraph_platform.questions.service_map import MapNode, ServiceMap, service_map
+from kgraph_platform.questions.service_map import MapNode, ServiceMap, map_of
 
 _MAX_DEPENDENCIES_PER_NODE = 5
 _MAX_LABEL_CELLS = 28
@@ -39,7 +40,7 @@ class Drawing(TypedDict):
 
 
 def whole(graph: Questions, services: int, only: Evidence | None, max_nodes: int) -> Drawing:
-    """`services` is a cheap estimate, which spares resolving an estate that will not be drawn."""
+    """With too many `services`, the map is not even built."""
     if services <= max_nodes:
         estate = _narrowed(graph.map(), only)
         services = len(estate["nodes"])
@@ -49,7 +50,7 @@ def whole(graph: Questions, services: int, only: Evidence | None, max_nodes: int
 
 
 def neighbourhood(graph: Questions, name: str, depth: int, only: Evidence | None, max_nodes: int) -> Drawing:
-    """That of a host or the like, which has no dependencies, is its impact."""
+    """A host or the like has no dependencies, so its impact is drawn."""
     centre = graph.show(name)
     if centre["kind"] not in get_args(Kind):
         return impact(graph, name, graph.impact(name, observed=only == "observed"), max_nodes)
@@ -58,21 +59,16 @@ def neighbourhood(graph: Questions, name: str, depth: int, only: Evidence | None
 
 
 def impact(graph: Questions, name: str, hurt: list[Hurt], max_nodes: int) -> Drawing:
-    if not hurt:
-        is_on_map = graph.show(name)["kind"] in get_args(Kind)
-        return _draw(graph.map(name, depth=0)["nodes"] if is_on_map else [], [], 0)
-    with graph.store.reading():
-        # One resolver for all, since each would read the same addresses again.
-        resolver = graph.resolver(whole=False)
-        lost = [service_map(resolver, each, 1) for each in resolver.names.find_all(name)]
-        pieces = [service_map(resolver, resolver.names.find(each["name"]), 1) for each in hurt[:max_nodes]]
-    # A path may start at a host or the like, which is in nobody's neighbourhood and so is not drawn.
-    nodes = {node["name"]: node for piece in pieces for node in piece["nodes"]}
-    rows = {(row["from"], row["to"]): row for piece in lost + pieces for row in piece["dependencies"]}
-    names = {each["name"] for each in hurt} | nodes.keys()
-    order = list(dict.fromkeys(step for each in hurt for step in each["path"] if step in names))
-    found = ServiceMap(nodes=list(nodes.values()), dependencies=list(rows.values()))
-    return _draw_nearest(found, order, max_nodes)
+    with graph.viewing() as view:
+        # A path may start at a host or the like, which is not on the map.
+        lost = list(filter(view.is_in_estate, view.find_all(name)))
+        things = [*lost, *(view.find(found["name"]) for found in hurt[:max_nodes])]
+        found = map_of(
+            view.estate, things, [used for thing in things for used in thing.dependencies.values()]
+        )
+    names = {thing["name"] for thing in (*hurt, *found["nodes"])}
+    steps = [step for thing in hurt for step in thing["path"]] or [thing.name for thing in lost]
+    return _draw_nearest(found, [step for step in dict.fromkeys(steps) if step in names], max_nodes)
 
 
 def _narrowed(found: ServiceMap, only: Evidence | None, centre: str | None = None) -> ServiceMap:
@@ -95,7 +91,7 @@ def _nearest_first(around: ServiceMap, centre: str) -> list[str]:
         neighbours[row["to"]].append(row["from"])
     order, reached = [centre], {centre}
     for name in order:
-        order += [each for each in dict.fromkeys(neighbours[name]) if each not in reached]
+        order += [other for other in dict.fromkeys(neighbours[name]) if other not in reached]
         reached.update(neighbours[name])
     return order
 

@@ -3,11 +3,14 @@
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 from kgraph_platform.engines.profile import open_store
+from kgraph_platform.estate.filter import Filter
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore, StoreUnavailableError
@@ -19,8 +22,17 @@ _MAX_KEPT_ANSWERS = 32
 
 
 def revision_of(graph: Questions) -> str:
-    position = graph.store.log_position()
-    return f"{position.epoch}:{position.head}"
+    """It changes with the graph, and with the aliases and waivers."""
+    position, tables = graph.store.log_position(), graph.settings.tables
+    choices = repr([tables.get("identity"), tables.get("drift")])
+    return f"{position.epoch}:{position.head}:{crc32(choices.encode()):x}"
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = file.stat()
+        return status.st_mtime_ns, status.st_size
+    return None
 
 
 @dataclass
@@ -34,15 +46,16 @@ class _Kept:
 class Reader:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._settings_stamp = _stamp(settings.file)
         self._lock = threading.Lock()
         self._idle: list[GraphStore] = []
         self._kept: dict[Hashable, _Kept] = {}
 
     @contextmanager
-    def asking(self, env: str | None, live: bool, telemetry: bool) -> Iterator[Questions]:
+    def asking(self, filter: Filter, at_ms: int | None) -> Iterator[Questions]:
         store, is_sound = self._take_store(), True
         try:
-            yield Questions(store, self._settings, env=env, live=live, telemetry=telemetry)
+            yield Questions(store, self._current_settings(), filter, at_ms)
         except StoreUnavailableError:
             is_sound = False
             raise
@@ -52,6 +65,13 @@ class Reader:
                     self._idle.append(store)
                 else:
                     store.close()
+
+    def _current_settings(self) -> Settings:
+        """A changed alias or waiver counts from the next request. A faulty file fails every request."""
+        with self._lock:
+            if (stamp := _stamp(self._settings.file)) != self._settings_stamp:
+                self._settings, self._settings_stamp = self._settings.reread("identity", "drift"), stamp
+            return self._settings
 
     def _take_store(self) -> GraphStore:
         with self._lock:

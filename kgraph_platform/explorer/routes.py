@@ -10,6 +10,7 @@ import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
 from kgraph_platform.durations import parse_moment
+from kgraph_platform.estate.filter import Filter
 from kgraph_platform.explorer import drawing
 from kgraph_platform.explorer.reader import Reader, revision_of
 from kgraph_platform.explorer.search import Match, NameIndex
@@ -72,10 +73,22 @@ def _asking(
     env: Annotated[str, Query(description="Only this environment, and what is declared for all.")] = "",
     live: Annotated[bool, Query(description="Leave imported recordings out.")] = False,
     telemetry: Annotated[bool, Query(description="Include dependencies on telemetry back ends.")] = False,
+    all_variants: Annotated[
+        bool, Query(description="Include variants for tests, examples and local work.")
+    ] = False,
+    at: Annotated[str | None, _moment] = None,
 ) -> Iterator[_Asking]:
-    state = request.app.state
-    with state.reader.asking(env or None, live, telemetry) as graph:
-        yield _Asking(graph, state.reader, (env, live, telemetry), state.max_nodes)
+    state, filter = request.app.state, Filter(env or None, live, telemetry, all_variants)
+    at_ms = _unix_ms(at) if at else None
+    with state.reader.asking(filter, at_ms) as graph:
+        yield _Asking(graph, state.reader, (filter, at_ms), state.max_nodes)
+
+
+def _unix_ms(moment: str, now: int | None = None) -> int:
+    try:
+        return parse_moment(moment, now or now_ms())
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from None
 
 
 Asking = Annotated[_Asking, Depends(_asking)]
@@ -95,10 +108,9 @@ def _route(answer: Callable[..., object]) -> None:
 
 @_route
 def status(asking: Asking) -> Status:
-    """Whether the graph is stale or empty. `revision` changes whenever the graph does."""
+    """Whether the graph is stale or empty. `revision` changes with the graph, aliases and waivers."""
     graph = asking.graph
     revision, health, names = revision_of(graph), graph.health(), asking.names()
-    is_narrowed = graph.filter.environment is not None or graph.filter.live_only
     return {
         "revision": revision,
         "stale": health["stale"],
@@ -106,7 +118,9 @@ def status(asking: Asking) -> Status:
         "environments": asking.remembered("environments", graph.environments),
         "services": names.services,
         "has_declarations": names.has_declarations,
-        "empty_because": None if names.services or is_narrowed else why_empty(graph.store, now_ms()),
+        "empty_because": None
+        if names.services or graph.filter.is_narrowed
+        else why_empty(graph.store, now_ms()),
     }
 
 
@@ -117,7 +131,7 @@ def search(
     limit: Annotated[int, Query(ge=1, le=100)] = 12,
 ) -> list[Match]:
     """What has `text` in its name. Pass a match's `ask_as` as the `name` of another question."""
-    return asking.names().search(asking.graph, text, limit)
+    return asking.names().search(text, limit)
 
 
 @_route
@@ -162,10 +176,7 @@ def changes(
 ) -> Changes:
     """Dependencies, versions and owners that came or went."""
     now = now_ms()
-    try:
-        since_ms, until_ms = parse_moment(since, now), parse_moment(until, now) if until else now
-    except ValueError as error:
-        raise HTTPException(422, str(error)) from None
+    since_ms, until_ms = _unix_ms(since, now), _unix_ms(until, now) if until else now
     if since_ms > until_ms:
         raise HTTPException(422, "`since` must come before `until`.")
     return asking.remembered(

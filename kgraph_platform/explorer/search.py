@@ -1,26 +1,12 @@
-"""Finding things by a part of their name, without resolving the whole estate."""
+"""Finding things by a part of their name."""
 
 from typing import NamedTuple, TypedDict
 
-from kgraph_platform.model.elements import Node
+from kgraph_platform.estate.vocabulary import DATABASE, TABLE
 from kgraph_platform.questions.answers import Questions
-from kgraph_platform.questions.deps import kind_of
-from kgraph_platform.questions.identity.resolver import Resolver
-from kgraph_platform.questions.vocabulary import (
-    ACTORS,
-    DATABASE,
-    DB_SERVER,
-    INTERFACES,
-    NETWORKED,
-    TABLE,
-    TOPIC,
-)
-from kgraph_platform.store.base import search_name
 
-_THINGS = (*ACTORS, TOPIC, *NETWORKED)
-# Not on the map, but they have an impact.
-_OTHERS = ("host", "k8s.node", "cloud.zone", "cloud.region", DATABASE, TABLE, *INTERFACES)
-_TYPES = (*_THINGS, *_OTHERS)
+# These are not on the map, but they have an impact.
+_OTHERS = ("host", "k8s.node", "cloud.zone", "cloud.region", DATABASE, TABLE, "rpc.service", "api.contract")
 
 
 class Match(TypedDict):
@@ -30,48 +16,53 @@ class Match(TypedDict):
 
 
 class _Entry(NamedTuple):
-    folded_name: str
-    node: Node
+    name: str
+    other_names: list[str]
+    match: Match
 
 
 class NameIndex:
     def __init__(self, graph: Questions) -> None:
-        registry = graph.store.required_registry()
-        nodes = filter(graph.filter.shows, graph.store.nodes(list(filter(registry.knows, _TYPES))))
-        self._entries = sorted(
-            (_Entry(search_name(node, registry), node) for node in nodes),
-            key=lambda each: (_TYPES.index(each.node.type), each.folded_name, each.node.id),
-        )
-        self.services = len({name for name, node in self._entries if node.type in ACTORS})
-        """About how many: those of one name count as one."""
+        with graph.viewing() as view:
+            estate, snapshot = view.estate, view.snapshot
+            things = [
+                thing for thing in estate.things.values() if thing.is_listed or thing.id in estate.users
+            ]
+            nodes = snapshot.nodes(list(filter(snapshot.registry.knows, _OTHERS)))
+            others = view.describe(
+                [node for node in nodes if view.filter.shows(node) and node.id not in estate.things]
+            )
+        self._entries = [
+            _Entry(
+                thing.name.casefold(),
+                [
+                    name.casefold()
+                    for name in (
+                        *thing.spellings,
+                        *(node.label for node in (*thing.members, *thing.addresses)),
+                    )
+                ],
+                {"name": thing.name, "kind": thing.kind, "ask_as": thing.name},
+            )
+            for thing in sorted(things, key=lambda thing: (not thing.is_listed, thing.name.casefold()))
+        ]
+        self._entries += [
+            _Entry(other.name.casefold(), [], {"name": other.name, "kind": other.type, "ask_as": other.id})
+            for other in sorted(others, key=lambda other: (_OTHERS.index(other.type), other.name.casefold()))
+        ]
+        self.services = sum(thing.is_listed for thing in things)
         self.has_declarations = any(
-            each.is_declared for _, node in self._entries for each in graph.filter.evidence(node)
+            member.declared for thing in (*things, *others) for member in thing.members
         )
 
-    def search(self, graph: Questions, text: str, limit: int) -> list[Match]:
-        """The name itself first, then names that start with it."""
+    def search(self, text: str, limit: int) -> list[Match]:
+        """The name itself comes first, and then names that start with it."""
         wanted = text.strip().casefold()
-        # A display name may have a scope before it, and a port after it.
-        short = wanted.rpartition("/")[2].partition(":")[0]
-        entries = [each for each in self._entries if wanted in each.folded_name or each.folded_name == short]
-        entries.sort(key=lambda each: (each.folded_name != wanted, not each.folded_name.startswith(wanted)))
-        matches: dict[str, Match] = {}
-        with graph.store.reading():
-            resolver = graph.resolver(whole=False)
-            names = resolver.names
-            for _, node in entries:
-                if node.type in _OTHERS:
-                    matches[node.id] = {"name": names.of(node), "kind": node.type, "ask_as": node.id}
-                for thing in names.stood_for(node):
-                    name = names.of(thing)
-                    matches[thing.id] = {"name": name, "kind": _kind(resolver, thing), "ask_as": name}
-                if len(matches) >= limit:
-                    break
-        return list(matches.values())[:limit]
-
-
-def _kind(resolver: Resolver, thing: Node) -> str:
-    """The map goes by whether anything queries it, which takes too long for each key that is typed."""
-    servers = resolver.graph.named(resolver.graph.name_of(thing), DB_SERVER)
-    is_database = any(each.id == thing.id for server in servers for each in resolver.names.stood_for(server))
-    return "database" if is_database else kind_of(thing)
+        entries = [
+            entry
+            for entry in self._entries
+            if wanted in entry.name
+            or any(wanted in name.rpartition("/")[2] or wanted == name for name in entry.other_names)
+        ]
+        entries.sort(key=lambda entry: (entry.name != wanted, not entry.name.startswith(wanted)))
+        return [entry.match for entry in entries[:limit]]

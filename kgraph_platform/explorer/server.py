@@ -12,12 +12,14 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.estate.snapshot import BeforeLogError
 from kgraph_platform.explorer import routes
 from kgraph_platform.explorer.guard import Guard
 from kgraph_platform.explorer.openapi import Problem, describe
 from kgraph_platform.explorer.reader import Reader
 from kgraph_platform.explorer.settings import ExplorerSettings
-from kgraph_platform.questions.identity.names import AmbiguousNameError, UnknownNameError
+from kgraph_platform.questions.impact import NoImpactError
+from kgraph_platform.questions.view import AmbiguousNameError, UnknownNameError
 from kgraph_platform.serving import bind, serving_http
 from kgraph_platform.settings import Settings
 
@@ -60,6 +62,8 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
     status, problem = 503, Problem(detail=str(error))
     if isinstance(error, UnknownNameError):
         status, problem["choices"] = 404, error.suggestions
+    elif isinstance(error, NoImpactError | BeforeLogError):
+        status = 422
     elif isinstance(error, AmbiguousNameError):
         status, problem["choices"] = 409, error.choices
     elif isinstance(error, RequestValidationError):

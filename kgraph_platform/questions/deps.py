@@ -1,13 +1,9 @@
 """What depends on what."""
 
-from typing import Literal, NotRequired, TypedDict
+from collections.abc import Iterable
+from typing import NotRequired, TypedDict
 
-from kgraph_platform.model.elements import Node
-from kgraph_platform.questions.identity.dependencies import Dependency
-from kgraph_platform.questions.identity.resolver import Resolver
-from kgraph_platform.questions.vocabulary import ADDRESS, DB_SERVER, INTERFACES, RESOURCE, TOPIC
-
-Kind = Literal["service", "database", "topic", "resource", "unresolved"]
+from kgraph_platform.estate.model import Dependency, Estate, Kind, Thing
 
 Row = TypedDict(
     "Row",
@@ -23,26 +19,19 @@ Row = TypedDict(
     },
 )
 
-_KINDS: dict[str, Kind] = {DB_SERVER: "database", TOPIC: "topic", RESOURCE: "resource", ADDRESS: "unresolved"}
 
-
-def kind_of(thing: Node) -> Kind:
-    return "unresolved" if thing.type in INTERFACES else _KINDS.get(thing.type, "service")
-
-
-def row_of(resolver: Resolver, dependency: Dependency) -> Row:
-    relationships = dependency.relationships
+def row_of(estate: Estate, dependency: Dependency) -> Row:
     row: Row = {
-        "from": resolver.names.of(dependency.source),
-        "to": resolver.names.of(dependency.target),
+        "from": estate.name_of(dependency.source),
+        "to": estate.name_of(dependency.target),
         "observed": dependency.observed,
         "declared": dependency.declared,
-        "relationships": relationships,
-        "to_kind": "database" if "queries" in relationships else kind_of(dependency.target),
-        "environments": sorted({each.environment for each in dependency.provenance if each.environment}),
+        "relationships": list(dependency.relationships),
+        "to_kind": dependency.kind,
+        "environments": estate.environments_in(dependency.provenance),
     }
     if dependency.candidates:
-        row["ambiguous"] = sorted(map(resolver.names.of, dependency.candidates))
+        row["ambiguous"] = sorted(map(estate.name_of, dependency.candidates))
     return row
 
 
@@ -50,7 +39,12 @@ def row_order(row: Row) -> tuple[str, str]:
     return row["from"], row["to"]
 
 
-def deps(resolver: Resolver, thing: Node | None) -> list[Row]:
-    dependencies = resolver.dependencies(thing) + (resolver.dependents(thing) if thing else [])
-    unique = {(each.source.id, each.target.id): each for each in dependencies}
-    return sorted((row_of(resolver, each) for each in unique.values()), key=row_order)
+def rows_of(estate: Estate, dependencies: Iterable[Dependency]) -> list[Row]:
+    unique = {(dependency.source, dependency.target): dependency for dependency in dependencies}
+    return sorted((row_of(estate, dependency) for dependency in unique.values()), key=row_order)
+
+
+def deps(estate: Estate, thing: Thing | None) -> list[Row]:
+    if thing is None:
+        return rows_of(estate, estate.dependencies())
+    return rows_of(estate, [*thing.dependencies.values(), *estate.dependents(thing.id)])

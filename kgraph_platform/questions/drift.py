@@ -5,13 +5,10 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import NotRequired, TypedDict, cast
 
-from kgraph_platform.model.elements import Node
+from kgraph_platform.estate.model import Dependency, Estate, Thing, UnusedAlias
 from kgraph_platform.model.provenance import Provenance
 from kgraph_platform.questions.deps import Row, row_of, row_order
-from kgraph_platform.questions.identity.dependencies import Dependency
-from kgraph_platform.questions.identity.resolver import Resolver
-from kgraph_platform.questions.settings import DriftSettings
-from kgraph_platform.questions.vocabulary import SERVICE, UNITS
+from kgraph_platform.questions.settings import DriftSettings, Waiver
 from kgraph_platform.questions.windows import Window
 
 # Comparing names is quadratic, so only so many are compared when no spelling matches outright.
@@ -38,6 +35,9 @@ class LikelyAlias(TypedDict):
     to: str
 
 
+UnusedWaiver = TypedDict("UnusedWaiver", {"from": str, "to": str, "reason": str})
+
+
 class Drift(TypedDict):
     undeclared: list[Finding]
     unseen: list[Finding]
@@ -45,40 +45,67 @@ class Drift(TypedDict):
     likely_aliases: list[LikelyAlias]
     waived: list[Finding]
     ignored: list[Finding]
+    unused_aliases: list[UnusedAlias]
+    unused_waivers: list[UnusedWaiver]
 
 
 def has_findings(report: Drift) -> bool:
     return bool(report["undeclared"] or report["unseen"] or report["unresolved"])
 
 
-def drift(resolver: Resolver, settings: DriftSettings, windows: list[Window]) -> Drift:
+def unused_settings(report: Drift) -> list[str]:
+    """A sentence for each alias or waiver that matches nothing."""
+    return [
+        *(
+            f"The alias from {alias['name']} to {alias['to']}: {alias['problem']}."
+            for alias in report["unused_aliases"]
+        ),
+        *(
+            f"The waiver from {waiver['from']} to {waiver['to']}: no finding matches it."
+            for waiver in report["unused_waivers"]
+        ),
+    ]
+
+
+def drift(estate: Estate, settings: DriftSettings, windows: list[Window]) -> Drift:
     report = Drift(
         undeclared=[],
         unseen=[],
         unresolved=[],
-        likely_aliases=_likely_aliases(resolver),
+        likely_aliases=_likely_aliases(estate),
         waived=[],
         ignored=[],
+        unused_aliases=[alias.copy() for alias in estate.unused_aliases],
+        unused_waivers=[],
     )
-    differing = [each for each in resolver.dependencies() if each.observed != each.declared]
-    rows = [(row_of(resolver, each), each) for each in differing]
-    for row, dependency in sorted(rows, key=lambda each: row_order(each[0])):
-        finding = _finding(resolver, row, dependency, windows)
-        target_names = (row["to"], resolver.graph.name_of(dependency.target))
-        waivers = (
+    differing = (
+        dependency for dependency in estate.dependencies() if dependency.observed != dependency.declared
+    )
+    rows = [(row_of(estate, dependency), dependency) for dependency in differing]
+    used: set[Waiver] = set()
+    for row, dependency in sorted(rows, key=lambda pair: row_order(pair[0])):
+        finding = _finding(row, dependency, estate.things[dependency.source], windows)
+        target_names = (row["to"], estate.things[dependency.target].short_name)
+        waivers = [
             waiver
             for waiver in settings.waivers
             if _matches([waiver.source], row["from"]) and _matches([waiver.to], *target_names)
-        )
+        ]
+        used.update(waivers)
         if dependency.is_unresolved and _matches([*settings.ignore, *settings.also_ignore], *target_names):
             report["ignored"].append(finding)
-        elif waiver := next(waivers, None):
-            finding["reason"] = waiver.reason
+        elif waivers:
+            finding["reason"] = waivers[0].reason
             report["waived"].append(finding)
         elif dependency.is_unresolved:
             report["unresolved"].append(finding)
         else:
             report["undeclared" if row["observed"] else "unseen"].append(finding)
+    report["unused_waivers"] = [
+        {"from": waiver.source, "to": waiver.to, "reason": waiver.reason}
+        for waiver in settings.waivers
+        if waiver not in used
+    ]
     return report
 
 
@@ -87,51 +114,46 @@ def _matches(patterns: list[str], *names: str) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for name, pattern in folded)
 
 
-def _finding(resolver: Resolver, row: Row, dependency: Dependency, windows: list[Window]) -> Finding:
-    finding = cast(Finding, row.copy())
-    members = resolver.things.members(dependency.source)
-    evidence = resolver.graph.filter.evidence
+def _finding(row: Row, dependency: Dependency, caller: Thing, windows: list[Window]) -> Finding:
+    finding = cast(Finding, row)
     if dependency.declared:
         finding["declared_in"] = _spots(dependency.provenance)
         finding["looked_at"] = windows
-        finding["caller_sends_traces"] = _sends_traces(resolver, dependency.source)
+        finding["caller_sends_traces"] = _sends_traces(caller)
     elif not dependency.is_unresolved:
-        workloads = [each for each in members if each.type in UNITS]
-        finding["declare_in"] = _spots(each for member in workloads or members for each in evidence(member))
+        workloads = [member for member in caller.members if member.role == "workload"]
+        finding["declare_in"] = _spots(
+            stated for member in workloads or caller.members for stated in member.provenance
+        )
     return finding
 
 
 def _spots(provenance: Iterable[Provenance]) -> list[Spot]:
-    places = dict.fromkeys((each.source.name, place) for each in provenance for place in each.places)
+    places = dict.fromkeys((stated.source.name, place) for stated in provenance for place in stated.places)
     return [{"source": source, "file": file, "line": line} for source, (file, line) in places]
 
 
-def _sends_traces(resolver: Resolver, thing: Node) -> bool:
-    members = resolver.things.members(thing)
-    return any(resolver.graph.filter.was_observed(each) for each in members if each.type == SERVICE)
+def _sends_traces(thing: Thing) -> bool:
+    return any(member.observed for member in thing.members if member.role == "service")
 
 
-def _likely_aliases(resolver: Resolver) -> list[LikelyAlias]:
+def _likely_aliases(estate: Estate) -> list[LikelyAlias]:
     """A declared thing that sends nothing, beside an undeclared service of nearly its name."""
-    graph = resolver.graph
     silent, undeclared = [], {}
-    for thing in resolver.actors():
-        members = resolver.things.members(thing)
-        if not _sends_traces(resolver, thing):
+    for thing in sorted(estate.listed(), key=lambda thing: thing.name):
+        if not _sends_traces(thing):
             silent.append(thing)
-        elif not any(each.is_declared for member in members for each in graph.filter.evidence(member)):
-            undeclared[_letters(graph.name_of(thing))] = thing
+        elif not any(member.declared for member in thing.members):
+            undeclared[_letters(thing.short_name)] = thing
     can_compare_all = len(silent) * len(undeclared) <= _MAX_COMPARISONS
     aliases: list[LikelyAlias] = []
     for thing in silent:
-        letters = _letters(graph.name_of(thing))
+        letters = _letters(thing.short_name)
         near = [letters] if letters in undeclared else []
         if not near and can_compare_all:
             near = get_close_matches(letters, undeclared, n=1, cutoff=_ALIKE)
-        aliases += [
-            {"name": resolver.names.of(thing), "to": resolver.names.of(undeclared[each])} for each in near
-        ]
-    return sorted(aliases, key=lambda alias: alias["name"])
+        aliases += [{"name": thing.name, "to": undeclared[match].name} for match in near]
+    return aliases
 
 
 def _letters(name: str) -> str:

@@ -18,20 +18,19 @@ _CONTEXT = {
 
 def selected_elements(graph: Questions, name: str | None, depth: int) -> Iterator[Element]:
     """All, or the nodes within `depth` edges of `name` and the edges that lead there. Sorted by id."""
-    store, shows = graph.store, graph.filter.shows
-    with store.reading():
-        if name is None:
-            yield from filter(shows, store.elements())
-            return
-        resolver = graph.resolver(whole=False)
-        frontier = {node.id for node in resolver.things.members(resolver.names.find(name))}
-        node_ids, edges = set(frontier), dict[str, Element]()
+    if name is None:
+        with graph.store.reading():
+            # These formats hold what is stored, so they leave no variant out.
+            yield from filter(graph.filter._replace(all_variants=True).shows, graph.snapshot().elements())
+        return
+    with graph.viewing() as view:
+        frontier = set(view.find(name).member_ids)
+        found = dict[str, Element](view.snapshot.nodes_by_id(frontier))
         for _ in range(depth):
-            touching = [each for each in store.edges_from(frontier) + store.edges_to(frontier) if shows(each)]
-            edges.update({edge.id: edge for edge in touching})
-            frontier = {end for edge in touching for end in (edge.source_id, edge.target_id)} - node_ids
-            node_ids |= frontier
-        yield from sorted((store.get(node_ids) | edges).values(), key=lambda element: element.id)
+            links = view.out(frontier) + view.into(frontier)
+            frontier = {node.id for _, node in links} - found.keys()
+            found |= {element.id: element for link in links for element in link}
+    yield from (found[element_id] for element_id in sorted(found))
 
 
 def jsonl(elements: Iterable[Element]) -> Iterator[str]:
@@ -50,7 +49,7 @@ def _linked_data(element: Element) -> Iterator[dict[str, object]]:
             "environment": environment,
             "place": list(map(str, places)),
         }
-        for source, environment, places in provenance_of(element.attributes)
+        for source, environment, places, _ in provenance_of(element.attributes)
     ]
     described = {"@id": _iri(element.id), "evidence": evidence}
     if isinstance(element, Edge):
@@ -73,7 +72,7 @@ def _linked_data(element: Element) -> Iterator[dict[str, object]]:
 
 def jsonld(elements: Iterable[Element]) -> Iterator[str]:
     separator = f'{{"@context":{canonical_json(_CONTEXT).decode()},"@graph":[\n '
-    for document in (each for element in elements for each in _linked_data(element)):
+    for document in (linked for element in elements for linked in _linked_data(element)):
         yield separator + printable_json(canonical_json(document).decode())
         separator = ","
     yield "]}" if separator == "," else f"{separator}]}}"

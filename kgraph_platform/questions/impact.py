@@ -1,30 +1,26 @@
 """Who is hurt if something goes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple, TypedDict
 
+from kgraph_platform.errors import KgraphError
+from kgraph_platform.estate.model import Dependency, Estate, Thing
+from kgraph_platform.estate.scopes import Location, can_be_same
+from kgraph_platform.estate.vocabulary import DATABASE, FOLDER, TABLE
 from kgraph_platform.model.elements import Node
-from kgraph_platform.questions.identity.dependencies import Dependency
-from kgraph_platform.questions.identity.resolver import Resolver
-from kgraph_platform.questions.identity.scopes import Location, can_be_same
-from kgraph_platform.questions.identity.things import distinct
-from kgraph_platform.questions.owners import ownership
-from kgraph_platform.questions.vocabulary import (
-    ACTORS,
-    DATABASE,
-    DB_SERVER,
-    FOLDER,
-    INTERFACES,
-    SERVICE,
-    TABLE,
-    THINGS,
-    TOPIC,
-    UNITS,
-)
+from kgraph_platform.questions.view import View
 
-# Past this many, reading the whole estate at once is faster than reading it name by name.
-_WIDE = 500
+_MACHINES = {"host", "k8s.node"}
+_HOLDING = ("runs", "contains")
+
+
+class NoImpactError(KgraphError):
+    def __init__(self, thing: Thing) -> None:
+        super().__init__(
+            f"'{thing.name}' is only a {thing.type.removeprefix('code.')} in the graph, and no service is "
+            "tied to it. So kgraph cannot tell who depends on it. `kgraph deps` lists what it knows."
+        )
 
 
 class Hurt(TypedDict):
@@ -36,163 +32,169 @@ class Hurt(TypedDict):
     observed: bool
 
 
-class _Step(NamedTuple):
-    path: tuple[Node, ...]
-    """What it passes, ending with the one that is hurt."""
+class _Path(NamedTuple):
+    things: tuple[Thing, ...]
+    """It ends with the one that is hurt."""
     synchronous: bool = True
     observed: bool = True
 
-    def then(self, step: "_Step") -> "_Step":
-        return _Step(
-            self.path + step.path, self.synchronous and step.synchronous, self.observed and step.observed
+    def then(self, step: "_Path") -> "_Path":
+        return _Path(
+            self.things + step.things, self.synchronous and step.synchronous, self.observed and step.observed
         )
 
-    @property
     def rank(self) -> tuple[bool, bool, list[str]]:
         """Of the shortest paths, show one that was seen, and then one that hurts at once."""
-        return not self.observed, not self.synchronous, [node.id for node in self.path]
+        return not self.observed, not self.synchronous, [thing.id for thing in self.things]
 
 
-def impact(
-    resolver: Resolver, lost: list[Node], only_observed: bool, whole_estate: Callable[[], Resolver]
-) -> list[Hurt]:
-    """`lost` is several nodes only when they are one machine under several types."""
-    lazy, name_of = resolver, resolver.names.of
-    reached = {node.id for node in lost}
-    frontier, distance = [_Step((node,)) for node in lost], 0
+def impact(view: View, name: str, only_observed: bool) -> list[Hurt]:
+    lost = view.find_all(name)
+    # A host and a Kubernetes node of one name are one machine.
+    if len(lost) > 1 and sorted(thing.type for thing in lost) != sorted(_MACHINES):
+        view.find(name)
+    reached, topics = {thing.id for thing in lost}, set[tuple[str, bool]]()
+    onward = [_Path((thing,)).then(step) for thing in lost for step in _first_steps(view, thing)]
+    if not (onward or _can_have_users(view, lost[0])):
+        raise NoImpactError(lost[0])
     hurt: list[Hurt] = []
-    while frontier:
+    distance = 0
+    while onward:
         distance += 1
+        frontier = []
+        for path in sorted(onward, key=_Path.rank):
+            if (end := path.things[-1]).id not in reached and (path.observed or not only_observed):
+                reached.add(end.id)
+                frontier.append(path)
+                hurt.append(_hurt(path, distance))
         onward = [
-            way.then(step)
-            for way in frontier
-            for step in _steps(resolver, way.path[-1])
-            if step.path[-1].id not in reached and (step.observed or not only_observed)
+            path.then(step)
+            for path in frontier
+            for step in _steps(view.estate, path, topics)
+            if step.things[-1].id not in reached
         ]
-        best = {way.path[-1].id: way for way in sorted(onward, key=lambda way: way.rank, reverse=True)}
-        reached.update(best)
-        frontier = list(best.values())
-        if resolver is lazy and len(reached) > _WIDE:
-            resolver = whole_estate()
-        hurt += [
-            {
-                "name": resolver.names.of(way.path[-1]),
-                "distance": distance,
-                "path": [(resolver.names.of if node.type in THINGS else name_of)(node) for node in way.path],
-                "owners": ownership(resolver, way.path[-1])["owners"],
-                "synchronous": way.synchronous,
-                "observed": way.observed,
-            }
-            for way in frontier
-        ]
-    return sorted(hurt, key=lambda each: (each["distance"], each["name"]))
+    return sorted(hurt, key=lambda found: (found["distance"], found["name"]))
 
 
-def _steps(resolver: Resolver, node: Node) -> Iterator[_Step]:
-    if node.type in (DATABASE, TABLE):
-        yield from _users_of_data(resolver, node)
-    elif node.type in THINGS:
-        yield from _dependents(resolver, node)
-        yield from _consumers(resolver, node)
-        for topic in resolver.things.members(node) if node.type == TOPIC else ():
-            yield from _along(resolver, topic, "mentions_topic")
-    elif node.type in INTERFACES:
-        yield from _along(resolver, node, "invokes", "depends_on")
-    else:
-        yield from _residents(resolver, node)
+def _hurt(path: _Path, distance: int) -> Hurt:
+    return {
+        "name": path.things[-1].name,
+        "distance": distance,
+        "path": [thing.name for thing in path.things],
+        "owners": list(path.things[-1].owners.teams),
+        "synchronous": path.synchronous,
+        "observed": path.observed,
+    }
 
 
-def _dependents(resolver: Resolver, thing: Node) -> Iterator[_Step]:
-    for dependency in resolver.dependents(thing):
-        relationships = dependency.relationships
-        if _is_messaging_pair(dependency) and relationships == ["publishes_to"]:
-            continue
-        # Without its topic a producer fails at once, while a consumer only waits.
-        synchronous = dependency.target.type != TOPIC or "publishes_to" in relationships
-        through = () if dependency.target.id == thing.id else (dependency.target,)
-        yield _Step((*through, dependency.source), synchronous, dependency.observed)
+def _steps(estate: Estate, path: _Path, followed_topics: set[tuple[str, bool]]) -> Iterator[_Path]:
+    """Dependencies are followed backwards, and messages forwards, since consumers lose their input."""
+    thing, things = path.things[-1], estate.things
+    for dependency in estate.dependents(thing.id):
+        if not (_is_messaging_pair(dependency) and dependency.relationships == ["publishes_to"]):
+            # Without its topic a producer fails at once, while a consumer only waits.
+            is_synchronous = dependency.target_role != "topic" or "publishes_to" in dependency.relationships
+            through = () if dependency.target == thing.id else (things[dependency.target],)
+            yield _Path((*through, things[dependency.source]), is_synchronous, dependency.observed)
+    for sending in thing.dependencies.values():
+        topic = (sending.target, path.observed and sending.observed)
+        if _is_messaging_pair(sending):
+            yield _Path((things[sending.target],), False, sending.observed)
+        elif "publishes_to" in sending.relationships and topic not in followed_topics:
+            # A topic's other producers would only reach the same consumers again.
+            followed_topics.add(topic)
+            for reading in estate.dependents(sending.target):
+                if "consumes_from" in reading.relationships:
+                    ends = things[sending.target], things[reading.source]
+                    yield _Path(ends, False, sending.observed and reading.observed)
 
 
 def _is_messaging_pair(dependency: Dependency) -> bool:
-    return dependency.target.type != TOPIC and "publishes_to" in dependency.relationships
+    return dependency.target_role != "topic" and "publishes_to" in dependency.relationships
 
 
-def _consumers(resolver: Resolver, producer: Node) -> Iterator[_Step]:
-    """Messages flow from producer to consumer, and so does the lack of them."""
-    for sending in resolver.dependencies(producer):
-        if _is_messaging_pair(sending):
-            yield _Step((sending.target,), False, sending.observed)
-        elif "publishes_to" in sending.relationships:
-            for reading in resolver.dependents(sending.target):
-                if "consumes_from" in reading.relationships:
-                    yield _Step(
-                        (sending.target, reading.source), False, sending.observed and reading.observed
-                    )
+def _first_steps(view: View, thing: Thing) -> Iterator[_Path]:
+    if view.is_in_estate(thing):
+        yield from _steps(view.estate, _Path((thing,)), set())
+    if thing.role == "topic":
+        yield from _users(view, thing.member_ids, "mentions_topic")
+    elif thing.role == "interface":
+        yield from _users(view, [thing.id], "invokes", "depends_on")
+    elif thing.type == FOLDER:
+        yield from _users(view, [thing.id], "built_from")
+    elif thing.type == TABLE:
+        yield from _users_of_table(view, thing)
+    elif thing.type == DATABASE:
+        yield from _users_of_database(view, thing)
+    elif not view.is_in_estate(thing):
+        yield from _residents(view, thing)
 
 
-def _users_of_data(resolver: Resolver, node: Node) -> Iterator[_Step]:
-    graph = resolver.graph
-    if node.type == TABLE:
-        for database in graph.sources(node, "contains", DATABASE):
-            yield from (_Step((database,)).then(step) for step in _users_of_data(resolver, database))
-        # A schema file says nothing of servers, so its tables belong to what is built from its folder.
-        for folder in graph.sources(node, "contains", FOLDER):
-            nearest = (
-                steps
-                for each in _upwards(resolver, folder)
-                if (steps := list(_along(resolver, each, "built_from")))
-            )
-            yield from next(nearest, [])
-        return
-    # A crawled server has no scope, while each caller's spans may give that host one.
-    servers = [
-        namesake
-        for server in graph.sources(node, "contains", DB_SERVER)
-        for namesake in graph.named(graph.name_of(server), DB_SERVER)
-        if can_be_same(Location.of(server).comparable_parts(), Location.of(namesake).comparable_parts())
-    ]
-    for server in distinct(thing for each in servers for thing in resolver.names.stood_for(each)):
-        for dependency in resolver.dependents(server):
-            # A client that names databases there, but not this one, is not hurt. One that names none may be.
-            hosts = {graph.name_of(support.end) for support in dependency.support}
-            named = {
-                graph.name_of(database)
-                for member in resolver.things.members(dependency.source)
-                for database in graph.targets(member, "queries", DATABASE)
-                if database.attributes["db.server.name"] in hosts
-            }
-            if not named or graph.name_of(node) in named:
-                yield _Step((dependency.source,), observed=dependency.observed)
+def _can_have_users(view: View, thing: Thing) -> bool:
+    """Whether an empty answer says anything. It does not for a folder, a document or a team."""
+    relationships = view.snapshot.registry.relationships
+    holdings = [ends for name in _HOLDING for ends in relationships[name].endpoints]
+    types = {name for name, role in view.snapshot.vocabulary.roles.items() if role in ("service", "workload")}
+    while holders := {holder for holder, held in holdings if held in types} - types:
+        types |= holders
+    return bool(thing.role) or thing.type in (DATABASE, TABLE, *types)
 
 
-def _upwards(resolver: Resolver, folder: Node) -> Iterator[Node]:
+def _users(view: View, node_ids: Collection[str], *relationships: str) -> Iterator[_Path]:
+    for edge, node in view.into(node_ids, *relationships):
+        for user in view.things_at(node, edge):
+            if user.is_listed:
+                yield _Path((user,), observed=view.filter.was_observed(edge))
+
+
+def _users_of_table(view: View, table: Thing) -> Iterator[_Path]:
+    for _, holder in view.into([table.id], "contains"):
+        if holder.type == DATABASE:
+            (database,) = view.describe([holder])
+            yield from map(_Path((database,)).then, _users_of_database(view, database))
+        else:
+            # A schema file says nothing of servers, so its tables belong to what is built from its folder.
+            builders = (list(_users(view, [folder.id], "built_from")) for folder in _upwards(view, holder))
+            yield from next(filter(None, builders), [])
+
+
+def _upwards(view: View, folder: Node) -> Iterator[Node]:
     path, repository = (
         PurePosixPath(folder.attributes["code.folder.path"]),
         folder.attributes["code.repository"],
     )
-    for each in (path, *path.parents):
-        namesakes = resolver.graph.named(str(each), FOLDER)
-        yield from (node for node in namesakes if node.attributes["code.repository"] == repository)
+    for above in (path, *path.parents):
+        for node in view.snapshot.nodes_named([str(above)]):
+            if node.type == FOLDER and node.attributes["code.repository"] == repository:
+                yield node
 
 
-def _residents(resolver: Resolver, place: Node) -> Iterator[_Step]:
+def _users_of_database(view: View, database: Thing) -> Iterator[_Path]:
+    estate, role = view.estate, view.snapshot.vocabulary.role
+    # A crawled server has no scope, while each caller's spans may give that host one.
+    servers = {
+        thing_id
+        for _, server in view.into([database.id], "contains")
+        for namesake in view.snapshot.nodes_named([Location.of(server).host])
+        if role(namesake.id) == "server"
+        and can_be_same(Location.of(server).comparable_parts(), Location.of(namesake).comparable_parts())
+        for thing_id in estate.by_node.get(namesake.id, ())
+    }
+    for dependency in (dependency for server in sorted(servers) for dependency in estate.dependents(server)):
+        # A client that names databases there, but not this one, is not hurt. One that names none may be.
+        if not dependency.databases or database.short_name in dependency.databases:
+            yield _Path((estate.things[dependency.source],), observed=dependency.observed)
+
+
+def _residents(view: View, place: Thing) -> Iterator[_Path]:
     """What runs on a host, node, zone or the like, or on anything that it holds."""
-    graph = resolver.graph
-    seen, unvisited = {place.id}, [(place, True)]
-    while unvisited:
-        holder, observed = unvisited.pop()
-        for edge, node in graph.out(holder, "runs") + graph.out(holder, "contains"):
-            is_seen = observed and graph.filter.was_observed(edge)
-            if node.type in (SERVICE, *UNITS):
-                yield _Step((resolver.things.of(node),), observed=is_seen)
-            elif node.id not in seen and not node.type.startswith(("service.", "process")):
-                seen.add(node.id)
-                unvisited.append((node, is_seen))
-
-
-def _along(resolver: Resolver, node: Node, *relationships: str) -> Iterator[_Step]:
-    graph = resolver.graph
-    for edge, user in (link for each in relationships for link in graph.into(node, each)):
-        if user.type in ACTORS:
-            observed = graph.filter.was_observed(edge)
-            yield _Step((resolver.things.of(user),), observed=observed)
+    visited, holders = {place.id}, {place.id: True}
+    while holders:
+        held: dict[str, bool] = {}
+        for edge, node in view.out(holders, *_HOLDING):
+            is_observed = holders[edge.source_id] and view.filter.was_observed(edge)
+            if view.snapshot.vocabulary.role(node.id) in ("service", "workload"):
+                yield from (_Path((thing,), observed=is_observed) for thing in view.things_at(node, edge))
+            elif node.id not in visited and not node.type.startswith(("service.", "process")):
+                held[node.id] = held.get(node.id) or is_observed
+        visited.update(holders := held)

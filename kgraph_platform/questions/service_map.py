@@ -1,14 +1,10 @@
 """Things and their dependencies, for drawing and for export."""
 
+from collections.abc import Iterable
 from typing import Literal, TypedDict
 
-from kgraph_platform.model.elements import Node
-from kgraph_platform.questions.deps import Kind, Row, kind_of, row_of, row_order
-from kgraph_platform.questions.identity.dependencies import Dependency
-from kgraph_platform.questions.identity.resolver import Resolver
-from kgraph_platform.questions.identity.things import distinct
-from kgraph_platform.questions.owners import ownership
-from kgraph_platform.questions.vocabulary import RESOURCE
+from kgraph_platform.estate.model import Dependency, Estate, Kind, Thing
+from kgraph_platform.questions.deps import Row, rows_of
 
 
 class CatalogEntry(TypedDict):
@@ -34,55 +30,60 @@ class ServiceMap(TypedDict):
     dependencies: list[Row]
 
 
-def service_map(resolver: Resolver, centre: Node | None, depth: int) -> ServiceMap:
-    dependencies = _around(resolver, centre, depth) if centre else resolver.dependencies()
-    ends = [end for each in dependencies for end in (each.source, each.target)]
-    brokers = {broker.id for each in dependencies for broker in each.brokers}
+def service_map(estate: Estate, centre: Thing | None, depth: int) -> ServiceMap:
+    if centre:
+        return map_of(estate, [centre], _around(estate, centre, depth))
+    dependencies = list(estate.dependencies())
     # A broker that its topics stand for would be drawn alone, as if nothing used it.
-    unconnected = [centre] if centre else [each for each in resolver.actors() if each.id not in brokers]
-    queried = {each.target.id for each in dependencies if "queries" in each.relationships}
-    seen = {each.target.id for each in dependencies if each.observed}
-    nodes: list[MapNode] = []
-    for thing in distinct([*ends, *unconnected]):
-        provenance = [
-            each
-            for member in resolver.things.members(thing)
-            for each in resolver.graph.filter.evidence(member)
-        ]
-        nodes.append(
-            {
-                "name": resolver.names.of(thing),
-                "id": thing.id,
-                "kind": "database" if thing.id in queried else kind_of(thing),
-                "owners": ownership(resolver, thing)["owners"],
-                "observed": thing.id in seen or any(not each.is_declared for each in provenance),
-                "declared": any(each.is_declared for each in provenance),
-                "catalog": _catalog_entry(resolver.things.members(thing)),
-            }
-        )
-    rows = sorted((row_of(resolver, each) for each in dependencies), key=row_order)
-    return {"nodes": sorted(nodes, key=lambda node: node["name"]), "dependencies": rows}
+    brokers = {broker for dependency in dependencies for broker in dependency.brokers}
+    return map_of(estate, (thing for thing in estate.listed() if thing.id not in brokers), dependencies)
 
 
-def _catalog_entry(members: list[Node]) -> CatalogEntry | None:
-    for member in members:
-        stated_type, lifecycle = map(member.attributes.get, ("catalog.type", "catalog.lifecycle"))
-        if stated_type or lifecycle:
-            kind: Literal["Component", "Resource"] = "Resource" if member.type == RESOURCE else "Component"
-            return {"kind": kind, "type": stated_type, "lifecycle": lifecycle}
-    return None
+def map_of(estate: Estate, things: Iterable[Thing], dependencies: list[Dependency]) -> ServiceMap:
+    """These things, these dependencies, and whatever is at their ends."""
+    ends = {end for dependency in dependencies for end in (dependency.source, dependency.target)}
+    shown = {end: estate.things[end] for end in ends} | {thing.id: thing for thing in things}
+    seen = {dependency.target for dependency in dependencies if dependency.observed}
+    nodes: list[MapNode] = [
+        {
+            "name": thing.name,
+            "id": thing.id,
+            "kind": thing.kind,
+            "owners": list(thing.owners.teams),
+            "observed": thing.id in seen or any(member.observed for member in thing.members),
+            "declared": any(member.declared for member in thing.members),
+            "catalog": _catalog_entry(thing),
+        }
+        for thing in sorted(shown.values(), key=lambda thing: thing.name)
+    ]
+    return {"nodes": nodes, "dependencies": rows_of(estate, dependencies)}
 
 
-def _around(resolver: Resolver, centre: Node, depth: int) -> list[Dependency]:
+def _catalog_entry(thing: Thing) -> CatalogEntry | None:
+    stated_type, lifecycle = map(thing.attributes.get, ("catalog.type", "catalog.lifecycle"))
+    if not (stated_type or lifecycle):
+        return None
+    is_resource = any(member.type == "catalog.resource" for member in thing.members)
+    return {"kind": "Resource" if is_resource else "Component", "type": stated_type, "lifecycle": lifecycle}
+
+
+def _around(estate: Estate, centre: Thing, depth: int) -> list[Dependency]:
     """What it depends on and what depends on it, each followed in its own direction only."""
-    found: dict[tuple[str, str], Dependency] = {}
-    for step, far_end in ((resolver.dependencies, "target"), (resolver.dependents, "source")):
+    found: list[Dependency] = []
+    for is_forwards in (True, False):
         frontier, visited = [centre], {centre.id}
         for _ in range(depth):
-            reached = [dependency for thing in frontier for dependency in step(thing)]
-            found.update({(each.source.id, each.target.id): each for each in reached})
-            frontier = distinct(end for each in reached if (end := getattr(each, far_end)).id not in visited)
-            visited.update(thing.id for thing in frontier)
-            if not frontier:
-                break
-    return list(found.values())
+            reached = [
+                dependency
+                for thing in frontier
+                for dependency in (
+                    thing.dependencies.values() if is_forwards else estate.dependents(thing.id)
+                )
+            ]
+            found += reached
+            ends = {
+                dependency.target if is_forwards else dependency.source for dependency in reached
+            } - visited
+            visited |= ends
+            frontier = [estate.things[end] for end in ends]
+    return found

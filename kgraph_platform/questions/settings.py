@@ -1,12 +1,11 @@
-"""The `[identity]` and `[drift]` settings."""
+"""The `[drift]` settings."""
 
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field
 
+from kgraph_platform.estate.settings import Justified, Text
 from kgraph_platform.settings import Section
-
-_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 # Cloud metadata services and link-local addresses, which SDKs probe at start-up.
 DEFAULT_IGNORED = (
@@ -21,34 +20,16 @@ DEFAULT_IGNORED = (
 )
 
 
-class _Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
-
-    reason: _Text
-
-
-class Alias(_Entry):
-    name: _Text
-    """A service, a workload, a host or `host:port`."""
-    to: _Text
-
-
-class Waiver(_Entry):
+class Waiver(Justified):
     """Both ends are patterns over display names."""
 
-    source: _Text = Field(alias="from")
-    to: _Text
-
-
-class IdentitySettings(Section):
-    table: ClassVar[str] = "identity"
-
-    aliases: tuple[Alias, ...] = ()
+    source: Text = Field(alias="from")
+    to: Text
 
 
 class DriftSettings(Section):
     table: ClassVar[str] = "drift"
 
-    ignore: tuple[_Text, ...] = DEFAULT_IGNORED
-    also_ignore: tuple[_Text, ...] = ()
+    ignore: tuple[Text, ...] = DEFAULT_IGNORED
+    also_ignore: tuple[Text, ...] = ()
     waivers: tuple[Waiver, ...] = ()

@@ -2,9 +2,10 @@
 
 from typing import TypedDict
 
+from kgraph_platform.estate.filter import Filter
+from kgraph_platform.estate.snapshot import Snapshot
 from kgraph_platform.model.provenance import LIVE
-from kgraph_platform.questions.graph import Filter
-from kgraph_platform.store.base import SOURCE_RECORDS, STATUS_RECORDS, GraphStore
+from kgraph_platform.store.base import STATUS_RECORDS
 
 
 class Window(TypedDict):
@@ -13,14 +14,16 @@ class Window(TypedDict):
     until_unix_ms: int
 
 
-def trace_windows(store: GraphStore, filter: Filter, ttl_ms: int) -> list[Window]:
+def trace_windows(snapshot: Snapshot, filter: Filter, ttl_ms: int) -> list[Window]:
     """Live traces reach back one TTL, or to the first of them."""
     windows: list[Window] = [
         {"source": name, "from_unix_ms": record["from_unix_ms"], "until_unix_ms": record["until_unix_ms"]}
-        for name, record in store.records(SOURCE_RECORDS).items()
+        for name, record in snapshot.source_records().items()
         if record["kind"] == "import" and not filter.live_only
     ]
+    store = snapshot.store
     if until_ms := (store.record(STATUS_RECORDS, "lifecycle") or {}).get("last_evidence_at_unix_ms"):
+        until_ms = min(until_ms, snapshot.at_ms or until_ms)
         # The store's log starts with the store, unless it was trimmed, and then the store is older.
         log = store.log_position()
         from_ms = max(until_ms - ttl_ms, 0 if log.trimmed_through else log.complete_since_ms)

@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 from kgraph_platform.closing import Closing
 from kgraph_platform.durations import NS_PER_MS, PositiveSeconds
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.model.elements import Edge, Element, Node
+from kgraph_platform.model.elements import Edge, Element, Node, type_of
 from kgraph_platform.model.events import Event
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.settings import Section
@@ -22,6 +22,8 @@ Role = Literal["reader", "writer", "migrator"]
 # Kinds of record that are kept beside the graph.
 SOURCE_RECORDS = "source"
 STATUS_RECORDS = "status"
+
+_LOG_PAGE = 5_000
 
 
 class StoreSettings(Section):
@@ -113,6 +115,20 @@ class GraphStore(Closing):
     @abstractmethod
     def changes_since(self, at_ms: int) -> Iterator[Change]:
         """In the order in which they happened."""
+
+    def changes_of(self, element_ids: Collection[str]) -> list[Change]:
+        """All that the log holds of these elements, in the order in which it happened."""
+        return [change for change in self.changes_since(0) if change.element_id in element_ids]
+
+    def changed_ids(self, after: int, node_types: Collection[str]) -> Iterator[tuple[str, str | None]]:
+        """The nodes of these types that changed after an entry, and the edges from them with their source."""
+        while page := self.changes_after(after, _LOG_PAGE):
+            after = page[-1].sequence
+            for change in page:
+                element = change.after or change.before
+                source_id = element.source_id if isinstance(element, Edge) else None
+                if type_of(source_id or change.element_id) in node_types:
+                    yield change.element_id, source_id
 
     @abstractmethod
     def trim_log(self, before_ms: int, max_entries: int) -> None: ...

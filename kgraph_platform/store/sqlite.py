@@ -219,6 +219,18 @@ class SqliteStore(GraphStore):
             f"{_CHANGES} INDEXED BY changes_by_time WHERE at_ms >= ? ORDER BY sequence", at_ms
         )
 
+    def changes_of(self, element_ids: Collection[str]) -> list[Change]:
+        query = f"{_CHANGES} WHERE element_id {_ANY_OF} ORDER BY sequence"
+        return list(self._changes(query, _json(list(element_ids))))
+
+    def changed_ids(self, after: int, node_types: Collection[str]) -> Iterator[tuple[str, str | None]]:
+        node_id = "coalesce(source_id, element_id)"
+        query = (
+            "SELECT element_id, source_id FROM changes "
+            f"WHERE sequence > ? AND substr({node_id}, 1, instr({node_id}, ':') - 1) {_ANY_OF}"
+        )
+        return self.database.rows(query, after, _json(list(node_types)))
+
     def _changes(self, query: str, *parameters: object) -> Iterator[Change]:
         for sequence, at_ms, element_id, source_id, target_id, *states in self.database.rows(
             query, *parameters

@@ -151,7 +151,8 @@ def test_an_edge_declared_for_production_and_seen_in_staging_reads_as_that(kgrap
 
     assert pairs(kgraph.json("drift", "--env", "production")["unseen"]) == {"a -> b"}
     assert pairs(kgraph.json("drift", "--env", "staging")["undeclared"]) == {"a -> b"}
-    assert "production, staging" in kgraph("deps", "--env", "prod").stderr
+    assert "production, staging" in kgraph("deps", "--env", "live").stderr
+    assert kgraph.json("drift", "--env", "PROD") == kgraph.json("drift", "--env", "production")
 
 
 def test_why_gives_sources_places_times_and_reasons(shop):
@@ -195,8 +196,8 @@ def test_changes_name_what_came_and_went_and_fold_pods_away(kgraph):
             ("removed", "version", "api", "1"),
             ("removed", "dependency", "api", "old"),
             ("removed", "service", "old", ""),
-            ("came and went", "dependency", "api", "brief"),
-            ("came and went", "service", "brief", ""),
+            *((change, "dependency", "api", "brief") for change in ("added", "removed")),
+            *((change, "service", "brief", "") for change in ("added", "removed")),
             ("changed", "dependency", "api", "kept"),
             ("added", "owner", "api", "core"),
         }
@@ -217,10 +218,3 @@ def test_the_python_api_answers_as_the_commands_do(shop):
         with pytest.raises(UnknownNameError) as raised:
             graph.owners("stok")
     assert raised.value.suggestions == ["stock"]
-
-
-@pytest.mark.parametrize("name", ["db", "z1", "purchase"])
-def test_a_wide_impact_changes_to_the_whole_estate_and_not_its_answer(shop, monkeypatch, name):
-    narrow = shop.json("impact", name)
-    monkeypatch.setattr("kgraph_platform.questions.impact._WIDE", 0)
-    assert shop.json("impact", name) == narrow

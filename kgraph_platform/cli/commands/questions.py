@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kgraph_platform.cli import answers
-from kgraph_platform.cli.asking import explain_emptiness, question
+from kgraph_platform.cli.asking import explain_emptiness, question, unix_ms
 from kgraph_platform.cli.output import CHECK_FOUND_SOMETHING, json_option, moment, note, print_json
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ def deps(graph: "Questions", name: str | None, as_json: bool) -> None:
     rows = graph.deps(name)
     (print_json if as_json else answers.print_deps)(rows)
     if not rows and name:
-        note(f"No dependency from or to {name} is known. `kgraph show` lists what else is.")
+        kind = graph.show(name)["kind"]
+        note(f"No dependency from or to the {kind} {name} is known. `kgraph show` lists what else is.")
     elif not rows:
         explain_emptiness(graph)
 
@@ -51,14 +52,14 @@ def impact(graph: "Questions", name: str, observed: bool, as_json: bool) -> None
 
 
 def _started_after(graph: "Questions", name: str) -> list[str]:
-    from kgraph_platform.questions.identity.names import AmbiguousNameError
+    from kgraph_platform.questions.view import AmbiguousNameError
 
     try:
         neighbours = graph.show(name)["neighbours"]
     except AmbiguousNameError:
         return []
-    ordered = (each for each in neighbours if each["relationship"] == "starts_after")
-    return [later for each in ordered if each["direction"] == "in" for later in each["names"]]
+    ordered = (group for group in neighbours if group["relationship"] == "starts_after")
+    return [later for group in ordered if group["direction"] == "in" for later in group["names"]]
 
 
 @click.command()
@@ -87,7 +88,7 @@ def drift(graph: "Questions", check: bool, as_json: bool) -> None:
     from kgraph_platform.questions.drift import has_findings
     from kgraph_platform.store.base import SOURCE_RECORDS
 
-    if check and not graph.store.counts():
+    if check and not (graph.store.counts() if graph.at_unix_ms is None else graph.owners()):
         raise click.ClickException("The graph is empty, so a check of it would prove nothing.")
     report = graph.drift()
     (print_json if as_json else answers.print_drift)(report)
@@ -115,32 +116,23 @@ def why(graph: "Questions", name: str, target: str | None, as_json: bool) -> Non
         note(f"Nothing shows that {name} depends directly on {target}. `kgraph impact` finds longer paths.")
 
 
-def _unix_ms(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
-    from kgraph_platform.durations import parse_moment
-    from kgraph_platform.store.base import now_ms
-
-    try:
-        return None if text is None else parse_moment(text, now_ms())
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-
-
 @click.command()
 @click.option(
     "--since",
     default="24h",
     show_default=True,
-    callback=_unix_ms,
+    callback=unix_ms,
     metavar="WHEN",
     help="Like 2h, or an ISO 8601 time.",
 )
-@click.option("--until", callback=_unix_ms, metavar="WHEN", help="[default: now]")
+@click.option("--until", callback=unix_ms, metavar="WHEN", help="[default: now]")
 @json_option
 @question
 def changes(graph: "Questions", since: int, until: int | None, as_json: bool) -> None:
     """List dependencies, versions and owners that came or went."""
-    if until is not None and until < since:
-        raise click.UsageError("--until is before --since.")
+    for flag, end in (("--until", until), ("--at", graph.at_unix_ms)):
+        if end is not None and end < since:
+            raise click.UsageError(f"{flag} is before --since.")
     report = graph.changes(since, until)
     (print_json if as_json else answers.print_changes)(report)
     if not report["complete"]:

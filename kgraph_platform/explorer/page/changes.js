@@ -6,10 +6,10 @@ import { counted, link, moment, muted, named, nameLink, refused, segments, table
 import { selecting } from "./state.js";
 
 const SPANS = [["15m", "15 minutes"], ["2h", "2 hours"], [null, "24 hours"], ["7d", "7 days"]];
-const SIGNS = { added: "+", removed: "−", changed: "~", "came and went": "±" };
+const SIGNS = { added: "+", removed: "−", changed: "~" };
 
 function what({ change, subject, name, value }) {
-  const isGone = change === "removed" || change === "came and went";
+  const isGone = change === "removed";
   if (subject === "service") return isGone ? named(name) : nameLink(name);
   if (subject !== "dependency") return [nameLink(name), " ", html("code", {}, value)];
   const pair = [named(name), " → ", named(value)];
@@ -26,8 +26,8 @@ function listing(report) {
       html("p", { class: "muted" }, `${counted(report.changes.length, "change")}.`, folded),
       report.changes.length > 0 &&
         table(["When", "Change", "Of", "What", "Evidence"], report.changes.toReversed(), (each) => [
-          html("time", {}, each.at_unix_ms ? moment(each.at_unix_ms) : "indirectly"),
-          tag(`${SIGNS[each.change]} ${each.change}`, each.change.split(" ")[0]),
+          html("time", {}, moment(each.at_unix_ms)),
+          tag(`${SIGNS[each.change]} ${each.change}`, each.change),
           each.subject,
           what(each),
           muted(each.detail),

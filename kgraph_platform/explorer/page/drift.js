@@ -32,6 +32,10 @@ function group(title, meaning, heads, rows, cells) {
 export function driftSheet(report, hasDeclarations) {
   const windows = (report.unseen[0]?.looked_at ?? []).map((each) => [named(each.source), `, ${period(each)}`]);
   const aside = [...report.waived, ...report.ignored];
+  const unused = [
+    ...report.unused_aliases.map((alias) => [`alias ${alias.name} → ${alias.to}`, alias.problem]),
+    ...report.unused_waivers.map((waiver) => [`waiver ${waiver.from} → ${waiver.to}`, "no finding matches it"]),
+  ];
   return [
     html("h1", {}, "Drift"),
     html("p", { class: "muted" }, findingsIn(report) ? "Where what runs and what was declared disagree." : "What runs and what was declared agree."),
@@ -61,6 +65,8 @@ export function driftSheet(report, hasDeclarations) {
         report.likely_aliases,
         (alias) => [nameLink(alias.name), nameLink(alias.to)],
       ),
+    unused.length > 0 &&
+      group("Unused settings", "Aliases and waivers in kgraph.toml that match nothing.", ["Setting", "Problem"], unused, (row) => row.map((text) => named(text))),
     aside.length > 0 &&
       group("Set aside", "Waived or ignored under [drift] in kgraph.toml.", ["Dependency", "Reason"], aside, (row) => [
         dependency(row),

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 from kgraph_platform.crawler.settings import CrawlSettings, configured_sources
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.estate.settings import IdentitySettings
 from kgraph_platform.explorer.settings import ExplorerSettings
 from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.gremlin.settings import GremlinSettings
@@ -17,7 +18,7 @@ from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.processes.monitoring_settings import MonitoringSettings
-from kgraph_platform.questions.settings import DriftSettings, IdentitySettings
+from kgraph_platform.questions.settings import DriftSettings
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Section, Settings
 from kgraph_platform.store.arango.settings import ArangoSettings

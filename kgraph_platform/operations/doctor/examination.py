@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.masking import configured_secrets, mask
-from kgraph_platform.operations.doctor import configuration, connections, crawled, machine
+from kgraph_platform.operations.doctor import configuration, connections, crawled, machine, names
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.operations.verdict import impatient
 from kgraph_platform.settings import Settings
@@ -24,7 +24,7 @@ def examine() -> list[Finding]:
     except KgraphError as error:
         fix = "Correct the file. Nothing else can be checked without it."
         return [Finding("settings", "failed", str(error), fix), *configuration.variables()]
-    checks = [*configuration.CHECKS, *machine.CHECKS, *connections.CHECKS, *crawled.CHECKS]
+    checks = [*configuration.CHECKS, *machine.CHECKS, *connections.CHECKS, *crawled.CHECKS, *names.CHECKS]
     with suppress(KgraphError):
         checks += connections.source_checks(settings)
     findings = [

@@ -1,28 +1,19 @@
 """Where a name has its meaning, and when two names with missing parts can be the same."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import combinations
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from kgraph_platform.model.elements import Node
-from kgraph_platform.questions.vocabulary import ADDRESS, COMPOSE_UNIT
 
-Parts = Sequence[object]
+# How many parts a platform's scope has. A crawl may add one more, which names a variant.
+_PLATFORMS = {"compose": 1, "k8s": 2}
 
 
-def can_be_same(one: Parts, other: Parts) -> bool:
+def can_be_same(one: Sequence[object], other: Sequence[object]) -> bool:
     """An absent part matches any."""
     return all(not a or not b or a == b for a, b in zip(one, other, strict=True))
-
-
-def fullest(node: Node, namesakes: Iterable[Node], parts: Callable[[Node], Parts]) -> Node:
-    """The most completely identified of the nodes that `node` can be, if all of them can be one."""
-    own = parts(node)
-    fitting = [(each, theirs) for each in namesakes if can_be_same(own, theirs := parts(each))]
-    if not fitting or not all(can_be_same(a, b) for (_, a), (_, b) in combinations(fitting, 2)):
-        return node
-    return min(fitting, key=lambda each: (-sum(map(bool, each[1])), each[0].id))[0]
 
 
 class Scope(NamedTuple):
@@ -30,27 +21,37 @@ class Scope(NamedTuple):
     """`compose`, `k8s`, or for a loopback name `service` or `pod`."""
     parts: tuple[str, ...]
 
-    @classmethod
-    def parse(cls, text: str | None) -> "Scope | None":
+    @staticmethod
+    @lru_cache(4_096)
+    def parse(text: str | None) -> "Scope | None":
         platform, *parts = (text or "").split("/")
-        return cls(platform, tuple(map(unquote, parts))) if platform else None
+        return Scope(platform, tuple(map(unquote, parts))[: _PLATFORMS.get(platform)]) if platform else None
 
     @classmethod
-    def of_unit(cls, unit: Node) -> "Scope":
-        if unit.type == COMPOSE_UNIT:
-            return cls("compose", (unit.attributes["compose.project"],))
-        return cls.of_kubernetes_object(unit)
+    def of(cls, node: Node) -> "Scope":
+        """The scope in which a workload or a Kubernetes object looks names up."""
+        read = node.attributes.get
+        if project := read("compose.project"):
+            return cls("compose", (project,))
+        return cls("k8s", (read("k8s.cluster.name", ""), read("k8s.namespace.name", "")))
 
-    @classmethod
-    def of_kubernetes_object(cls, node: Node) -> "Scope":
-        return cls(
-            "k8s", tuple(node.attributes.get(f"k8s.{part}.name", "") for part in ("cluster", "namespace"))
-        )
+    @property
+    def is_private(self) -> bool:
+        return self.platform not in _PLATFORMS
+
+    @property
+    def index_key(self) -> object:
+        """Scopes that overlap have the same key, unless one of them has none."""
+        return self.parts[-1] or None if self.platform == "k8s" else self
 
     def overlaps(self, other: "Scope | None") -> bool:
         if other is None or self == other:
             return True
         return self.platform == other.platform == "k8s" and can_be_same(self.parts, other.parts)
+
+    def contradicts(self, other: "Scope | None") -> bool:
+        """Whether both state a cluster or a namespace, and these differ."""
+        return other is not None and self.platform == other.platform == "k8s" and not self.overlaps(other)
 
     def __str__(self) -> str:
         return "/".join(filter(None, self.parts))
@@ -65,23 +66,18 @@ class Location(NamedTuple):
 
     @classmethod
     def of(cls, node: Node) -> "Location":
-        host, scope = (
-            ("server.address", "server.scope")
-            if node.type == ADDRESS
-            else ("db.server.name", "db.server.scope")
-        )
-        attributes = node.attributes
-        return cls(attributes[host], attributes.get("server.port"), Scope.parse(attributes.get(scope)))
+        read = node.attributes.get
+        host = read("db.server.name") or read("server.address", "")
+        scope = Scope.parse(read("db.server.scope") or read("server.scope"))
+        is_global = scope and not scope.is_private and "." in host
+        return cls(host, read("server.port"), None if is_global else scope)
 
     @property
     def is_numeric(self) -> bool:
         return ":" in self.host or self.host.replace(".", "").isdecimal()
 
     def shares_port(self, other: "Location") -> bool:
-        return can_be_same([self.port], [other.port])
-
-    def shares_scope(self, other: "Location") -> bool:
-        return self.scope is None or self.scope.overlaps(other.scope)
+        return not self.port or not other.port or self.port == other.port
 
     def in_cluster(self) -> "Location | None":
         """The Kubernetes Service that `name.namespace` or `[pod.]name.namespace.svc[.domain]` would mean."""
@@ -89,8 +85,8 @@ class Location(NamedTuple):
         end = labels.index("svc", 2) if "svc" in labels[2:] else len(labels) if len(labels) == 2 else 0
         return Location(labels[end - 2], self.port, Scope("k8s", ("", labels[end - 1]))) if end else None
 
-    def comparable_parts(self) -> Parts:
-        """For `fullest`. An estate may be described for both Compose and Kubernetes, so these agree."""
+    def comparable_parts(self) -> tuple[object, ...]:
+        """An estate may be described for both Compose and Kubernetes, so their scopes never conflict."""
         platform, parts = self.scope or ("", ())
         cluster, namespace = parts if platform == "k8s" else ("", "")
         return self.port, cluster, namespace, parts if platform != "k8s" else ()

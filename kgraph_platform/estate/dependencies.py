@@ -1,0 +1,292 @@
+"""What one thing depends on, with the evidence and the reasons."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from kgraph_platform.estate.addresses import Addresses, Caller
+from kgraph_platform.estate.graph import Graph, Link
+from kgraph_platform.estate.identity import UNDECIDED, Identity, Resolution, distinct
+from kgraph_platform.estate.memo import memoized
+from kgraph_platform.estate.model import Dependency, Evidence
+from kgraph_platform.estate.scopes import Scope
+from kgraph_platform.estate.vocabulary import DATABASE, NETWORKED, RELATIONSHIPS
+from kgraph_platform.estate.workloads import Member, Workloads
+from kgraph_platform.model.elements import type_of
+
+_CONNECTIONS = ("connects_to", "depends_on")
+
+
+class _Support(NamedTuple):
+    member: Member
+    link: Link
+    reasons: tuple[str, ...]
+
+    @property
+    def is_connection(self) -> bool:
+        return self.link.edge.type in _CONNECTIONS
+
+
+@dataclass
+class _Draft:
+    supports: list[_Support] = field(default_factory=list)
+    candidates: list[str] = field(default_factory=list)
+    brokers: list[str] = field(default_factory=list)
+
+    def declared_connections(self) -> list[_Support]:
+        declared = (
+            (support, [provenance for provenance in support.link.evidence if provenance.is_declared])
+            for support in self.supports
+            if support.is_connection
+        )
+        return [
+            support._replace(link=support.link._replace(evidence=evidence))
+            for support, evidence in declared
+            if evidence
+        ]
+
+
+class Found(NamedTuple):
+    dependencies: dict[str, Dependency]
+    addresses: list[tuple[str, Resolution]]
+    """Each address or server that the thing uses, and where it leads."""
+
+
+class Dependencies:
+    def __init__(
+        self, graph: Graph, workloads: Workloads, identity: Identity, members: Callable[[str], list[Member]]
+    ) -> None:
+        self.memo = graph.memo
+        self.graph = graph
+        self.workloads = workloads
+        self.identity = identity
+        self.members = members
+        self.addresses = Addresses(graph, workloads, identity)
+
+    def of(self, thing: str) -> Found:
+        return _Search(self, thing).run()
+
+    @memoized
+    def topics(self, use: tuple[str, str]) -> frozenset[str]:
+        """Those that a thing has this relationship with."""
+        thing, relationship = use
+        links = (link for member in self.members(thing) for link in self.workloads.out(member, relationship))
+        return frozenset(
+            self.identity.thing_of(link.end) for link in links if self.graph.role(link.end) == "topic"
+        )
+
+    @memoized
+    def offered_at(self, thing: str) -> frozenset[str]:
+        """The addresses that clients name together with a topic or an interface."""
+        return frozenset(
+            link.end for member in self.members(thing) for link in self.graph.into(member.id, "offers")
+        )
+
+
+class _Search:
+    """The search for one thing's dependencies."""
+
+    def __init__(self, estate: Dependencies, thing: str) -> None:
+        self._estate = estate
+        self._graph = graph = estate.graph
+        self._thing = thing
+        members, workloads = estate.members(thing), estate.workloads
+        self._links = [
+            (member, link)
+            for member in members
+            for relationship in RELATIONSHIPS
+            for link in workloads.out(member, relationship)
+        ]
+        deployed = [member for member in members if graph.role(member.id) == "workload"]
+        self._caller = caller = Caller(
+            list(dict.fromkeys(Scope.of(graph.node(member.id)) for member in deployed)),
+            {provenance.source.name for member in deployed for provenance in workloads.evidence(member)},
+        )
+        self._used: set[str] = set()
+        for _, (end, edge, _) in self._links:
+            if edge.type == "calls":
+                caller.callees.update(estate.identity.things_of([end]))
+            elif edge.type == "connects_to" and end in graph.locations and end not in self._used:
+                self._used.add(end)
+                caller.addresses.setdefault(graph.locations[end].host, []).append(end)
+        self._resolved: dict[tuple[str, frozenset[str]], Resolution] = {}
+        self._drafts: dict[str, _Draft] = defaultdict(_Draft)
+
+    def run(self) -> Found:
+        for member, link in self._links:
+            resolution = self._targets(member, link)
+            support = _Support(
+                member, link, self._estate.identity.resolve(member).reasons + resolution.reasons
+            )
+            for target in resolution.things:
+                if target != self._thing:
+                    self._drafts[target].supports.append(support)
+                    self._drafts[target].candidates += resolution.candidates
+        self._join_variants()
+        if not self._graph.filter.telemetry:
+            self._drop_telemetry()
+        self._let_topics_stand_for_brokers()
+        dependencies = {
+            target: self._finish(target, draft) for target, draft in self._drafts.items() if draft.supports
+        }
+        return Found(dependencies, [(address, found) for (address, _), found in self._resolved.items()])
+
+    def _address(self, node_id: str, linked_by: frozenset[str] = frozenset()) -> Resolution:
+        if (node_id, linked_by) not in self._resolved:
+            self._resolved[node_id, linked_by] = self._estate.addresses.resolve(
+                self._caller, node_id, linked_by
+            )
+        return self._resolved[node_id, linked_by]
+
+    def _targets(self, member: Member, link: Link) -> Resolution:
+        estate, (end, edge, evidence) = self._estate, link
+        role = self._graph.role(end)
+        if role in NETWORKED:
+            linked_by = (provenance.source.name for provenance in evidence if member.declared_service)
+            return self._address(end, frozenset(linked_by))
+        if role == "interface":
+            return self._behind_interface(end)
+        # A database is shown by its server.
+        if role in (None, "controller"):
+            return UNDECIDED
+        resolution = estate.identity.resolve(next(iter(estate.workloads.split(end, evidence))))
+        # A pair of messaging spans is shown by the topic between the two, if there is one.
+        if edge.type == "publishes_to" and role != "topic":
+            received = estate.topics((resolution.things[0], "consumes_from"))
+            if not received.isdisjoint(estate.topics((self._thing, "publishes_to"))):
+                return UNDECIDED
+        return resolution
+
+    def _behind_interface(self, interface: str) -> Resolution:
+        addresses, name = self._estate.offered_at(interface), self._graph.name_of(interface)
+        if not addresses.isdisjoint(self._used):
+            return UNDECIDED
+        implementers = self._estate.addresses.implementers(interface)
+        if (called := implementers & self._caller.callees) or len(implementers) == 1:
+            return Resolution(sorted(called or implementers), (f"it implements {name}",))
+        outcomes = [] if implementers else list(map(self._address, sorted(addresses)))
+        targets = distinct(target for outcome in outcomes for target in outcome.things)
+        if len(targets) == 1:
+            return outcomes[0].after(
+                f"nothing implements {name}, and its other clients name only one address"
+            )
+        return Resolution([interface], candidates=sorted(implementers) or targets)
+
+    def _join_variants(self) -> None:
+        """A name that one variant of the caller leaves open is what another variant defines it as."""
+        locations, drafts = self._graph.locations, self._drafts
+        by_host: dict[str, set[str]] = defaultdict(set)
+        for target, draft in drafts.items():
+            for member, link, _ in draft.supports if target not in locations else ():
+                if member.declared_service and link.end in locations:
+                    by_host[locations[link.end].host].add(target)
+        for address in [target for target in drafts if target in locations] if by_host else ():
+            resolved, supports = by_host.get(locations[address].host, ()), drafts[address].supports
+            if len(resolved) == 1 and all(support.member.declared_service for support in supports):
+                drafts[min(resolved)].supports += drafts.pop(address).supports
+
+    def _drop_telemetry(self) -> None:
+        """A host that takes telemetry may serve requests too, at another port or as a pair of spans shows."""
+        graph, locations = self._graph, self._graph.locations
+        marked = {end for end in self._used if graph.node(end).attributes.get("server.telemetry")}
+
+        def is_telemetry(link: Link) -> bool:
+            if link.edge.type != "connects_to" or link.end in marked:
+                return link.end in marked
+            # Spans may give the same address another scope, or a port where the setting has none.
+            location, is_observed = locations[link.end], not link.evidence[0].is_declared
+            same = [
+                end for end in self._caller.addresses[location.host] if location.shares_port(locations[end])
+            ]
+            declared = [end for end in same if any(stated.is_declared for stated in graph.evidence(end))]
+            return is_observed and bool(declared) and marked.issuperset(declared)
+
+        for draft in self._drafts.values() if marked else ():
+            others = [support for support in draft.supports if not is_telemetry(support.link)]
+            if not others or any(support.link.edge.type != "calls" for support in others):
+                draft.supports = others
+
+    def _let_topics_stand_for_brokers(self) -> None:
+        """A connection to the broker of a topic that the thing uses is that use, and no row beside it."""
+        graph, drafts = self._graph, self._drafts
+        topics = {target: draft for target, draft in drafts.items() if graph.role(target) == "topic"}
+        for topic, draft in topics.items():
+            addresses = sorted(self._estate.offered_at(topic))
+            draft.brokers = distinct(
+                broker for address in addresses for broker in self._address(address).things
+            )
+            draft.candidates += draft.brokers if len(draft.brokers) > 1 else ()
+            if self._declared.keys().isdisjoint(draft.brokers):
+                # Spans often name no broker. Then it is the only declared host or image called, say, kafka.
+                system = str(graph.node(topic).attributes.get("messaging.system", "")).casefold()
+                named = self._declared_by_word.get(system, [])
+                draft.brokers += named if len(named) == 1 else ()
+            reason = f"the topic {graph.name_of(topic)} stands for its broker"
+            draft.supports += [
+                support._replace(reasons=(*support.reasons, reason))
+                for broker in draft.brokers
+                for support in self._declared.get(broker, ())
+            ]
+        for broker in {broker for draft in topics.values() for broker in draft.brokers} & drafts.keys():
+            drafts[broker].supports = [
+                support for support in drafts[broker].supports if not support.is_connection
+            ]
+
+    @cached_property
+    def _declared(self) -> dict[str, list[_Support]]:
+        """The declared connections to each target that may be a broker."""
+        return {
+            target: supports
+            for target, draft in self._drafts.items()
+            if self._graph.role(target) != "topic" and (supports := draft.declared_connections())
+        }
+
+    @cached_property
+    def _declared_by_word(self) -> dict[str, list[str]]:
+        by_word = defaultdict(list)
+        for target, supports in self._declared.items():
+            nodes = [
+                *(member.id for member in self._estate.members(target)),
+                *(link.end for _, link, _ in supports),
+            ]
+            for word in set(self._words(nodes)):
+                by_word[word].append(target)
+        return by_word
+
+    def _words(self, node_ids: list[str]) -> Iterator[str]:
+        for node_id in node_ids:
+            image = self._graph.node(node_id).attributes.get("container.image.name", "").rpartition("/")[2]
+            yield from re.findall(r"[a-z]+", f"{self._graph.name_of(node_id)} {image}".casefold())
+
+    @cached_property
+    def _databases_by_host(self) -> dict[str, list[str]]:
+        by_host = defaultdict(list)
+        for _, link in self._links:
+            if type_of(link.end) == DATABASE:
+                database = self._graph.node(link.end).attributes
+                by_host[database["db.server.name"]].append(database["db.namespace"])
+        return by_host
+
+    def _finish(self, target: str, draft: _Draft) -> Dependency:
+        graph, locations, evidence = self._graph, self._graph.locations, []
+        for member, (end, edge, provenance), reasons in draft.supports:
+            label = f"{graph.name_of(member.id)} {edge.type} {locations.get(end) or graph.name_of(end)}"
+            evidence.append(Evidence(edge.id, edge.type, None, label, provenance, reasons))
+        types = {edge.type for edge in evidence}
+        states = {provenance.is_declared for edge in evidence for provenance in edge.provenance}
+        hosts = {locations[link.end].host for _, link, _ in draft.supports if link.end in locations}
+        return Dependency(
+            self._thing,
+            target,
+            graph.role(target),
+            [relationship for relationship in RELATIONSHIPS if relationship in types],
+            False in states,
+            True in states,
+            evidence,
+            distinct(draft.candidates),
+            draft.brokers,
+            sorted({name for host in hosts for name in self._databases_by_host.get(host, ())}),
+        )

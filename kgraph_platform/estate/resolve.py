@@ -1,0 +1,229 @@
+"""From stored elements to an `Estate`. Nothing here reads or writes anything else."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from kgraph_platform.estate.addresses import Caller
+from kgraph_platform.estate.dependencies import Dependencies, Found
+from kgraph_platform.estate.filter import Filter
+from kgraph_platform.estate.graph import Graph
+from kgraph_platform.estate.identity import Identity, distinct
+from kgraph_platform.estate.memo import Memo, memoized
+from kgraph_platform.estate.model import Estate, Evidence, Owners, Thing, UnusedAlias
+from kgraph_platform.estate.names import display_names, spellings_of_node
+from kgraph_platform.estate.owners import owners_of
+from kgraph_platform.estate.settings import Alias
+from kgraph_platform.estate.vocabulary import ACTORS, DECLARED_SERVICE, FOLDER, Vocabulary
+from kgraph_platform.estate.workloads import Member, Workloads
+from kgraph_platform.model.elements import Element, Node, type_of
+from kgraph_platform.model.environments import environment_key
+from kgraph_platform.model.provenance import provenance_of, without_provenance
+
+
+def resolve(
+    elements: Iterable[Element], vocabulary: Vocabulary, filter: Filter, aliases: Sequence[Alias]
+) -> Estate:
+    return Resolver(elements, vocabulary, filter, aliases).estate()
+
+
+class Resolver:
+    """With `is_tracking` it can follow changes, and then resolves again only what each one affects."""
+
+    def __init__(
+        self,
+        elements: Iterable[Element],
+        vocabulary: Vocabulary,
+        filter: Filter,
+        aliases: Sequence[Alias],
+        *,
+        is_tracking: bool = False,
+    ) -> None:
+        self.memo = Memo(is_tracking=is_tracking)
+        self._aliases = aliases
+        self._graph = graph = Graph(vocabulary, filter, self.memo)
+        for element in elements:
+            graph.add(element)
+        self._workloads = Workloads(graph)
+        self._identity = Identity(graph, self._workloads, aliases)
+        self._dependencies = Dependencies(graph, self._workloads, self._identity, self._members_of)
+        self._placements: dict[str, dict[Member, str]] = {}
+        self._members: dict[str, set[Member]] = {}
+        self._place(graph.nodes)
+
+    def things(self) -> dict[str, Thing]:
+        """Those that have members which the filter shows. They have no display names yet."""
+        return {thing_id: self.thing(thing_id) for thing_id in self._members}
+
+    def update(self, changes: Iterable[tuple[Element | None, Element | None]]) -> dict[str, Thing | None]:
+        """Apply pairs of before and after. Returns each thing that may have changed, or `None` if it went."""
+        keys = [key for before, after in changes for key in self._graph.replace(before, after)]
+        discarded = self.memo.discard(keys)
+        nodes = {str(key[1]) for key in (*keys, *discarded) if key[0] in ("node", "Resolver._placement")}
+        regrouped = self._place(nodes)
+        discarded += self.memo.discard(("members", thing_id) for thing_id in regrouped)
+        affected = regrouped | {str(key[1]) for key in discarded if key[0] == "Resolver.thing"}
+        return {thing: self.thing(thing) if thing in self._members else None for thing in sorted(affected)}
+
+    def _place(self, node_ids: Iterable[str]) -> set[str]:
+        """Bring the index of members up to date, and return the things whose members changed."""
+        regrouped = set()
+        for node_id in node_ids:
+            if self._graph.role(node_id) not in (*ACTORS, "topic"):
+                continue
+            old, new = self._placements.get(node_id, {}), self._placement(node_id)
+            self._placements[node_id] = new
+            for member, thing in old.items() - new.items():
+                self._members[thing].remove(member)
+                regrouped.add(thing)
+                if not self._members[thing]:
+                    del self._members[thing]
+            for member, thing in new.items() - old.items():
+                self._members.setdefault(thing, set()).add(member)
+                regrouped.add(thing)
+        return regrouped
+
+    @memoized
+    def _placement(self, node_id: str) -> dict[Member, str]:
+        if not self._graph.has(node_id) or type_of(node_id) == DECLARED_SERVICE:
+            return {}
+        shown = filter(self._workloads.evidence, self._workloads.members(node_id))
+        return {member: self._identity.resolve(member).things[0] for member in shown}
+
+    @memoized
+    def _members_of(self, thing_id: str) -> list[Member]:
+        self.memo.note_read(("members", thing_id))
+        leader = self._identity.leader(thing_id)
+        return [leader, *sorted(self._members.get(thing_id, set()) - {leader})]
+
+    @memoized
+    def _found(self, thing_id: str) -> Found:
+        has_members = self._members_of(thing_id) and thing_id in self._members
+        return self._dependencies.of(thing_id) if has_members else Found({}, [])
+
+    @memoized
+    def thing(self, thing_id: str) -> Thing:
+        graph, identity, members = self._graph, self._identity, self._members_of(thing_id)
+        role, nodes = graph.role(thing_id), [graph.node(member.id) for member in members]
+        versions = (version for member in members for version in graph.indexed("versions", member.id))
+        is_placed = thing_id in self._members
+        return Thing(
+            thing_id,
+            nodes[0].type,
+            role,
+            self._workloads.name_of(members[0]),
+            identity.spellings(members[0]),
+            {
+                key: value
+                for node in nodes[::-1]
+                for key, value in without_provenance(node.attributes).items()
+            },
+            [
+                self._evidence(node, member, identity.resolve(member).reasons if is_placed else ())
+                for node, member in zip(nodes, members, strict=True)
+            ],
+            self._owners(members),
+            is_placed and role in ACTORS,
+            list(identity.resolve(members[0]).candidates) if is_placed else [],
+            distinct(member.declared_service for member in members if member.declared_service),
+            {graph.name_of(version): version for version in versions},
+            self._found(thing_id).dependencies,
+        )
+
+    def _evidence(self, node: Node, member: Member, reasons: tuple[str, ...]) -> Evidence:
+        label = str(self._graph.locations.get(node.id) or self._graph.name_of(node.id))
+        return Evidence(
+            node.id, node.type, self._graph.role(node.id), label, self._workloads.evidence(member), reasons
+        )
+
+    def _owners(self, members: list[Member]) -> Owners:
+        graph, workloads = self._graph, self._workloads
+        groups = (workloads.group(member).members for member in members if member.declared_service)
+        builders = dict.fromkeys([*members, *(member for group in groups for member in group)])
+        built_from = (link.end for member in builders for link in workloads.out(member, "built_from"))
+        owned = [*(member.id for member in members), *(end for end in built_from if type_of(end) == FOLDER)]
+        return owners_of(
+            (graph.node(node_id), graph.name_of(link.end), link.evidence)
+            for node_id in distinct(owned)
+            for link in graph.out(node_id, "owned_by")
+        )
+
+    def estate(self) -> Estate:
+        graph, things = self._graph, self.things()
+        reached = [use for thing_id in things for use in self._found(thing_id).addresses]
+        unused = graph.locations.keys() - {address for address, _ in reached}
+        resolve_address = self._dependencies.addresses.resolve
+        reached += [
+            (node, resolve_address(Caller(), node)) for node in sorted(unused) if graph.evidence(node)
+        ]
+        users, by_node, queried = defaultdict(list), defaultdict(list), set()
+        mentioned = [thing for _, found in reached for thing in (*found.things, *found.candidates)]
+        for thing in things.values():
+            for node_id in distinct([*(member.id for member in thing.members), *thing.declared_services]):
+                by_node[node_id].append(thing.id)
+            mentioned += thing.candidates
+            for dependency in thing.dependencies.values():
+                mentioned += [dependency.target, *dependency.candidates]
+                if dependency.kind == "database":
+                    queried.add(dependency.target)
+                for used in distinct([dependency.target, *dependency.brokers]):
+                    users[used].append((thing.id, dependency.target))
+        for thing_id in mentioned:
+            if thing_id not in things:
+                things[thing_id] = self.thing(thing_id)
+        for thing_id in queried:
+            things[thing_id].is_queried = True
+        for address, found in reached:
+            for thing_id in found.things:
+                if thing_id not in by_node[address]:
+                    by_node[address].append(thing_id)
+                    if address != thing_id and address not in unused:
+                        evidence = self._evidence(graph.node(address), Member(address), found.reasons)
+                        things[thing_id].addresses.append(evidence)
+        for thing_id, name in display_names(things.values()).items():
+            things[thing_id].name = name
+            by_node.setdefault(thing_id, [thing_id])
+        by_name = self._by_name(things, by_node)
+        unused_aliases = list(self._unused_aliases())
+        return Estate(things, dict(users), by_name, dict(by_node), self._environments(), unused_aliases)
+
+    def _by_name(self, things: dict[str, Thing], by_node: dict[str, list[str]]) -> dict[str, list[str]]:
+        """A spelling means the things that have it, or else those with a member or an address that has."""
+        graph = self._graph
+        own, of_members, of_addresses = (defaultdict[str, list[str]](list) for _ in range(3))
+        for thing in things.values():
+            for spelling in (thing.name, *thing.spellings):
+                is_own = (
+                    thing.role != "workload" or spelling.endswith(thing.short_name) or spelling == thing.name
+                )
+                (own if is_own else of_members)[spelling.casefold()].append(thing.id)
+            for member in self._members_of(thing.id)[1:]:
+                for spelling in self._identity.spellings(member):
+                    of_members[spelling.casefold()].append(thing.id)
+        for node_id, location in graph.locations.items():
+            for spelling in (location.host, *spellings_of_node(graph.node(node_id), graph.vocabulary)):
+                of_addresses[spelling.casefold()] += by_node.get(node_id, ())
+        return {name: distinct(ids) for name, ids in (of_addresses | of_members | own).items() if ids}
+
+    def _environments(self) -> dict[str, str]:
+        """Where an environment has several spellings, the one that traces use is shown."""
+        graph = self._graph
+        admits = Filter(all_variants=graph.filter.all_variants).admits
+        stated = {
+            (provenance.is_declared, provenance.environment)
+            for node_id, node in graph.nodes.items()
+            if graph.role(node_id) in ACTORS
+            for provenance in provenance_of(node.attributes)
+            if provenance.environment and admits(provenance)
+        }
+        return {environment_key(name): name for _, name in sorted(stated, reverse=True)}
+
+    def _unused_aliases(self) -> Iterator[UnusedAlias]:
+        for alias in self._aliases:
+            targets = self._identity.alias_targets(alias)
+            if len(targets) != 1:
+                problem = f"{'several things are' if targets else 'nothing is'} named {alias.to}"
+            elif alias not in self._identity.used_aliases:
+                problem = f"nothing is named {alias.name}"
+            else:
+                continue
+            yield {"name": alias.name, "to": alias.to, "problem": problem}

@@ -1,0 +1,55 @@
+"""The types that resolution knows by name. It knows all others by their role in the registry."""
+
+from kgraph_platform.model.elements import Node, type_of
+from kgraph_platform.registry.definitions import Registry, Role
+
+DATABASE = "database"
+DECLARED_SERVICE = "declared.service"
+FOLDER = "code.folder"
+TABLE = "db.table"
+TEAM = "team"
+VERSION = "service.version"
+
+# These can have dependencies.
+ACTORS: tuple[Role, ...] = ("service", "workload", "resource", "consumer")
+# These are reached by a host and a port, whose meaning depends on the caller.
+NETWORKED: tuple[Role, ...] = ("address", "server")
+# A dependency is described by the first of these that it has.
+RELATIONSHIPS = ("calls", "queries", "publishes_to", "consumes_from", "invokes", "connects_to", "depends_on")
+
+_IDENTITY_EDGES = ("built_from", "deploys", "implements", "offers", "owned_by", "resolves_to", "served_by")
+
+
+class Vocabulary:
+    """Which stored elements resolution reads. Pods, processes and the like are not among them."""
+
+    def __init__(self, registry: Registry) -> None:
+        self.entities = registry.entities
+        self.roles = {name: entity.role for name, entity in self.entities.items() if entity.role}
+        if "service" not in self.roles:
+            # A store keeps the registry that it was last written with, which may have no roles.
+            from kgraph_platform.registry.resolve import load_registry
+
+            self.roles = {
+                name: entity.role for name, entity in load_registry().entities.items() if entity.role
+            }
+        self._name_attributes = {name: entity.name_attribute for name, entity in self.entities.items()}
+        others = (DATABASE, DECLARED_SERVICE, FOLDER, TEAM, VERSION)
+        self.node_types = set(filter(registry.knows, (*self.roles, *others)))
+        self.edge_types = set(filter(registry.knows, (*RELATIONSHIPS, *_IDENTITY_EDGES)))
+
+    def role(self, node_id: str) -> Role | None:
+        node_type = node_id.partition(":")[0]
+        return "workload" if node_type == DECLARED_SERVICE else self.roles.get(node_type)
+
+    def name_of(self, node: Node) -> str:
+        return str(node.attributes.get(self._name_attributes.get(node.type, ""), node.id))
+
+    def reads(self, element_id: str, source_id: str | None) -> bool:
+        """`source_id` is where an edge starts, and `None` for a node."""
+        element_type = type_of(element_id)
+        if source_id is None:
+            return element_type in self.node_types
+        if element_type == "runs":
+            return self.role(source_id) in ("workload", "controller")
+        return element_type in self.edge_types and type_of(source_id) in self.node_types
