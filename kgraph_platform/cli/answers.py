@@ -212,7 +212,7 @@ def print_explanation(explanation: "Explanation") -> None:
 def print_changes(report: "Changes") -> None:
     signs = {"added": "+", "removed": "-", "changed": "~"}
     joints = {"service": "", "dependency": " -> ", "version": " ", "owner": ": "}
-    for when, group in groupby(report["changes"], lambda change: moment(change["at_unix_ms"])):
+    for when, group in groupby(report["changes"], lambda change: moment(change["at_unix_ms"] or 0)):
         _heading(when)
         print_table(
             [],

@@ -22,8 +22,6 @@ from kgraph_platform.store.base import LogPosition
 
 Value = TypeVar("Value")
 
-FOLDER = "cache"
-
 _MAX_FILES = 12
 _KEYS_PER_SHARD = 32
 # Past this many entries, checking the log takes longer than noting in the file that it was checked.
@@ -87,7 +85,7 @@ def estate_of(snapshot: Snapshot, filter: Filter, aliases: Sequence[Alias], home
     # Taken first, so that a change that arrives during the read is checked next time.
     position = snapshot.store.log_position()
     inputs = (position.epoch, snapshot.registry.hash, filter, aliases, _code_version())
-    path = home / FOLDER / f"estate-{sha256(repr(inputs).encode()).hexdigest()[:24]}"
+    path = home / f"estate-{sha256(repr(inputs).encode()).hexdigest()[:24]}.cache"
     if estate := _load(path, snapshot, position):
         return estate
     with _resolving:
@@ -151,10 +149,16 @@ def _save(path: Path, file: _File) -> None:
     """A data folder that is read-only or full only makes questions slower."""
     data = msgspec.msgpack.encode(file)
     with suppress(OSError):
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            written = Path(scratch, path.name)
-            written.write_bytes(crc32(data).to_bytes(4) + data)
-            written.replace(path)
-        for old in sorted(path.parent.glob("estate-*"), key=os.path.getmtime)[:-_MAX_FILES]:
+        for old in sorted(cache_files(path.parent), key=os.path.getmtime, reverse=True)[_MAX_FILES:]:
             old.unlink()
+        descriptor, name = tempfile.mkstemp(".cache", "estate-", path.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as written:
+                written.writelines([crc32(data).to_bytes(4), data])
+            Path(name).replace(path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+
+
+def cache_files(home: Path) -> list[Path]:
+    return list(home.glob("estate-*.cache"))

@@ -11,11 +11,15 @@ def clear_once(settings: Settings) -> None:
         return
     from filelock import FileLock
 
+    from kgraph_platform.estate.cache import cache_files
+
     with FileLock(marker.with_suffix(".lock")):
         if not marker.exists():
             _clear_spans(settings)
             _clear_crawls(settings)
             _compact_graph(settings)
+            for file in cache_files(settings.home):
+                file.unlink(missing_ok=True)
             marker.touch()
 
 

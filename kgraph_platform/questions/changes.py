@@ -15,7 +15,7 @@ from kgraph_platform.store.base import GraphStore
 
 
 class Difference(TypedDict):
-    at_unix_ms: int
+    at_unix_ms: int | None
     change: Change
     subject: Subject
     name: str
@@ -51,6 +51,7 @@ def changes(
         # Kafka keeps the order of one element's events, but not that of different elements.
         log.sort(key=attrgetter("at_ms"))
         steps = history(Snapshot(store, since_ms - 1), log, filter, aliases) if log else []
+    steps.sort(key=attrgetter("at_ms", "difference.thing", "difference.value", "difference.subject"))
     differences: list[Difference] = [
         {
             "at_unix_ms": at_ms,
@@ -62,7 +63,6 @@ def changes(
         }
         for at_ms, (change, subject, name, value, detail, _) in steps
     ]
-    differences.sort(key=lambda found: (found["at_unix_ms"], found["name"], found["value"], found["subject"]))
     position = store.log_position()
     return {
         "since_unix_ms": since_ms,

@@ -8,9 +8,13 @@ from kgraph_platform.settings import Settings
 
 
 class Declared:
-    """Use it in a `with`, which publishes it at the end."""
+    """Use it in a `with`, which publishes it at the end.
 
-    def __init__(self, kgraph, name="repository", environment=None):
+    Unless `is_linked`, its workloads deploy no declared service, as in graphs that earlier crawls stored.
+    """
+
+    def __init__(self, kgraph, name="repository", environment=None, is_linked=False):
+        self._is_linked, self._defined, self._used = is_linked, {}, []
         self._engine = open_engine(Settings(kgraph.home))
         self._source, self._environment, self._elements = Source(name, "crawl"), environment, {}
 
@@ -18,6 +22,9 @@ class Declared:
         return self
 
     def __exit__(self, *_):
+        for address, key in self._used if self._is_linked else ():
+            if key in self._defined:
+                self.edge(address, "resolves_to", self._defined[key])
         statements = {key: Statement(element) for key, element in self._elements.items()}
         with self._engine:
             self._engine.publish(Publication(self._source, [self._source.name], statements))
@@ -62,8 +69,13 @@ class Declared:
         unit = self.node(unit_type, attributes | {"workload.name": name})
         for host in [name] if hosts is None else hosts:
             self.edge(self.address(scope, host), "resolves_to", unit)
+            self._defined[scope, host] = unit
+        if self._is_linked:
+            identity = {"declared.service.origin": self._source.name, "declared.service.name": name}
+            self.edge(unit, "deploys", self.node("declared.service", identity))
         for line, text in enumerate(uses, start=10):
-            self.edge(unit, "connects_to", self.address(scope, text), line)
+            self.edge(unit, "connects_to", address := self.address(scope, text), line)
+            self._used.append((address, (scope, text.partition(":")[0])))
         if service:
             self.edge(unit, "runs", self.node("service", {"service.name": service}))
         if owners:
