@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from urllib.parse import quote
 
 import msgspec
 
@@ -71,6 +73,119 @@ class Problem(Claim):
     """Something that the crawl's report should warn of."""
 
     message: str
+
+
+class Scope(NamedTuple):
+    """Where a short host name has its meaning: a Compose project, or a cluster and namespace."""
+
+    platform: str
+    parts: tuple[str, ...]
+    """A part that is not stated is empty."""
+
+    def overlaps(self, other: "Scope") -> bool:
+        """A part that is not stated may turn out to be any."""
+        return self.platform == other.platform and all(
+            not own or not theirs or own == theirs
+            for own, theirs in zip(self.parts, other.parts, strict=True)
+        )
+
+    def __str__(self) -> str:
+        return "/".join([self.platform, *(quote(part, safe="") for part in self.parts)])
+
+
+class Variant(NamedTuple):
+    """One way to deploy a source: a Compose project, an overlay, a chart with its values, a folder."""
+
+    platform: str
+    path: str
+    """The file or folder that it is named after. It is `.` for a live system."""
+    base: str = ""
+    """The path of the variant whose settings it overrides."""
+
+
+def shared_depth(one: str, other: str) -> int:
+    """How many leading parts two paths have in common."""
+    return sum(takewhile(bool, map(str.__eq__, one.split("/"), other.split("/"))))
+
+
+class WorkloadKey(NamedTuple):
+    variant: Variant
+    name: str
+    """It is unique within the variant."""
+
+
+class Holder(NamedTuple):
+    """A node around a workload or a name, such as its Deployment or namespace."""
+
+    entity: str
+    attributes: dict[str, str]
+    place: Place
+
+
+class Setting(Claim):
+    """A key and what may be stored of its value. Make it with `formats.common.values.setting_claims`.
+
+    By itself, it belongs to whatever is built from the folder that its file lies in.
+    """
+
+    key: str
+    value: str
+    is_excerpt: bool = False
+    """It is a line of a file whose format is not known, and may be a mere link to a manual."""
+
+
+class Workload(Claim, kw_only=True):
+    """Something runs."""
+
+    key: WorkloadKey
+    entity: str
+    """A type of the registry with the role `workload`."""
+    identity: dict[str, str]
+    name: str
+    scope: Scope
+    short_name: str = ""
+    """The name without a release's prefix or suffix, if it has one."""
+    image: str = ""
+    """It may hold placeholders."""
+    command: int = 0
+    """From `command_digest`, or 0 for the image's own command."""
+    build: tuple[str, Place] | None = None
+    """The folder that it is built from."""
+    may_be_built_elsewhere: bool = False
+    """Its format does not say where images are built, so a project of its name may be its folder."""
+    settings: list[Setting] = []
+    """In order. A later one replaces an earlier one of its key."""
+    profiles: list[str] = []
+    """If there are any, it runs only when one of them is chosen."""
+    starts_after: list[tuple[WorkloadKey, Place]] = []
+    holders: list[Holder] = []
+    """The outermost first."""
+    pod: Scope | None = None
+    """Workloads of one pod reach each other's `ports` at `localhost`."""
+    ports: list[int] = []
+    beside: WorkloadKey | None = None
+    """For a sidecar, the main workload of its pod."""
+
+
+class Name(Claim):
+    """A host name, on one port or on any, leads to a workload or to another host."""
+
+    variant: Variant
+    scope: Scope
+    host: str
+    port: int | None = None
+    workload: WorkloadKey | None = None
+    forward: tuple[str, int | None] | None = None
+    """The host and port that it stands for."""
+    holders: list[Holder] = []
+    """The outermost first. The last one exposes the workload on the port."""
+
+
+class Reserves(Claim):
+    """A name must mean one thing over all sources, and here it stands for this location."""
+
+    name: str
+    location: str
 
 
 class Resource(Claim):
@@ -141,8 +256,6 @@ class Claims:
         """Of the withheld texts that the formats asked for."""
         self.unfit: set[str] = set()
         """The items whose stored facts do not have the shape that their format expects."""
-        self.facts: Any = None
-        """For the joins that remain."""
 
     def of(self, kind: type[ClaimT]) -> list[ClaimT]:
         """In the order of the formats' names, and then as each format made them."""

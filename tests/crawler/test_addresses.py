@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgraph_platform.crawler.formats.common.references import variable_key
-from kgraph_platform.crawler.formats.common.values import command_settings, scrub
+from kgraph_platform.crawler.claims import Setting
+from kgraph_platform.crawler.formats.common.references import interpolate, variable_key
+from kgraph_platform.crawler.formats.common.values import command_entries, scrub
 from kgraph_platform.crawler.formats.common.withheld import PLACEHOLDER, Disclosures, withholding
-from kgraph_platform.crawler.joins.interpolation import interpolate
-from kgraph_platform.crawler.link.addresses import Hosts, Variable, by_fingerprint, find_addresses
+from kgraph_platform.crawler.link.addresses import Hosts, by_fingerprint, find_addresses
 from kgraph_platform.model.provenance import Place
 
 DEFINED = {"db", "postgres", "worker", "auth", "cache", "k1", "k2", "api"}
@@ -21,7 +21,7 @@ def read(scrubbed):
     known = {}
     for name, value in settings:
         known[variable_key(name)] = interpolate(value, known)
-    variables = [Variable(name, interpolate(value, known), Place("file")) for name, value in settings]
+    variables = [Setting(Place("file"), name, interpolate(value, known)) for name, value in settings]
     disclosures = Disclosures(withheld)
     hosts = Hosts(by_fingerprint(DEFINED), DEFINED.__contains__, lambda: by_fingerprint(["pay"]), disclosures)
     found = [
@@ -148,7 +148,7 @@ def test_a_name_says_whether_a_value_is_a_host(variables, addresses):
 )
 def test_arguments(command, addresses):
     found, stored = read(
-        lambda: ((each.name, each.value) for each in command_settings((c, 1) for c in command))
+        lambda: ((each.name, each.value) for each in command_entries((c, 1) for c in command))
     )
     assert found == addresses.split()
     assert "hunter2" not in stored

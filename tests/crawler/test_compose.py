@@ -5,15 +5,11 @@ from textwrap import dedent
 
 import pytest
 
-from kgraph_platform.crawler.claims import Context
+from kgraph_platform.crawler.claims import Context, Workload
 from kgraph_platform.crawler.formats import Document, formats
-from kgraph_platform.crawler.formats.common.references import variable_key
+from kgraph_platform.crawler.formats.common.references import interpolate, variable_key
 from kgraph_platform.crawler.formats.common.withheld import Disclosures, withholding
 from kgraph_platform.crawler.formats.facts import claims_of
-from kgraph_platform.crawler.joins import Crawled
-from kgraph_platform.crawler.joins.compose import projects
-from kgraph_platform.crawler.joins.interpolation import interpolate
-from kgraph_platform.crawler.link.declarations import Declarations
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.model.provenance import provenance_of
 from tests.support.crawling import parsed_in_place, write_files
@@ -90,6 +86,7 @@ def test_a_project_is_put_together_with_the_place_of_each_variable(declared):
         "api -> api",
         "billing -> billing",
         "db -> db",
+        "db:5432 -> db",
         "shop-db -> db",
         "primary -> db",
     }
@@ -115,17 +112,18 @@ def test_compose_itself_agrees(tmp_path, registry):
     )
     (ledger, _), withheld = parsed_in_place(root, tmp_path / "ledger.db", registry), {}
     context = Context(CrawlSource(name="repo", path=root), registry, disclosed=ledger.disclosed())
-    crawled = Crawled(claims_of(ledger.documents(), context), Declarations(context))
+    workloads = claims_of(ledger.documents(), context).of(Workload)
     for entry in filter(lambda entry: entry.media_type, ledger.entries()):
         with withholding(entry.key) as texts:
             formats()[entry.media_type].parse(Document(entry.key, (root / entry.key).read_bytes()))
         withheld |= texts
-    ours, plain = projects(crawled)[theirs["name"]], Disclosures(withheld).plain
+    plain = Disclosures(withheld).plain
+    assert {workload.identity["compose.project"] for workload in workloads} == {theirs["name"]}
     # What is neither an address nor one word is not kept.
     theirs["services"]["api"]["environment"]["LITERAL"] = ""
     assert {
-        service.name: {each.name: plain(each.value) for each in service.fields["environment"]}
-        for service in ours
+        workload.name: {setting.key: plain(setting.value) for setting in workload.settings}
+        for workload in workloads
     } == {name: service.get("environment", {}) for name, service in theirs["services"].items()}
 
 
@@ -134,7 +132,10 @@ def test_files_as_windows_saves_them_read_alike(declared):
         key: dedent(text).lstrip("\n").replace("\n", "\r\n").encode("utf-8-sig")
         for key, text in PROJECT.items()
     }
-    assert declared(saved).elements == declared(PROJECT).elements
+    windows, unix = declared(saved), declared(PROJECT)
+    for relationship in ("connects_to", "resolves_to", "starts_after", "built_from", "runs", "deploys"):
+        assert windows.places(relationship) == unix.places(relationship)
+    assert windows.nodes("compose.service") == unix.nodes("compose.service")
 
 
 @pytest.mark.parametrize(

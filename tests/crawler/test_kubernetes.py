@@ -81,6 +81,7 @@ def test_names_lead_to_the_container_that_their_port_picks(declared):
         "web:4000 -> admin",
         "localhost:4000 -> admin",
         "db -> db.example.org",
+        "db:5432 -> db.example.org",
         "shop.example.org -> web:80",
     }
     assert {

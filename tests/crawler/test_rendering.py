@@ -118,7 +118,7 @@ def test_charts_and_overlays_are_rendered_and_kept_when_they_break(kgraph, tmp_p
     need_program("kustomize", "kustomize")
     root = write_files(tmp_path / "shop", CHART | OVERLAY)
     kgraph("crawl", root, "--check")
-    assert kgraph.deps() == {"shop-api -> chart-db:5432", "web -> live-db:5432", "jobs -> base-db:5432"}
+    assert kgraph.deps() == {"api -> chart-db:5432", "web -> live-db:5432", "jobs -> base-db:5432"}
     places = [
         place
         for each in kgraph.export()

@@ -65,7 +65,6 @@ def claims_of(documents: Iterable[Stored], context: Context) -> Claims:
     made = (_stored_claims(facts, maker) if isinstance(maker, str) else maker(facts) for maker in makers)
     claims = Claims(chain.from_iterable(made))
     claims.tickets, claims.unfit = facts.disclosures.asked, facts.unfit
-    claims.facts = facts
     return claims
 
 

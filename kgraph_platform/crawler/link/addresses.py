@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from kgraph_platform.crawler.claims import Setting
 from kgraph_platform.crawler.formats.common.setting_names import (
     ARGUMENT,
     HOST_WORDS,
@@ -13,7 +14,7 @@ from kgraph_platform.crawler.formats.common.setting_names import (
     names_an_address,
     words,
 )
-from kgraph_platform.crawler.formats.common.values import CLUSTER_NAME, pairs
+from kgraph_platform.crawler.formats.common.values import CLUSTER_NAME, stored_pairs
 from kgraph_platform.crawler.formats.common.withheld import (
     NUMBER,
     OTHER,
@@ -31,6 +32,7 @@ _INBOUND = {
     *("listen", "listener", "listeners", "bind", "advertise", "advertised", "virtual", "letsencrypt"),
     *("allowed", "cors", "trusted"),
 }
+_TELEMETRY = {"otlp", "otel"}
 _NEVER_ENDINGS = {"image", "version", "tag", "origin", "origins", "attributes", "user", "username"}
 # `DB_DRIVER=postgres` does not name the service `postgres`.
 _NOT_A_HOST = {
@@ -50,19 +52,16 @@ LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|::1")
 _Address = tuple[str, int | None]
 
 
-class Variable(NamedTuple):
-    name: str
-    value: str
-    """It may hold placeholders."""
-    place: Place
-
-
 class Found(NamedTuple):
     host: str
     port: int | None
     place: Place
     is_telemetry: bool
     scheme: str
+
+
+def is_ip(host: str) -> bool:
+    return ":" in host or host.replace(".", "").isdecimal()
 
 
 def by_fingerprint(names: Iterable[str]) -> dict[str, str]:
@@ -91,23 +90,23 @@ class Hosts(NamedTuple):
         return split_address(f"{scheme}://{plain}" if scheme else plain) if plain else None
 
 
-def find_addresses(variables: Iterable[Variable], hosts: Hosts) -> Iterator[Found]:
+def find_addresses(settings: Iterable[Setting], hosts: Hosts) -> Iterator[Found]:
     split = [
-        (variable, list(pairs(variable.name, variable.value)))
-        for variable in variables
-        if variable.value and _may_lead_out(variable.name)
+        (setting, stored_pairs(setting.key, setting.value))
+        for setting in settings
+        if setting.value and _may_lead_out(setting.key)
     ]
-    shared = _ports(pair for variable, own in split for pair in own if variable.name in (pair[0], ARGUMENT))
-    for variable, own in split:
+    shared = _ports(pair for setting, own in split for pair in own if setting.key in (pair[0], ARGUMENT))
+    for setting, own in split:
         for key, token in own:
             if not _may_lead_out(key):
                 continue
-            is_telemetry = "otlp" in words(key) and "public" not in words(key)
-            ports = shared if variable.name in (key, ARGUMENT) else _ports(own)
+            is_telemetry = not _TELEMETRY.isdisjoint(words(key)) and "public" not in words(key)
+            ports = shared if setting.key in (key, ARGUMENT) else _ports(own)
             for item in _items(token):
-                scheme, address = _address(item, key, key == variable.name, ports, hosts)
+                scheme, address = _address(item, key, key == setting.key, ports, hosts)
                 if address and _NAME_OR_IP.fullmatch(address[0]) and address[0] not in ("0.0.0.0", "::"):
-                    yield Found(*address, variable.place, is_telemetry, scheme)
+                    yield Found(*address, setting.place, is_telemetry, scheme)
 
 
 def _may_lead_out(name: str) -> bool:

@@ -25,6 +25,7 @@ from kgraph_platform.crawler.formats.common.url_parts import without_logins_and_
 from kgraph_platform.crawler.formats.common.values import USUAL_PORTS, scrub
 from kgraph_platform.crawler.formats.common.withheld import withholding
 from kgraph_platform.crawler.formats.kubernetes import rendered
+from kgraph_platform.crawler.formats.kubernetes.manifest import label_fingerprint
 from kgraph_platform.crawler.link import Linked
 from kgraph_platform.crawler.packages import Packages, packages_lock, publication
 from kgraph_platform.crawler.packages.emitters import emit
@@ -156,7 +157,7 @@ class _Scrubber:
             (service["selector"] for service in manifest["services"]),
         )
         for labels in labelled:
-            labels |= {key: kubernetes.label_fingerprint(key, value) for key, value in labels.items()}
+            labels |= {key: label_fingerprint(key, value) for key, value in labels.items()}
         self._resources(manifest["resources"])
 
     def _resources(self, listed: list[dict[str, Any]]) -> None:

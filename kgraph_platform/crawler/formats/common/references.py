@@ -1,11 +1,15 @@
 """References to variables within a value: `$NAME`, `${NAME:-default}` and Kubernetes' `$(NAME)`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from kgraph_platform.crawler.formats.common.withheld import fingerprint
 
+MAX_LENGTH = 8192
+"""Of a value. A longer one is dropped."""
+
+_MAX_DEPTH = 32
 _START = re.compile(
     r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?P<braced>[A-Za-z_]\w*)(?P<operator>:?[-+?]|(?=\}))"
     r"|\((?P<parenthesised>[\w.-]+)\))",
@@ -48,5 +52,27 @@ def _closing_brace(text: str, start: int) -> int:
 
 
 def variable_key(name: str) -> str:
-    """How a Compose variable is stored and looked up, since what follows a `$` may be half a password."""
+    """How a variable is stored and looked up, since what follows a `$` may be half a password."""
     return name if _HIDDEN.fullmatch(name) else f"_v{fingerprint(name)}"
+
+
+def interpolate(text: str, variables: Mapping[str, str], is_complete: bool = True, depth: int = 0) -> str:
+    """Fills in references from `variables`, which go by `variable_key`.
+
+    Compose knows all its variables, so an unset one is empty, and `$(NAME)` is left to the shell. A workload
+    may have more variables than are known, so without `is_complete` a reference to an unknown one stays.
+    """
+    filled, position = "", 0
+    for reference in references(text) if "$" in text else ():
+        value = variables.get(variable_key(reference.name)) if reference.name else "$"
+        is_set = bool(value) if reference.operator.startswith(":") else value is not None
+        if reference.operator.endswith("+" if is_set else "-") and depth < _MAX_DEPTH:
+            value = interpolate(reference.operand, variables, is_complete, depth + 1)
+        if reference.is_kubernetes if is_complete else value is None:
+            continue
+        filled += text[position : reference.start] + (value or "")
+        position = reference.end
+        # Variables that each repeat the one before would fill the memory.
+        if len(filled) > MAX_LENGTH:
+            return ""
+    return filled + text[position:]

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from zlib import crc32
 
 import msgspec
 
-from kgraph_platform.crawler.formats.common.references import references, variable_key
+from kgraph_platform.crawler.claims import Setting
+from kgraph_platform.crawler.formats.common.references import MAX_LENGTH, references, variable_key
 from kgraph_platform.crawler.formats.common.setting_names import (
     ARGUMENT,
     names_a_credential,
@@ -15,8 +17,8 @@ from kgraph_platform.crawler.formats.common.setting_names import (
 )
 from kgraph_platform.crawler.formats.common.url_parts import REFERENCE, without_logins_and_paths
 from kgraph_platform.crawler.formats.common.withheld import withhold_number, withhold_other, withhold_word
+from kgraph_platform.model.provenance import Place
 
-MAX_LENGTH = 8192
 RESOURCE_KEYS = ("service.name", "service.namespace", "deployment.environment.name", "deployment.environment")
 USUAL_PORTS = frozenset(
     {"25", "80", "443", "1433", "2181", "3000", "3306", "4222", "4317", "4318", "5000", "5432", "5672"}
@@ -51,11 +53,32 @@ _DOMAIN = re.compile(
 CLUSTER_NAME = re.compile(r".*\.svc(\.[a-z0-9.-]*)?")
 
 
-class Setting(msgspec.Struct, array_like=True):
+class Entry(msgspec.Struct, array_like=True):
+    """A setting as it is stored, in a file whose settings become claims only together with other files."""
+
     name: str
     value: str | None
     """`None` where it comes from elsewhere."""
     line: int
+
+
+def setting_claims(file: str, entries: Iterable[tuple[str, str, int]]) -> list[Setting]:
+    """The claims of a config file, from each key with its text and line. Call it in a format's `parse`.
+
+    Of a text, only what may be an address is kept. `link` decides whether it is one, and whose it is.
+    """
+    scrubbed = ((str(key), scrub(key, text), line) for key, text, line in entries)
+    return [Setting(Place(file, line), key, value) for key, value, line in scrubbed if value]
+
+
+def stored_pairs(name: str, stored: str) -> list[tuple[str, str]]:
+    """The pairs that `scrub` wrote. One whose reference has been filled in may have several keys."""
+    split = []
+    for pair in stored.split():
+        *keys, token = name, *pair.split("=")
+        if token:
+            split.append((next(filter(names_a_credential, keys), keys[-1]), token))
+    return split
 
 
 def pairs(name: str, value: str) -> Iterator[tuple[str, str]]:
@@ -77,7 +100,7 @@ def pairs(name: str, value: str) -> Iterator[tuple[str, str]]:
 
 
 def scrub(name: str, value: str, depth: int = 0) -> str:
-    """What may be stored of a value. Call it within `withholding`."""
+    """What may be stored of a value: tokens and `key=token` pairs. Call it within `withholding`."""
     if len(value) > MAX_LENGTH or depth > _MAX_NESTING:
         return ""
     text, kept_references = _set_references_aside(name, value, depth)
@@ -175,7 +198,16 @@ def _withheld(withhold: Callable[[str, str], str], key: str, text: str) -> str:
     return _LITERAL.sub(lambda literal: withhold(key, literal[0]), text)
 
 
-def command_settings(parts: Iterable[tuple[str, int]]) -> list[Setting]:
+def command_digest(parts: Iterable[str]) -> int:
+    """Tells one command from another, however it is cut into parts. It is too short to confirm a guess."""
+    words = (
+        token for key, token in pairs(ARGUMENT, " ".join(parts)[:MAX_LENGTH]) if not names_a_credential(key)
+    )
+    # Addresses and variables differ between two deployments of one service.
+    return sum(crc32(word.encode(errors="replace")) % 2**12 for word in words if not re.search("[:$@]", word))
+
+
+def command_entries(parts: Iterable[tuple[str, int]]) -> list[Entry]:
     """From a command's parts, each with its line. A flag stays with the value that follows it."""
     settings, flag = [], ""
     for part, line in parts:
@@ -185,6 +217,6 @@ def command_settings(parts: Iterable[tuple[str, int]]) -> list[Setting]:
         for offset, text in enumerate(part.replace("\\\n", " \n").splitlines()):
             # With a word before it, a lone argument is kept only if it looks like an address.
             if kept := scrub(ARGUMENT, f"run {flag} {text}"):
-                settings.append(Setting(ARGUMENT, kept, line + offset))
+                settings.append(Entry(ARGUMENT, kept, line + offset))
         flag = ""
     return settings

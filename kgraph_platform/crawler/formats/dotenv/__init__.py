@@ -3,7 +3,7 @@
 import re
 
 from kgraph_platform.crawler.formats import Document, Format, no_claims
-from kgraph_platform.crawler.formats.common.values import Setting, scrub
+from kgraph_platform.crawler.formats.common.values import Entry, scrub
 
 MEDIA_TYPE = "text/x-dotenv"
 
@@ -14,7 +14,7 @@ _ENTRY = re.compile(
 )
 
 
-def _parse(document: Document) -> list[Setting]:
+def _parse(document: Document) -> list[Entry]:
     text, settings, line, position = document.text(), [], 1, 0
     for entry in _ENTRY.finditer(text):
         line += text.count("\n", position, entry.start())
@@ -25,7 +25,7 @@ def _parse(document: Document) -> list[Setting]:
             value = entry["quoted"].replace("\\$", "$$").replace('\\"', '"')
         else:
             value = entry["bare"].partition(" #")[0].strip()
-        settings.append(Setting(entry["name"], scrub(entry["name"], value), line))
+        settings.append(Entry(entry["name"], scrub(entry["name"], value), line))
     return settings
 
 

@@ -1,4 +1,4 @@
-"""`helm template`, with a chart's default values."""
+"""`helm template`, with a chart's default values and with each of its values files for an environment."""
 
 import json
 import re
@@ -24,7 +24,6 @@ from kgraph_platform.crawler.formats.common.located_yaml import (
     load_all,
     load_typed,
 )
-from kgraph_platform.crawler.formats.kubernetes import manifest_of
 from kgraph_platform.crawler.formats.kubernetes.bundle import (
     HELM,
     Bundle,
@@ -33,11 +32,16 @@ from kgraph_platform.crawler.formats.kubernetes.bundle import (
     program,
     run,
 )
-from kgraph_platform.crawler.formats.kubernetes.rendered import Rendered
+from kgraph_platform.crawler.formats.kubernetes.kinds import FACTS_VERSION
+from kgraph_platform.crawler.formats.kubernetes.manifest import manifest_of, without_release
+from kgraph_platform.crawler.formats.kubernetes.rendered import Manifests, Rendered
+from kgraph_platform.model.environments import environment_named
 
 CHART_FILE = "Chart.yaml"
 DEFAULT_NAMESPACE = "default"
 
+_MAX_VALUES_FILES = 20
+_VALUES_FILE = re.compile(r"(?!(templates|charts|files|crds|ci)/)(.*values.*|(env\w*/)?[^/.]+)\.ya?ml")
 _NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 _SOURCE = re.compile(r"^---\n# Source: [^/\n]+/(.+)\n", re.MULTILINE)
 
@@ -53,9 +57,9 @@ def _prefix(key: str) -> str:
 def _local_dependencies(key: str, chart: dict[str, Any]) -> dict[str, str]:
     """The Chart.yaml of each `file://` dependency within the source, by its name."""
     return {
-        as_text(each.get("name")): target
-        for each in dicts(chart.get("dependencies"))
-        if (path := as_text(each.get("repository"))).startswith("file://")
+        as_text(dependency.get("name")): target
+        for dependency in dicts(chart.get("dependencies"))
+        if (path := as_text(dependency.get("repository"))).startswith("file://")
         and (target := key_from(folder_of(key), f"{path.removeprefix('file://')}/{CHART_FILE}"))
     }
 
@@ -67,55 +71,41 @@ def files_of(key: str, listing: Iterable[str], read: Callable[[str], bytes]) -> 
         return [key]
     prefixes = tuple(map(_prefix, (key, *beside)))
     # A chart at the root of a repository needs none of the code around it.
-    own = re.compile(r"(templates|charts|files|crds|config\w*)/|[^/]+$")
-    return [each for each in listing if each.startswith(prefixes) and (_prefix(key) or own.match(each))]
+    own = re.compile(r"(templates|charts|files|crds|config\w*|values|env\w*)/|[^/]+$")
+    return [file for file in listing if file.startswith(prefixes) and (_prefix(key) or own.match(file))]
 
 
-def render(document: Document, bundle: Bundle) -> Iterator[tuple[str, str]]:
-    """The key of each template, with what it gives."""
+def _chart_files(document: Document, bundle: Bundle) -> tuple[str, dict[str, str]]:
+    """The name of the release, and the key of each file by its path within the chart."""
     key, prefix = document.key, _prefix(document.key)
     chart = _chart(key, bundle.files[key])
     if not as_text(chart.get("name")):
         raise ParseError("line 1: the chart has no name")
     if chart.get("type") == "library":
         raise NothingToRead("a library chart, which deploys nothing")
-    helm = program("helm")
-    keys = {each.removeprefix(prefix): each for each in bundle.files if each.startswith(prefix)}
+    keys = {file.removeprefix(prefix): file for file in bundle.files if file.startswith(prefix)}
     for name, target in _local_dependencies(key, chart).items():
         if not _NAME.fullmatch(name):
             raise ParseError("a dependency's name is missing, or is not that of a chart")
         if not _holds(keys, name):
-            below = [each for each in bundle.files if each.startswith(_prefix(target))]
-            keys |= {f"charts/{name}/{each.removeprefix(_prefix(target))}": each for each in below}
-    files = {path: bundle.files[each] for path, each in keys.items()}
-    absent = ", ".join(_drop_absent_dependencies(files))
-    release = re.sub(r"[^a-z0-9]+", "-", chart["name"].lower())[:53].strip("-") or "release"
-    # A schema for the values may refer to any address.
-    options = [
-        "--skip-schema-validation",
-        "--skip-tests",
-        f"--namespace={bundle.namespace or DEFAULT_NAMESPACE}",
+            below = [file for file in bundle.files if file.startswith(_prefix(target))]
+            keys |= {f"charts/{name}/{file.removeprefix(_prefix(target))}": file for file in below}
+    return re.sub(r"[^a-z0-9]+", "-", chart["name"].lower())[:53].strip("-") or "release", keys
+
+
+def _values_files(files: dict[str, bytes]) -> list[str]:
+    """Those that are named after an environment."""
+    paths = [
+        path
+        for path in sorted(files)
+        if _VALUES_FILE.fullmatch(path) and any(map(environment_named, re.split("[/._-]", path)))
     ]
-    with copied(files) as root:
+    for path in paths:
         try:
-            output = run(
-                [helm, "template", release, ".", *options],
-                root,
-                f"helm template {shlex.quote(folder_of(key))}",
-            )
-        except RenderingError as error:
-            if "unknown flag" in error.output:
-                raise CannotRead("not rendered, since it takes Helm 3.16 or later") from None
-            if absent and "no template" in error.output:
-                raise CannotRead(
-                    f"not rendered, since it needs charts that are not fetched: {absent}"
-                ) from None
-            raise
-    if absent:
-        document.notes.append(f"rendered without the charts that it would fetch: {absent}")
-    _, *parts = _SOURCE.split(output)
-    for path, text in zip(parts[::2], parts[1::2], strict=True):
-        yield keys.get(path, key), text
+            load_all(Document(path, files[path]).text())
+        except ParseError as error:
+            raise ParseError(f"{path}: {error}") from None
+    return paths
 
 
 def _holds(paths: Iterable[str], dependency: str) -> bool:
@@ -124,14 +114,16 @@ def _holds(paths: Iterable[str], dependency: str) -> bool:
 
 def _drop_absent_dependencies(files: dict[str, bytes]) -> Iterator[str]:
     for path in sorted(files.keys() & {CHART_FILE, "requirements.yaml"}):
-        listed = [as_text(each.get("name")) for each in dicts(_chart(path, files[path]).get("dependencies"))]
+        listed = [
+            as_text(entry.get("name")) for entry in dicts(_chart(path, files[path]).get("dependencies"))
+        ]
         if absent := [name for name in listed if not _holds(files, name)]:
             try:
                 content = load_typed(Document(path, files[path]).text())
             except ParseError as error:
                 raise ParseError(f"{path}: {error}") from None
             content["dependencies"] = [
-                each for each in dicts(content["dependencies"]) if each.get("name") not in absent
+                entry for entry in dicts(content["dependencies"]) if entry.get("name") not in absent
             ]
             files[path] = json.dumps(content, ensure_ascii=False).encode()
             yield from absent
@@ -139,15 +131,67 @@ def _drop_absent_dependencies(files: dict[str, bytes]) -> Iterator[str]:
 
 def _parse_chart(document: Document) -> Rendered:
     bundle = Bundle.decode(document.data)
+    release, keys = _chart_files(document, bundle)
+    # A schema for the values may refer to any address.
+    command = [program("helm"), "template", release, ".", "--skip-schema-validation", "--skip-tests"]
+    command.append(f"--namespace={bundle.namespace or DEFAULT_NAMESPACE}")
+    shown = f"helm template {shlex.quote(folder_of(document.key))}"
+    files = {path: bundle.files[key] for path, key in keys.items()}
+    absent = ", ".join(_drop_absent_dependencies(files))
+    values_files = _values_files(files)
+    # A chart that never asks for the release's name has names of its own, whatever they begin with.
+    prefix = (
+        release
+        if any(b".Release.Name" in data or path.endswith(".tgz") for path, data in files.items())
+        else ""
+    )
+    rendered, errors = {}, {}
+    with copied(files) as root:
+        for path in ["", *values_files[:_MAX_VALUES_FILES]]:
+            try:
+                output = run([*command, f"--values={path}"] if path else command, root, shown)
+                rendered[keys.get(path, "")] = _manifests(
+                    output, keys, document.key, prefix, bundle.namespace
+                )
+            except RenderingError as error:
+                errors[path] = error
+    if not rendered:
+        raise _explained(errors[""], absent)
+    # Some values are given only when a chart is installed, so one set may render where another does not.
+    if left_out := [path or "its default values" for path in (*errors, *values_files[_MAX_VALUES_FILES:])]:
+        document.notes.append(f"not rendered with {', '.join(left_out)}")
+    if absent:
+        document.notes.append(f"rendered without the charts that it would fetch: {absent}")
+    return Rendered(
+        rendered.pop("", []), [key for key in bundle.files if "templates" in key.split("/")], rendered
+    )
+
+
+def _explained(error: RenderingError, absent: str) -> Exception:
+    if "unknown flag" in error.output:
+        return CannotRead("not rendered, since it takes Helm 3.16 or later")
+    if absent and "no template" in error.output:
+        return CannotRead(f"not rendered, since it needs charts that are not fetched: {absent}")
+    return error
+
+
+def _manifests(
+    output: str, keys: dict[str, str], head: str, release: str, namespace: str | None
+) -> Manifests:
+    """By the template that gave them."""
     contents: dict[str, list[Any]] = defaultdict(list)
-    for key, text in render(document, bundle):
-        contents[key] += dicts(load_all(text, with_lines=False))
-    manifests = [(key, manifest_of(each)) for key, each in contents.items()]
-    if not bundle.namespace:
-        # Helm must be given some namespace, but the chart may be installed in any.
-        for each in (each for _, manifest in manifests for each in manifest.objects()):
-            each.namespace = "" if each.namespace == DEFAULT_NAMESPACE else each.namespace
-    return Rendered(manifests, [key for key in bundle.files if "templates" in key.split("/")])
+    _, *parts = _SOURCE.split(output)
+    for path, text in zip(parts[::2], parts[1::2], strict=True):
+        contents[keys.get(path, head)] += dicts(load_all(text, with_lines=False))
+    manifests = [(key, manifest_of(objects)) for key, objects in contents.items()]
+    for _, manifest in manifests:
+        for workload in manifest.workloads:
+            workload.short_name = without_release(workload.name, release)
+        for body in manifest.objects():
+            # Helm must be given some namespace, but the chart may be installed in any.
+            if not namespace and body.namespace == DEFAULT_NAMESPACE:
+                body.namespace = ""
+    return manifests
 
 
-FORMATS = [Format(HELM, (), _parse_chart, claims=no_claims)]
+FORMATS = [Format(HELM, (), _parse_chart, version=FACTS_VERSION, claims=no_claims)]

@@ -61,7 +61,7 @@ def copied(files: Mapping[str, bytes]) -> Iterator[Path]:
 def run(argv: list[str], root: Path, shown: str) -> str:
     """With an empty home and PATH, the program finds no plug-in, git, cluster or credential."""
     home = root.with_name("home")
-    home.mkdir()
+    home.mkdir(exist_ok=True)
     try:
         done = subprocess.run(
             argv,

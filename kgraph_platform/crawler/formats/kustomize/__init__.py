@@ -27,8 +27,9 @@ from kgraph_platform.crawler.formats.common.located_yaml import (
     load_typed,
     texts,
 )
-from kgraph_platform.crawler.formats.kubernetes import manifest_of
 from kgraph_platform.crawler.formats.kubernetes.bundle import KUSTOMIZE, Bundle, copied, program, run
+from kgraph_platform.crawler.formats.kubernetes.kinds import FACTS_VERSION
+from kgraph_platform.crawler.formats.kubernetes.manifest import manifest_of, without_affixes
 from kgraph_platform.crawler.formats.kubernetes.rendered import Rendered
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -83,12 +84,12 @@ def _references(content: dict[str, Any]) -> Iterator[str]:
     for name, value in content.items():
         if name in _PATH_LISTS:
             is_patch = name == "patchesstrategicmerge"
-            yield from (each for each in texts(value) if not (is_patch and "\n" in each))
+            yield from (path for path in texts(value) if not (is_patch and "\n" in path))
         elif name in _WITH_PATHS:
-            yield from (each for each in texts(value) if isinstance(value, list) and "\n" not in each)
-            for inner, paths in (each for entry in dicts(value) for each in _fields(entry)):
+            yield from (path for path in texts(value) if isinstance(value, list) and "\n" not in path)
+            for inner, paths in (pair for entry in dicts(value) for pair in _fields(entry)):
                 if inner == "files":
-                    yield from (each.split("=", 1)[-1] for each in texts(paths))
+                    yield from (path.split("=", 1)[-1] for path in texts(paths))
                 elif inner in ("path", "env", "envs"):
                     yield from texts(paths)
         elif name not in _PLAIN:
@@ -105,8 +106,7 @@ def _target(key: str, reference: str, listing: Container[str]) -> str:
     raise ParseError(f"it needs {path}, which is absent, ignored or excluded")
 
 
-def render(document: Document, bundle: Bundle) -> str:
-    overlay = overlay_at(document.key, bundle.files, bundle.files.__getitem__)
+def _render(document: Document, bundle: Bundle, overlay: Overlay) -> str:
     if overlay.kustomizations.get(document.key, {}).get("kind") == "Component":
         raise NothingToRead("a component, which is read through the overlays that use it")
     if overlay.obstacle:
@@ -116,8 +116,8 @@ def render(document: Document, bundle: Bundle) -> str:
     # Written anew, so that the program reads exactly what was checked.
     for key, content in overlay.kustomizations.items():
         content["secretgenerator"] = [
-            {name: value for name, value in _fields(each) if name in ("name", "namespace", "behavior")}
-            for each in dicts(content.get("secretgenerator"))
+            {name: value for name, value in _fields(generator) if name in ("name", "namespace", "behavior")}
+            for generator in dicts(content.get("secretgenerator"))
         ]
         files[key] = json.dumps(content, ensure_ascii=False).encode()
     with copied(files) as root:
@@ -130,7 +130,8 @@ def _identity(content: dict[str, Any]) -> tuple[str, str]:
 
 def _parse_overlay(document: Document) -> Rendered:
     bundle = Bundle.decode(document.data)
-    output = render(document, bundle)
+    overlay = overlay_at(document.key, bundle.files, bundle.files.__getitem__)
+    output = _render(document, bundle, overlay)
     written, contents = defaultdict(list), defaultdict(list)
     for key, data in bundle.files.items():
         with suppress(ParseError):
@@ -138,10 +139,18 @@ def _parse_overlay(document: Document) -> Rendered:
                 written[_identity(content)].append((key, content))
     for content in dicts(load_all(output, with_lines=False)):
         # An object that the overlay leaves as it was keeps its own file and lines.
-        unchanged = (each for each in written[_identity(content)] if each[1] == content)
+        unchanged = ((key, body) for key, body in written[_identity(content)] if body == content)
         key, located = next(unchanged, (document.key, content))
         contents[key].append(located)
-    return Rendered([(key, manifest_of(each)) for key, each in contents.items()], list(bundle.files))
+    manifests = [(key, manifest_of(objects)) for key, objects in contents.items()]
+    prefixes, suffixes = (
+        [as_text(content.get(field)) for content in overlay.kustomizations.values()]
+        for field in ("nameprefix", "namesuffix")
+    )
+    for workload in (workload for _, manifest in manifests for workload in manifest.workloads):
+        if not written[workload.kind, workload.name]:
+            workload.short_name = without_affixes(workload.name, prefixes, suffixes) or workload.short_name
+    return Rendered(manifests, list(bundle.files))
 
 
-FORMATS = [Format(KUSTOMIZE, (), _parse_overlay, claims=no_claims)]
+FORMATS = [Format(KUSTOMIZE, (), _parse_overlay, version=FACTS_VERSION, claims=no_claims)]

@@ -1,14 +1,14 @@
 """Compose files put together as Compose would: variables, `extends`, `include` and overrides."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from kgraph_platform.crawler.formats import compose, dotenv, folder_of, key_from
-from kgraph_platform.crawler.formats.common.references import variable_key
-from kgraph_platform.crawler.formats.common.values import Setting
-from kgraph_platform.crawler.joins import Crawled
-from kgraph_platform.crawler.joins.interpolation import interpolate
-from kgraph_platform.crawler.link.addresses import Variable
+from kgraph_platform.crawler.claims import Problem, Setting
+from kgraph_platform.crawler.formats import dotenv, folder_of, key_from
+from kgraph_platform.crawler.formats.common.references import interpolate, variable_key
+from kgraph_platform.crawler.formats.common.values import Entry
+from kgraph_platform.crawler.formats.compose import file as compose
+from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
 
 _MAX_DEPTH = 32
@@ -21,10 +21,11 @@ _WITHHELD_FIELDS = ("environment", "entrypoint", "command", "image")
 class Service:
     name: str
     place: Place
-    fields: dict[str, list[Variable]] = field(default_factory=dict)
+    fields: dict[str, list[Setting]] = field(default_factory=dict)
     """Paths are keys of the source, and empty if they lead out of it."""
+    commands: dict[str, int] = field(default_factory=dict)
 
-    def last(self, name: str) -> Variable | None:
+    def last(self, name: str) -> Setting | None:
         return self.fields[name][-1] if self.fields.get(name) else None
 
     def text(self, name: str) -> str:
@@ -34,14 +35,15 @@ class Service:
         fields = {key: value for key, value in self.fields.items() if key.partition(".")[0] not in replaced}
         for key, value in other.fields.items():
             fields[key] = fields.get(key, []) + value
-        return Service(other.name, self.place, fields)
+        return Service(other.name, self.place, fields, self.commands | other.commands)
 
 
 class ComposeFiles:
-    def __init__(self, crawled: Crawled) -> None:
-        self._crawled = crawled
-        self.files = dict(crawled.documents(compose.MEDIA_TYPE, compose.ComposeFile))
-        self._env_files = dict(crawled.documents(dotenv.MEDIA_TYPE, list[Setting]))
+    def __init__(self, facts: Facts) -> None:
+        self._plain = facts.disclosures.plain
+        self.problems: list[Problem] = []
+        self.files = dict(facts.of(compose.MEDIA_TYPE, compose.ComposeFile))
+        self._env_files = dict(facts.of(dotenv.MEDIA_TYPE, list[Entry]))
         self.included: dict[str, str] = {}
         """Each file that was loaded through `include`, with the file that names it."""
         self.extended: set[str] = set()
@@ -49,16 +51,18 @@ class ComposeFiles:
     def variables(self, keys: Iterable[str | None], outer: Mapping[str, str] | None = None) -> dict[str, str]:
         """For interpolation, by `variable_key`. The crawler's own environment plays no part."""
         outer = outer or {}
-        return {variable_key(each.name): each.value for each in self._read_env(keys, outer)} | dict(outer)
+        return {variable_key(setting.key): setting.value for setting in self._read_env(keys, outer)} | dict(
+            outer
+        )
 
-    def _read_env(self, keys: Iterable[str | None], outer: Mapping[str, str]) -> list[Variable]:
+    def _read_env(self, keys: Iterable[str | None], outer: Mapping[str, str]) -> list[Setting]:
         known, read = dict(outer), []
         for key in filter(None, keys):
             for setting in self._env_files.get(key, ()):
                 value = interpolate(setting.value or "", known)
                 name = variable_key(setting.name)
                 known[name] = outer.get(name, value)
-                read.append(Variable(setting.name, value, Place(key, setting.line)))
+                read.append(Setting(Place(key, setting.line), setting.name, value))
         return read
 
     def load(
@@ -78,9 +82,9 @@ class ComposeFiles:
                 services[written.name] = earlier.overridden(service, written.replaced) if earlier else service
         for service in services.values():
             from_files = self._read_env(
-                (each.value for each in service.fields.pop("env_file", ())), variables
+                (path.value for path in service.fields.pop("env_file", ())), variables
             )
-            merged = {each.name: each for each in from_files + service.fields.get("environment", [])}
+            merged = {setting.key: setting for setting in from_files + service.fields.get("environment", [])}
             service.fields["environment"] = list(merged.values())
         return included | services
 
@@ -88,11 +92,13 @@ class ComposeFiles:
         self, key: str, include: compose.Include, folder: str, variables: Mapping[str, str], seen: set[str]
     ) -> dict[str, Service]:
         def find(path: str) -> str | None:
-            return key_from(folder, self._crawled.disclosures.plain(interpolate(path, variables)))
+            return key_from(folder, self._plain(interpolate(path, variables)))
 
-        keys = [each for each in map(find, include.paths) if each and each in self.files]
+        keys = [path for path in map(find, include.paths) if path and path in self.files]
         if len(keys) < len(include.paths):
-            self._crawled.warn(Place(key, include.line), "an included file is not among those crawled")
+            self.problems.append(
+                Problem(Place(key, include.line), "an included file is not among those crawled")
+            )
         if not keys or seen.issuperset(keys):
             return {}
         self.included |= dict.fromkeys(keys, key)
@@ -108,32 +114,32 @@ class ComposeFiles:
         variables: Mapping[str, str],
         extending: tuple[tuple[str, str], ...],
     ) -> Service:
-        service = Service(written.name, Place(key, written.line))
+        service = Service(written.name, Place(key, written.line), commands=written.commands)
         for name, settings in written.fields.items():
             for setting in settings:
                 passed_through = variables.get(variable_key(setting.name), "")
                 value = passed_through if setting.value is None else interpolate(setting.value, variables)
                 if name not in _WITHHELD_FIELDS:
-                    value = self._crawled.disclosures.plain(value)
+                    value = self._plain(value)
                 if name in _PATH_FIELDS:
                     value = key_from(folder, value) or ""
                 service.fields.setdefault(name, []).append(
-                    Variable(setting.name, value, Place(key, setting.line))
+                    Setting(Place(key, setting.line), setting.name, value)
                 )
         if not (extends := service.last("extends.service")):
             return service
         path = service.text("extends.file")
         base_key = key_from(folder, path) or "" if path else key
         candidates = self.files[base_key].services if base_key in self.files else []
-        base = next((each for each in candidates if each.name == extends.value), None)
+        base = next((other for other in candidates if other.name == extends.value), None)
         extending = (*extending, (key, written.name))
         if base is None or (base_key, base.name) in extending or len(extending) > _MAX_DEPTH:
             fault = "extends itself" if base else "extends a service that is not among those crawled"
-            self._crawled.warn(extends.place, f"{written.name} {fault}")
+            self.problems.append(Problem(extends.place, f"{written.name} {fault}"))
             return service
         if base_key != key:
             self.extended.add(base_key)
         inherited = self._service(
             base_key, base, folder_of(base_key) if path else folder, variables, extending
         )
-        return Service(service.name, service.place, inherited.overridden(service, written.replaced).fields)
+        return replace(inherited.overridden(service, written.replaced), place=service.place)

@@ -1,0 +1,154 @@
+"""One Compose file, before its variables are filled in and other files are merged with it."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from kgraph_platform.crawler.formats import (
+    Document,
+    NothingToRead,
+    ParseError,
+    dotenv,
+    folder_of,
+    key_from,
+)
+from kgraph_platform.crawler.formats.common.located_yaml import (
+    as_dict,
+    as_list,
+    as_text,
+    at,
+    line_of,
+    load_all,
+    texts,
+)
+from kgraph_platform.crawler.formats.common.url_parts import without_logins_and_paths
+from kgraph_platform.crawler.formats.common.values import Entry, command_digest, command_entries, scrub
+
+MEDIA_TYPE = "application/x-compose+yaml"
+
+_NAME = re.compile(r"(docker-)?compose([._-].*)?\.ya?ml")
+_SERVICES = re.compile(r"^services:\s*(#.*)?$", re.MULTILINE)
+_SERVICE_KEY = re.compile(r"^[ \t]+(image|build|extends):", re.MULTILINE)
+
+
+class Service(msgspec.Struct, omit_defaults=True):
+    name: str
+    line: int
+    fields: dict[str, list[Entry]]
+    """Every field as a list. Where the field is one value, its setting has the field's name."""
+    replaced: list[str] = []
+    """Fields that are not merged with an earlier file's: commands, and any marked `!reset` or `!override`."""
+    commands: dict[str, int] = {}
+    """The digests of its `command` and `entrypoint`."""
+
+
+class Include(msgspec.Struct):
+    paths: list[str]
+    line: int
+    project_directory: str = ""
+    env_files: list[str] = []
+
+
+class ComposeFile(msgspec.Struct):
+    name: str
+    includes: list[Include]
+    services: list[Service]
+
+
+def recognises(name: str, text: str) -> object:
+    return _NAME.fullmatch(name) or (_SERVICES.search(text) and _SERVICE_KEY.search(text))
+
+
+def parse(document: Document) -> ComposeFile:
+    contents = [content for content in load_all(document.text()) if content is not None]
+    if not all(isinstance(content, dict) for content in contents):
+        raise ParseError("line 1: a Compose file must be a mapping")
+    file = ComposeFile("", [], [])
+    for content in contents:
+        file.name = as_text(content.get("name")) or file.name
+        file.includes += map(_include, as_list(content.get("include")))
+        file.services += [_service(name, body) for name, body in as_dict(content.get("services")).items()]
+    if not file.services and not file.includes:
+        raise NothingToRead("defines no services")
+    _want_references(document, file)
+    return file
+
+
+def _include(entry: Any) -> Include:
+    if not isinstance(entry, dict):
+        return Include(texts(entry), line_of(entry))
+    directory = as_text(entry.get("project_directory"))
+    return Include(texts(entry.get("path")), line_of(entry), directory, texts(entry.get("env_file")))
+
+
+def _service(name: str, body: Any) -> Service:
+    if body is not None and not isinstance(body, dict):
+        raise ParseError(f"line {line_of(name)}: a service must be a mapping")
+    body = as_dict(body)
+    build, extends = body.get("build"), body.get("extends")
+    single = {
+        "image": body.get("image"),
+        "container_name": body.get("container_name"),
+        "hostname": body.get("hostname"),
+        "network_mode": body.get("network_mode"),
+        "build.context": at(build, "context") if isinstance(build, dict) else build,
+        "build.dockerfile": at(build, "dockerfile"),
+        "extends.service": at(extends, "service") if isinstance(extends, dict) else extends,
+        "extends.file": at(extends, "file"),
+    }
+    several = {
+        "env_file": [at(entry, "path") or entry for entry in as_list(body.get("env_file"))],
+        "depends_on": body.get("depends_on"),
+        "links": body.get("links"),
+        "profiles": body.get("profiles"),
+        "networks": [
+            alias
+            for network in as_dict(body.get("networks")).values()
+            for alias in texts(at(network, "aliases"))
+        ],
+    }
+    fields = {
+        key: [Entry(key, without_logins_and_paths(value), line_of(value))]
+        for key, value in single.items()
+        if isinstance(value, str)
+    }
+    if isinstance(build, dict) and "build.context" not in fields:
+        fields["build"] = [Entry("build", ".", line_of(build))]
+    for key, value in several.items():
+        fields[key] = [Entry(text, text, line_of(text)) for text in texts(value)]
+    fields["environment"] = _environment(body.get("environment"))
+    replaced = [key for key in body if getattr(key, "tag", "") in ("!reset", "!override")]
+    commands = {key: command_digest(texts(body[key])) for key in ("command", "entrypoint") if key in body}
+    for key in commands:
+        fields[key] = command_entries((part, line_of(part)) for part in texts(body[key]))
+        replaced.append(key)
+    reset = {key for key in body if getattr(key, "tag", "") == "!reset"}
+    fields = {key: value for key, value in fields.items() if value and key.partition(".")[0] not in reset}
+    return Service(name, line_of(name), fields, replaced, commands)
+
+
+def _environment(entries: Any) -> list[Entry]:
+    if isinstance(entries, dict):
+        named = [
+            (name, "" if getattr(name, "tag", "") == "!reset" else value, line_of(name))
+            for name, value in entries.items()
+        ]
+    else:
+        split = [(entry.partition("="), line_of(entry)) for entry in texts(entries)]
+        named = [(name, value if equals else None, line) for (name, equals, value), line in split]
+    return [
+        Entry(name, None if value is None else scrub(name, as_text(value)), line)
+        for name, value, line in named
+    ]
+
+
+def _want_references(document: Document, file: ComposeFile) -> None:
+    wanted = [(path, MEDIA_TYPE) for include in file.includes for path in include.paths]
+    wanted += [(path, dotenv.MEDIA_TYPE) for include in file.includes for path in include.env_files]
+    for service in file.services:
+        for key, media_type in (("extends.file", MEDIA_TYPE), ("env_file", dotenv.MEDIA_TYPE)):
+            wanted += [(entry.value or "", media_type) for entry in service.fields.get(key, ())]
+    for path, media_type in wanted:
+        if target := key_from(folder_of(document.key), path):
+            document.wants[target] = media_type

@@ -1,0 +1,59 @@
+"""Image names, and whether an image is a team's own or one that anybody runs."""
+
+import re
+
+from kgraph_platform.crawler.formats.common.withheld import Disclosures
+
+# Anybody may run these, so they say nothing of which service a workload is, unless the source builds them.
+# The last part of an image's name, whoever publishes it.
+_SOFTWARE = """
+    activemq adminer alertmanager alpine amazoncorretto amazonlinux arangodb bash busybox caddy cadvisor
+    cassandra centos chronograf clickhouse clickhouse-server cloud-sql-proxy cockroach composer consul coredns
+    couchbase couchdb curl debian docker drupal dynamodb-local eclipse-mosquitto eclipse-temurin elasticsearch
+    emqx envoy etcd fedora flagd flink fluent-bit fluentd flyway gce-proxy ghost gitea golang gradle grafana
+    haproxy hello-world httpd influxdb jaeger java jenkins jetty joomla kafka kafka-ui keycloak kibana kong
+    kube-rbac-proxy kube-state-metrics kubectl liquibase localstack locust logstash loki mailcatcher maildev
+    mailhog mailpit mariadb matomo maven mediawiki memcached minio mongo mongo-express mongodb mosquitto mysql
+    nats nats-streaming neo4j nextcloud nginx nginx-unprivileged node node-exporter oauth2-proxy odoo openjdk
+    openldap openresty opensearch opentelemetry-collector opentelemetry-collector-contrib pause percona perl
+    pgadmin4 pgbouncer pgvector php phpmyadmin postgis postgres postgresql prometheus python rabbitmq redis
+    redis-stack redmine redpanda registry rethinkdb ruby rust seaweedfs solr sonarqube spark swagger-ui
+    telegraf tempo timescaledb tomcat traefik ubuntu valkey varnish vault wiremock wordpress zipkin zookeeper
+"""
+# The first part of an image's name, or its registry.
+_PUBLISHERS = """
+    amazon apache bitnami bitnamilegacy bitnamisecure clickhouse cloudnative-pg confluentinc coreos curlimages
+    datadog debezium docker.elastic.co elastic envoyproxy fluent gcr.io/google_containers
+    gcr.io/google-containers grafana hashicorp istio jaegertracing jetstack k8s.gcr.io library linkerd
+    linuxserver mcr.microsoft.com microsoft minio nginxinc oliver006 opensearchproject openzipkin otel percona
+    portainer prom prometheus prometheus-operator prometheuscommunity rancher redis redislabs
+    registry.access.redhat.com registry.k8s.io registry.redhat.io selenium strimzi temporalio
+"""
+STOCK_SOFTWARE, _STOCK_PUBLISHERS = frozenset(_SOFTWARE.split()), frozenset(_PUBLISHERS.split())
+
+
+def image_name(reference: str, disclosures: Disclosures) -> str:
+    """Without the tag or digest, as traces give it."""
+    # A tag that is cut off first need not be disclosed.
+    return _untagged(disclosures.plain(_untagged(reference)))
+
+
+def _untagged(reference: str) -> str:
+    return re.sub(r"(:[^/]*)?$", "", reference.partition("@")[0], count=1)
+
+
+def without_registry(image: str) -> str:
+    host, slash, rest = image.lower().partition("/")
+    return rest if slash and (re.search("[.:]", host) or host in ("", "localhost")) else image.lower()
+
+
+def is_stock(image: str) -> bool:
+    parts = image.lower().split("/")
+    publishers = {parts[0], "/".join(parts[:2]), without_registry(image).partition("/")[0]}
+    return parts[-1] in STOCK_SOFTWARE or (len(parts) > 1 and not publishers.isdisjoint(_STOCK_PUBLISHERS))
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether one name only adds words to the other, as `pay-debug` does to `acme/pay`."""
+    own, theirs = (set(re.findall("[a-z0-9]+", name.lower().rpartition("/")[2])) for name in (one, other))
+    return own <= theirs or theirs <= own
