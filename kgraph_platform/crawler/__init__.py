@@ -1,1 +1,1 @@
-"""What repositories declare: iterators, fetchers, parsers, joins, the SHACL gate and emitters."""
+"""What repositories declare: connectors fetch files, formats make claims, and `link` makes elements."""

@@ -35,10 +35,6 @@ enabled = true
 """
 
 
-def flat(data):
-    return [(leaf.key, leaf.value, leaf.value.line) for leaf in flatten(data)]
-
-
 @pytest.mark.parametrize(
     ("data", "lines"),
     [(load_all(YAML)[0], (3, 4, 5, 6)), (load_all(JSON)[0], (3, 4, 5, 6)), (load_toml(TOML), (3, 4, 6, 8))],
@@ -46,7 +42,7 @@ def flat(data):
 )
 def test_each_syntax_gives_the_same_keys_and_values(data, lines):
     keys = ("cache.servers[0].host", "cache.servers[0].port", "cache.servers[1].host", "cache.enabled")
-    assert flat(data) == list(zip(keys, ("near", "6379", "far", "true"), lines, strict=True))
+    assert list(flatten(data)) == list(zip(keys, ("near", "6379", "far", "true"), lines, strict=True))
 
 
 def test_toml_lines_survive_long_texts_inline_tables_and_nested_arrays():
@@ -65,7 +61,7 @@ def test_toml_lines_survive_long_texts_inline_tables_and_nested_arrays():
         [shop.till]
         peer.host = "bank"
     ''')
-    assert flat(load_toml(text))[1:] == [
+    assert list(flatten(load_toml(text)))[1:] == [
         ("queue.host", "mq", 5),
         ("queue.ports[0]", "5672", 5),
         ("db.host", "real", 9),

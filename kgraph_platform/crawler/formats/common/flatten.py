@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from kgraph_platform.crawler.formats import ParseError
 from kgraph_platform.crawler.formats.common.located_yaml import Text
@@ -22,28 +22,26 @@ _TOML_STATEMENT = re.compile(
 )
 
 
-class Leaf(NamedTuple):
-    path: KeyPath
-    value: Text
-
-    @property
-    def key(self) -> str:
-        """Such as `cache.servers[0].host`."""
-        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
-        return "".join(steps).removeprefix(".")
+def flatten(data: Any) -> Iterator[tuple[str, str, int]]:
+    """Each key, such as `cache.servers[0].host`, with its value and line."""
+    for path, value in leaves(data):
+        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+        yield "".join(steps).removeprefix("."), str(value), value.line
 
 
-def flatten(data: Any, enters: Callable[[KeyPath], object] = bool, path: KeyPath = ()) -> Iterator[Leaf]:
+def leaves(
+    data: Any, enters: Callable[[KeyPath], object] = bool, path: KeyPath = ()
+) -> Iterator[tuple[KeyPath, Text]]:
     """`data` comes from `load_all` or `load_toml`. Nulls are left out, and keys that `enters` refuses."""
     if isinstance(data, dict):
         for key, value in data.items():
             if enters(below := (*path, key)):
-                yield from flatten(value, enters, below)
+                yield from leaves(value, enters, below)
     elif isinstance(data, list):
         for index, value in enumerate(data):
-            yield from flatten(value, enters, (*path, index))
+            yield from leaves(value, enters, (*path, index))
     elif isinstance(data, Text):
-        yield Leaf(path, data)
+        yield path, data
 
 
 def load_toml(text: str) -> dict[str, Any]:

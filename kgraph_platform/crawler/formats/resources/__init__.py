@@ -9,7 +9,7 @@ import msgspec
 
 from kgraph_platform.crawler.claims import Claim
 from kgraph_platform.crawler.formats import HEAD_SIZE, Document, Format, NothingToRead
-from kgraph_platform.crawler.formats.common.flatten import KeyPath, flatten
+from kgraph_platform.crawler.formats.common.flatten import KeyPath, leaves
 from kgraph_platform.crawler.formats.common.located_yaml import (
     YAML_NAMES,
     as_text,
@@ -76,7 +76,7 @@ def resource_of(content: dict[str, Any]) -> Resource | None:
     body = (
         {} if "secret" in kind.lower() else {key: content[key] for key in content if key not in _NOT_FIELDS}
     )
-    for path, value in flatten(body, _is_plain_field):
+    for path, value in leaves(body, _is_plain_field):
         keys = [step for step in path if isinstance(step, str)]
         if not (kept := scrub_field(keys[-1], value)):
             continue

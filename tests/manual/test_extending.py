@@ -1,0 +1,48 @@
+"""The recipes of extending.md, followed in a copy of the package."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.command import Kgraph
+from tests.support.crawling import write_files
+from tests.support.manual import PAGES, ROOT
+
+pytestmark = pytest.mark.slow
+
+PAGE = PAGES["extending.md"]
+
+
+class CopiedKgraph(Kgraph):
+    """Runs in a process of its own, since it and its parser workers must import the copy."""
+
+    def __init__(self, folder):
+        super().__init__(folder / "home", PYTHONPATH=str(folder), PYTHONSAFEPATH="1")
+        for package in ("kgraph_platform", "registry_defs"):
+            shutil.copytree(ROOT / package, folder / package)
+        self.formats = folder / "kgraph_platform/crawler/formats"
+
+    def __call__(self, *arguments):
+        with self.spawn(*arguments, stdout=subprocess.PIPE, text=True) as child:
+            output, _ = child.communicate()
+        assert child.returncode == 0
+        return subprocess.CompletedProcess(arguments, 0, output)
+
+
+def test_a_config_format_is_one_folder_and_its_test(tmp_path):
+    kgraph, (module, test), names = CopiedKgraph(tmp_path / "copy"), PAGE.blocks("python"), {}
+    write_files(kgraph.formats, {"service_toml/__init__.py": module})
+    exec(test, names)
+    names["test_a_services_settings_give_its_dependencies"](kgraph, tmp_path)
+
+
+def test_a_kind_of_workload_is_one_row(tmp_path):
+    kgraph, (row, manifest) = CopiedKgraph(tmp_path / "copy"), PAGE.blocks("yaml")
+    shop = write_files(tmp_path / "shop", {"mailer.yaml": manifest})
+    kgraph("crawl", shop)
+    assert kgraph.json("export")["things"] == []
+    with (kgraph.formats / "kubernetes/workload_kinds.yaml").open("a") as table:
+        table.write(row)
+    kgraph("crawl", shop)
+    assert kgraph.deps() == {"mailer -> mail.example.org:587"}
