@@ -189,3 +189,10 @@ def test_a_file_with_catalog_entities_and_kubernetes_objects_gives_both(declared
 def test_a_fault_for_one_of_a_files_formats_fails_the_whole_file(declared):
     graph = declared({"deploy.yaml": MIXED.replace("metadata: {name: till}\nspec: {owner", "spec: {owner")})
     assert graph.ledger["deploy.yaml"].fate == "failed"
+
+
+def test_a_very_deep_folder_in_an_archive_has_its_owner(declared):
+    archive = zipped({"a/" * 1500 + "requirements.txt": b"flask", "a/" * 1500 + "README.md": b"# Deep"})
+    graph = declared({"CODEOWNERS": "* @all", "deep.zip": archive})
+    assert len(graph.edges("requires")) == 1
+    assert len(graph.edges("owned_by")) == 2

@@ -7,7 +7,7 @@ heavy libraries inside their functions.
 import json
 import posixpath
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import translate
 from functools import cache
@@ -174,3 +174,11 @@ def is_vendored(key: str) -> bool:
 
 def folder_of(key: str) -> str:
     return posixpath.dirname(key) or "."
+
+
+def upwards(folder: str) -> Iterator[str]:
+    """The folder and those above it, ending with `.`."""
+    while folder not in ("", "."):
+        yield folder
+        folder = folder.rpartition("/")[0]
+    yield "."

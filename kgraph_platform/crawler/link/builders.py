@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cache
 
 from kgraph_platform.crawler.claims import Claims, Project
-from kgraph_platform.crawler.formats import archives, folder_of
+from kgraph_platform.crawler.formats import archives, folder_of, upwards
 from kgraph_platform.crawler.link.declarations import Declarations
 from kgraph_platform.model.elements import type_of
 from kgraph_platform.model.provenance import Purpose
@@ -35,9 +35,8 @@ class Builders:
 
     def _at(self, folder: str) -> list[Builder]:
         """Those of the nearest folder that has any. The root counts only where it is all that is built."""
-        if folder == ".":
-            return self.by_folder.get(folder, []) if self._has_one_service else []
-        return self.by_folder.get(folder) or self.at(folder_of(folder))
+        nearest = next((above for above in upwards(folder) if above in self.by_folder), ".")
+        return self.by_folder.get(nearest, []) if nearest != "." or self._has_one_service else []
 
     def _is_root_alone(self, deployed: dict[str, str]) -> bool:
         built = [(folder, *builder) for folder, builders in self.by_folder.items() for builder in builders]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from kgraph_platform.crawler.claims import Claims, Describes
-from kgraph_platform.crawler.formats import folder_of
+from kgraph_platform.crawler.formats import folder_of, upwards
 from kgraph_platform.crawler.formats.common.prose import digest
 from kgraph_platform.crawler.link.declarations import Declarations
 from kgraph_platform.model.provenance import Place
@@ -59,7 +59,5 @@ class _Namesakes:
                 self._by_home[folder] += nodes
 
     def meant_by(self, key: str) -> list[str]:
-        nodes = list(self._anywhere)
-        while (key := folder_of(key)) != ".":
-            nodes += self._by_home.get(key, ())
-        return nodes
+        homes = [folder for folder in upwards(folder_of(key)) if folder != "."]
+        return self._anywhere + [node for home in homes for node in self._by_home.get(home, ())]

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import takewhile
 
 from kgraph_platform.crawler.claims import Claims, Owns
-from kgraph_platform.crawler.formats import folder_of
+from kgraph_platform.crawler.formats import folder_of, upwards
 from kgraph_platform.crawler.formats.common.patterns import compiled
 from kgraph_platform.crawler.link.declarations import Declarations
 
@@ -41,16 +41,10 @@ def _deciding_rules(rules: list[Owns]) -> Callable[[str], list[Owns]]:
         )
 
     @cache
-    def candidates(folder: str) -> list[tuple[Owns, Callable[[str], bool]]]:
-        above = [] if folder == "." else candidates(folder_of(folder))
-        return (
-            sorted(above + anchored[folder], key=lambda pair: pair[0].place) if folder in anchored else above
-        )
-
-    @cache
     def deciding(folder: str) -> list[Owns]:
         by_root: dict[str, dict[str, Owns]] = defaultdict(dict)
-        for rule, matches in candidates(folder):
+        candidates = [pair for above in upwards(folder) for pair in anchored.get(above, ())]
+        for rule, matches in sorted(candidates, key=lambda pair: pair[0].place):
             if matches(f"{folder}/{_ANY_FILE}".removeprefix(f"{rule.root}/")):
                 by_root[rule.root][rule.section] = rule
         # GitHub and GitLab read only the top file, so a nested one decides just what the outer ones do not.
