@@ -41,8 +41,48 @@ def test_a_kind_of_workload_is_one_row(tmp_path):
     kgraph, (row, manifest) = CopiedKgraph(tmp_path / "copy"), PAGE.blocks("yaml")
     shop = write_files(tmp_path / "shop", {"mailer.yaml": manifest})
     kgraph("crawl", shop)
-    assert kgraph.json("export")["things"] == []
+    assert kgraph.export() == []
     with (kgraph.formats / "kubernetes/workload_kinds.yaml").open("a") as table:
         table.write(row)
     kgraph("crawl", shop)
     assert kgraph.deps() == {"mailer -> mail.example.org:587"}
+
+
+PLATFORM = """
+attributes:
+  cron.job.name: {}
+entities:
+  cron.job: {brief: A scheduled job., role: workload, identifying: cron.job.name, descriptive: [workload.name],
+             sources: [declared]}
+relationships:
+  deploys: {rules: [{from: cron.job, to: declared.service, sources: [declared]}]}
+  connects_to: {rules: [{from: cron.job, to: address, sources: [declared]}]}
+"""
+PLATFORM_FORMAT = """
+from kgraph_platform.crawler.claims import Scope, Variant, Workload, WorkloadKey
+from kgraph_platform.crawler.formats import Format
+from kgraph_platform.crawler.formats.common.flatten import flatten, load_toml
+from kgraph_platform.crawler.formats.common.values import setting_claims
+from kgraph_platform.model.provenance import Place
+
+def parse(document):
+    return [
+        Workload(
+            Place(document.key), key=WorkloadKey(Variant("cron", document.key), name), entity="cron.job",
+            identity={"cron.job.name": name}, name=name, scope=Scope("cron", ("jobs",)),
+            settings=setting_claims(document.key, flatten(job)),
+        )
+        for name, job in load_toml(document.text()).items()
+    ]
+
+FORMATS = [Format("application/x-jobs+toml", ("jobs.toml",), parse)]
+"""
+
+
+def test_another_platform_is_an_entity_and_a_format(tmp_path):
+    kgraph = CopiedKgraph(tmp_path / "copy")
+    write_files(tmp_path / "copy/registry_defs", {"cron.yaml": PLATFORM})
+    write_files(kgraph.formats, {"jobs/__init__.py": PLATFORM_FORMAT})
+    shop = write_files(tmp_path / "shop", {"jobs.toml": '[backup]\nurl = "https://vault.example.org"'})
+    kgraph("crawl", shop)
+    assert kgraph.deps() == {"backup -> vault.example.org:443"}

@@ -12,14 +12,7 @@ from typing import Any
 
 import msgspec
 
-from kgraph_platform.crawler.formats import (
-    archives,
-    compose,
-    decoded,
-    dotenv,
-    kubernetes,
-    resources,
-)
+from kgraph_platform.crawler.formats import archives, compose, decoded, dotenv, kubernetes, resources
 from kgraph_platform.crawler.formats.common.setting_names import ARGUMENT
 from kgraph_platform.crawler.formats.common.url_parts import without_logins_and_paths
 from kgraph_platform.crawler.formats.common.values import USUAL_PORTS, scrub
