@@ -148,3 +148,26 @@ def test_charts_and_overlays_are_rendered_and_kept_when_they_break(kgraph, tmp_p
         "which is absent, ignored or excluded",
     }
     assert kgraph.deps() == known
+
+
+@pytest.mark.slow
+def test_values_files_and_overlays_are_environments_of_one_service(kgraph, tmp_path):
+    need_program("helm", "Helm")
+    need_program("kustomize", "kustomize")
+    files = CHART | {
+        "chart/values-prod.yaml": "database: prod-db",
+        "chart/values-large.yaml": "database: large-db",
+        "base/kustomization.yaml": "{resources: [web.yaml], namePrefix: shop-}",
+        "base/web.yaml": pod("web", "base-db"),
+        "overlays/prod/kustomization.yaml": "{resources: [../../base], namePrefix: live-}",
+        "overlays/staging/kustomization.yaml": "{resources: [../../base], nameSuffix: -next}",
+    }
+    root = write_files(tmp_path / "shop", files)
+    kgraph("crawl", root, "--check")
+    in_production = {"api -> prod-db:5432", "web -> base-db:5432"}
+    assert kgraph.deps("--env", "production") == in_production
+    assert kgraph.deps() == in_production | {"api -> chart-db:5432"}
+
+    write_files(root, {"chart/values-prod.yaml": "database: [prod-db"})
+    assert kgraph.json("crawl", root)[0]["dead_letters"][0]["reason"].startswith("values-prod.yaml: line")
+    assert kgraph.deps("--env", "production") == in_production

@@ -9,6 +9,9 @@ from kgraph_platform.crawler.link.addresses import by_fingerprint
 from kgraph_platform.crawler.link.services import Services
 from kgraph_platform.crawler.link.variants import Variants
 
+# Thousands of projects may each define a `db`, so only so many are looked at in each folder above the caller.
+_MAX_DEFINITIONS = 32
+
 
 class Address(NamedTuple):
     """A host and port, as a variant uses or defines them."""
@@ -57,7 +60,8 @@ class Names:
     def __init__(self, names: Iterable[Name], services: Services, variants: Variants) -> None:
         self._services = services
         self._variants = variants
-        self._defined: dict[str, dict[Scope, dict[Variant, list[Name]]]] = defaultdict(dict)
+        # By host, and by the scope or any folder above the variant: what each variant defines.
+        self._defined: dict[tuple[str, Hashable], list[list[Name]]] = defaultdict(list)
         self._own: dict[tuple[Variant, str], dict[Scope, list[Name]]] = defaultdict(dict)
         self._found: dict[Address, list[Name]] = {}
         # A Service may select the pods of another part of its deployment, but not those of an alternative.
@@ -69,7 +73,8 @@ class Names:
         for name in self.all:
             host = name.host.lower()
             listed = self._own[name.variant, host].setdefault(name.scope, [])
-            self._defined[host].setdefault(name.scope, {})[name.variant] = listed
+            for near in () if listed else _surroundings(name.scope, name.variant):
+                self._defined[host, near].append(listed)
             listed.append(name)
         # A public host in a setting is mostly the workload's own, so an Ingress does not make a word a host.
         self._internal: dict[str, set[Scope]] = defaultdict(set)
@@ -89,7 +94,9 @@ class Names:
         """Whether it is a name in the cluster, or a variant defines it where this scope could reach it."""
         for name, wanted, needs_scope in _spellings(host, scope):
             scopes = self._internal.get(name, ())
-            if wanted in scopes or (not needs_scope and any(map(wanted.overlaps, scopes))):
+            unstated = wanted._replace(parts=(*wanted.parts[:-1], ""))
+            may_be_any = unstated in scopes or (wanted == unstated and any(map(wanted.overlaps, scopes)))
+            if wanted in scopes or (may_be_any and not needs_scope):
                 return True
         return "svc" in host.split(".")[2:4]
 
@@ -108,17 +115,17 @@ class Names:
                     yield self._agreed(address, [own[scope] for scope in scopes])
                     return
         for spelling in spellings:
-            defined = self._defined.get(spelling.host, {})
-            for scopes in _nearest_scopes(spelling, defined):
-                yield self._agreed(
-                    address,
-                    [
-                        names
-                        for scope in scopes
-                        for variant, names in defined[scope].items()
-                        if self._services.may_be_wired(address.variant, variant)
-                    ],
-                )
+            parts = self._in_other_parts(address.variant, spelling)
+            for scopes in _nearest_scopes(spelling, parts):
+                yield self._agreed(address, [names for scope in scopes for names in parts[scope].values()])
+
+    def _in_other_parts(self, caller: Variant, spelling: _Spelling) -> dict[Scope, dict[Variant, list[Name]]]:
+        parts: dict[Scope, dict[Variant, list[Name]]] = defaultdict(dict)
+        for near in _surroundings(spelling.scope, caller):
+            for names in self._defined.get((spelling.host, near), [])[:_MAX_DEFINITIONS]:
+                if self._services.may_be_wired(caller, names[0].variant):
+                    parts[names[0].scope][names[0].variant] = names
+        return parts
 
     def _agreed(self, address: Address, definitions: Sequence[Sequence[Name]]) -> list[Name]:
         """In each environment, what all the definitions say, or else all the nearest ones."""
@@ -126,6 +133,8 @@ class Names:
         for names in definitions:
             if on_port := _on_port(names, address.port):
                 by_environment[self._variants.mark(names[0].variant).environment].append(on_port)
+        if (own := self._variants.mark(address.variant).environment) and own in by_environment:
+            by_environment.pop(None, None)
         agreed, path = [], address.variant.path
         for answers in by_environment.values():
             nearest = max(shared_depth(path, names[0].variant.path) for names in answers)
@@ -138,6 +147,11 @@ class Names:
         """The services and other hosts that definitions lead to."""
         led_to = (self._services.of[name.workload] if name.workload else name.forward for name in names)
         return frozenset(filter(None, led_to))
+
+
+def _surroundings(scope: Scope, variant: Variant) -> list[Hashable]:
+    folders = variant.path.split("/")
+    return [scope, *("/".join(folders[:depth]) for depth in range(len(folders) + 1))]
 
 
 def _nearest_scopes(spelling: _Spelling, scopes: Collection[Scope]) -> Iterator[list[Scope]]:

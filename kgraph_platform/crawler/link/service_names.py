@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from kgraph_platform.crawler.link.groups import Group
 from kgraph_platform.crawler.link.images import without_registry
-from kgraph_platform.crawler.link.services import Group, Service
+from kgraph_platform.crawler.link.services import Service
 from kgraph_platform.crawler.link.variants import Variants, home_of, label_of
 
 # What may tell namesakes apart, the most readable first.
@@ -33,21 +34,20 @@ def describe_services(services: Iterable[Service], variants: Variants) -> dict[S
         for service in leaders
     }
     runners = Counter(image for own in images.values() for image in own)
-    namesakes = defaultdict(list)
+    namesakes: dict[str, dict[Group, Service]] = defaultdict(dict)
     for service, leader in leaders.items():
-        # Its largest variant says best where it belongs.
-        largest = min(service.groups, key=lambda group: not variants.any_is_real([group.variant]))
-        namesakes[leader.name].append(largest)
+        # Of equals, its largest variant comes first, and says best where it belongs.
+        namesakes[leader.name][min(service.groups, key=lambda group: rank(group)[:2])] = service
     return {
-        group.service: {
+        groups[group]: {
             "declared.service.name": name,
             "declared.service.scope": scope,
             "declared.service.images": sorted(
-                image for image in images[group.service] if runners[image] == 1
+                image for image in images[groups[group]] if runners[image] == 1
             ),
         }
         for name, groups in namesakes.items()
-        for group, scope in _with_scopes(groups, variants)
+        for group, scope in _with_scopes(list(groups), variants)
     }
 
 

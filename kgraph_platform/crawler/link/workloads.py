@@ -19,10 +19,11 @@ from kgraph_platform.crawler.link.builders import project_folders
 from kgraph_platform.crawler.link.connections import Running, declare_connections, declare_holders
 from kgraph_platform.crawler.link.declarations import Declarations
 from kgraph_platform.crawler.link.folders import BuildFolder, Folders
+from kgraph_platform.crawler.link.groups import Member
 from kgraph_platform.crawler.link.images import image_name, is_stock
 from kgraph_platform.crawler.link.names import Names
 from kgraph_platform.crawler.link.service_names import describe_services
-from kgraph_platform.crawler.link.services import Member, Service, Services
+from kgraph_platform.crawler.link.services import Service, Services
 from kgraph_platform.crawler.link.settings import Telemetry, effective_settings, telemetry_of
 from kgraph_platform.crawler.link.variants import Mark, Variants, label_of
 from kgraph_platform.model.provenance import default_source_name

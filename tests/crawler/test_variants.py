@@ -1,0 +1,166 @@
+"""Environments and purposes of variants, and where a name leads in each."""
+
+import pytest
+
+from kgraph_platform.crawler.claims import Setting
+from kgraph_platform.crawler.formats.common.values import setting_claims
+from kgraph_platform.crawler.formats.common.withheld import withholding
+from kgraph_platform.crawler.link.settings import effective_settings
+from kgraph_platform.model.provenance import Place
+from tests.support.manifests import calls, compose, controller, served, service, services
+
+MAIN = {"compose.yaml": compose(web={"image": "acme/web"})}
+
+
+@pytest.mark.parametrize(
+    ("key", "mark"),
+    [
+        ("docker-compose.prod.yml", "prod"),
+        ("compose.staging-eu.yaml", "staging"),
+        ("deploy/overlays/prod-us/all.yaml", "prod"),
+        ("k8s/test/all.yaml", "test"),
+        ("k8s-production/all.yaml", "production"),
+        ("k8s/extra-dev.yaml", "dev"),
+        ("docker-compose.test.yml", "for test"),
+        ("api/integration-tests/compose.yaml", "for test"),
+        ("examples/tls/all.yaml", "for example"),
+        ("examples/overlays/prod/all.yaml", "prod for example"),
+        (".devcontainer/compose.yaml", "for local"),
+        ("compose.local.yaml", "for local"),
+        ("dev-portal/all.yaml", ""),
+        ("sample-service/compose.yaml", ""),
+        ("k8s/load-test.yaml", ""),
+        ("k8s/complete-demo.yaml", ""),
+    ],
+)
+def test_a_path_names_an_environment_or_a_purpose(declared, key, mark):
+    text = compose(extra={"image": "acme/extra"}) if "compose" in key else controller("extra")
+    assert services(declared(MAIN | {key: text})) == {"web", f"extra ({mark})" if mark else "extra"}
+
+
+def test_the_only_deployment_is_neither_local_nor_an_example(declared):
+    assert services(declared({"demo/compose.local.yaml": MAIN["compose.yaml"]})) == {"web"}
+
+
+def test_profiles_mark_their_services(declared):
+    profiles = {"web": [], "mail": ["dev", "staging"], "shell": ["debug"], "search": ["full"]}
+    file = compose(
+        **{name: {"image": f"acme/{name}", "profiles": listed} for name, listed in profiles.items()}
+    )
+    assert services(declared({"compose.yaml": file})) == {
+        "web",
+        "mail (dev)",
+        "mail (staging)",
+        "shell (for local)",
+        "search",
+    }
+
+
+def test_the_crawls_environment_wins_over_a_path(declared):
+    assert services(declared({"k8s/prod/all.yaml": controller("web")}, env="eu")) == {"web (eu)"}
+
+
+def test_what_a_test_adds_is_marked_and_what_it_shares_is_not(declared):
+    api = {"image": "acme/api", "environment": {"DB_HOST": "db"}}
+    mocked = api | {"environment": {"DB_HOST": "db", "BANK": "http://mock"}}
+    graph = declared(
+        {
+            "compose.yaml": compose(api=api, db={"image": "postgres"}),
+            "tests/compose.yaml": compose(api=mocked, db={"image": "postgres"}, mock={"image": "wiremock"}),
+        }
+    )
+    assert calls(graph) == {"api -> db", "api -> db (for test)", "api -> mock (for test)"}
+
+
+def test_a_default_that_an_environment_overrides_does_not_hold_there(declared):
+    settings = {"DB_URL": "postgres://scratch:5432", "MAIL_URL": "smtp://mail:25"}
+    graph = declared(
+        {
+            "compose.yaml": compose(api={"image": "acme/api", "environment": settings}),
+            "compose.prod.yaml": compose(api={"environment": {"DB_URL": "postgres://live:5432"}}),
+        }
+    )
+    assert calls(graph) == {
+        "api -> scratch:5432 (default)",
+        "api -> live:5432 (prod)",
+        "api -> mail:25",
+        "api -> mail:25 (prod)",
+    }
+
+
+def test_parts_resolve_into_each_other(declared):
+    graph = declared(
+        {
+            "k8s/apps/all.yaml": controller("web", API="http://api", DB_HOST="db.data") + controller("api"),
+            "k8s/network/all.yaml": service("api"),
+            "k8s/data/all.yaml": served("db", "postgres", namespace="data"),
+            "mailer/compose.yaml": compose(mailer={"build": ".", "environment": {"QUEUE": "amqp://queue"}}),
+            "broker/compose.yaml": compose(queue={"image": "rabbitmq"}),
+        }
+    )
+    assert calls(graph) == {"web -> api", "web -> db", "mailer -> queue"}
+
+
+def test_alternatives_are_never_wired_to_each_other(declared):
+    shared = served("web", API="http://api") + served("api", CACHE="http://cache", DB="http://db")
+    graph = declared(
+        {
+            "cloud/all.yaml": shared + service("db", external="db.example.org"),
+            "own/all.yaml": shared + served("db", "postgres") + served("cache", "redis"),
+        }
+    )
+    assert calls(graph) == {
+        "web -> api",
+        "api -> db",
+        "api -> db.example.org",
+        "api -> cache",
+        "api -> cache:80",
+    }
+
+
+def test_a_name_leads_to_no_other_environment_or_example_and_is_never_guessed(declared):
+    graph = declared(
+        {
+            "prod/all.yaml": controller("web", A="http://mail", B="http://mock", C="http://db"),
+            "staging/all.yaml": served("mail"),
+            "examples/all.yaml": served("mock"),
+            "east/all.yaml": served("db", "postgres"),
+            "west/all.yaml": served("db", "mysql"),
+        }
+    )
+    assert calls(graph) == {f"web -> {host}:80 (prod)" for host in ("mail", "mock", "db")}
+
+
+def test_telemetry_is_marked_by_address(declared):
+    exports = {"OTEL_EXPORTER_OTLP_ENDPOINT": "http://gateway:4317", "API": "http://gateway:8080"}
+    graph = declared(
+        {
+            "a/compose.yaml": compose(one={"build": ".", "environment": exports}),
+            "b/compose.yaml": compose(two={"build": ".", "environment": {"API": "http://gateway:4317"}}),
+        }
+    )
+    marked = [key for key, element in graph.elements.items() if element.attributes.get("server.telemetry")]
+    assert marked == ["address:compose%2Fa:gateway:4317"]
+
+
+def test_a_manifest_wins_over_a_config_file_which_may_refer_to_it():
+    written = {
+        "db.url": "postgres://old.example.org:5432",
+        "mail.url": "smtp://${RELAY}:25",
+        "cache.url": "${UNSET:-redis://cache:6379}",
+        "search.url": "http://${UNSET}db",
+    }
+    with withholding("app.toml"):
+        from_file = setting_claims("app.toml", ((key, text, 1) for key, text in written.items()))
+    own = [
+        Setting(Place("k8s.yaml"), "DB_URL", "postgres://db"),
+        Setting(Place("k8s.yaml"), "RELAY", "relay"),
+    ]
+    effective = {setting.key: setting.value for setting in effective_settings(own, from_file)}
+    assert "${" in effective.pop("search.url")
+    assert effective == {
+        "DB_URL": "postgres://db",
+        "RELAY": "relay",
+        "mail.url": "smtp://relay:25",
+        "cache.url": "redis://cache:6379",
+    }
