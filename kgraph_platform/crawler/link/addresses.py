@@ -81,7 +81,7 @@ class Hosts(NamedTuple):
 
     def own(self, word: str) -> str | None:
         name = self.defined.get(fingerprint_in(word)) if re.fullmatch(WORD, word) else word
-        return name if name and self.is_reachable(name) else None
+        return name if name and ("svc" in name.split(".")[2:4] or self.is_reachable(name)) else None
 
     def address(self, host: str, port: str | None, scheme: str = "") -> _Address | None:
         """Discloses both, so call it only for what is an address."""

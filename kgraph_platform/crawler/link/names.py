@@ -91,14 +91,14 @@ class Names:
         )
 
     def is_defined(self, scope: Scope, host: str) -> bool:
-        """Whether it is a name in the cluster, or a variant defines it where this scope could reach it."""
+        """Whether any variant defines it where a caller in this scope could reach it."""
         for name, wanted, needs_scope in _spellings(host, scope):
             scopes = self._internal.get(name, ())
             unstated = wanted._replace(parts=(*wanted.parts[:-1], ""))
             may_be_any = unstated in scopes or (wanted == unstated and any(map(wanted.overlaps, scopes)))
             if wanted in scopes or (may_be_any and not needs_scope):
                 return True
-        return "svc" in host.split(".")[2:4]
+        return False
 
     def look_up(self, address: Address) -> list[Name]:
         """The definitions that it leads to. There are none if they would be a guess."""

@@ -17,11 +17,7 @@ from kgraph_platform.crawler.link.alternatives import (
 )
 from kgraph_platform.crawler.link.groups import Deployment, Group, Member, may_pair
 from kgraph_platform.crawler.link.images import are_alike
-from kgraph_platform.crawler.link.variants import (
-    Variants,
-    are_counterparts,
-    home_of,
-)
+from kgraph_platform.crawler.link.variants import Variants, are_counterparts, differ_in_environment, home_of
 
 # Thousands of projects may each have a `db`, so a variant is compared with only so many others.
 _MAX_COMPARED = 8
@@ -68,7 +64,7 @@ class Services:
         self._variants = variants
         self._earlier: dict[Hashable, list[Deployment]] = defaultdict(list)
         self._by_id: dict[Hashable, Service] = {}
-        self._deployed_twice: set[Hashable] = set()
+        self._on_two_platforms: set[tuple[str, ...]] = set()
         self._of_group: dict[Group, Service] = {}
         self.of: dict[WorkloadKey, Service] = {}
         self._deployed: dict[Variant, set[Service]] = defaultdict(set)
@@ -80,8 +76,8 @@ class Services:
     def _add(self, deployment: Deployment) -> None:
         variant = deployment.variant
         matches = defaultdict(list)
-        for group, match in self._matches(deployment):
-            matches[group].append(self._of_group[match])
+        for group, service in self._matches(deployment):
+            matches[group].append(service)
         for group in deployment.groups:
             ids = [member.fixed_id for member in group.members if member.fixed_id]
             fixed = (self._by_id[fixed_id] for fixed_id in ids if fixed_id in self._by_id)
@@ -106,49 +102,41 @@ class Services:
         for key in deployment.by_key:
             yield from (key, (home_of(deployment.variant), key))
 
-    def _matches(self, deployment: Deployment) -> Iterator[tuple[Group, Group]]:
-        """Its groups, each with those of earlier variants that are the same service, the likeliest first."""
-        variant = deployment.variant
-        votes = Counter(
-            other for key in self._search_keys(deployment) for other in self._earlier.get(key, ())
-        )
-        likeliest = sorted(
-            votes,
-            key=lambda other: (-votes[other], -shared_depth(variant.path, other.variant.path)),
-        )
-        for other in likeliest[:_MAX_COMPARED]:
-            pairs = deployment.counterparts_in(other)
-            platforms = (home_of(variant), frozenset((variant.platform, other.variant.platform)))
-            is_across = variant.platform != other.variant.platform and are_counterparts(
-                variant, other.variant
-            )
-            if are_alternatives(deployment, other, pairs):
-                yield from (
-                    pair for pair in pairs.items() if not _is_a_second_copy(*pair, self._of_group[pair[1]])
-                )
-                if is_across:
-                    self._deployed_twice.add(platforms)
-            elif is_across and platforms in self._deployed_twice:
-                # The parts of two alternatives are not always cut alike.
-                yield from (
-                    pair for pair in pairs.items() if _is_the_only_copy(*pair, self._of_group[pair[1]])
-                )
+    def _likeliest(self, deployment: Deployment) -> list[Deployment]:
+        """The earlier variants that share most with it."""
+        keys, path = self._search_keys(deployment), deployment.variant.path
+        votes = Counter(other for key in keys for other in self._earlier.get(key, ()))
+        ranks = {other: (-count, -shared_depth(path, other.variant.path)) for other, count in votes.items()}
+        return sorted(ranks, key=ranks.__getitem__)[:_MAX_COMPARED]
+
+    def _matches(self, deployment: Deployment) -> Iterator[tuple[Group, Service]]:
+        """Its groups, each with the services of earlier variants that it may be, the likeliest first."""
+        for other in self._likeliest(deployment):
+            own, theirs, pairs = deployment.variant, other.variant, deployment.counterparts_in(other)
+            is_across = own.platform != theirs.platform and are_counterparts(own, theirs)
+            is_alternative = are_alternatives(deployment, other, pairs)
+            if is_across and is_alternative:
+                self._on_two_platforms.add(home_of(own))
+            # A project's two deployments are alternatives as a whole, but may be cut into different parts.
+            is_part_of_one = is_across and home_of(own) in self._on_two_platforms
+            for group, match in pairs.items():
+                service = self._of_group[match]
+                is_same = is_alternative or (is_part_of_one and _is_the_only_copy(group, match, service))
+                if is_same and not _is_a_second_copy(group, match, service):
+                    yield group, service
         for group in deployment.groups:
             for key in filter(deployment.by_key.__contains__, group.origins):
                 for match in (other.by_key[key] for other in self._earlier.get(key, ())):
                     is_same = may_pair(group, match) and have_one_origin(group, match)
                     if is_same and not may_run_side_by_side(group, match):
-                        yield group, match
+                        yield group, self._of_group[match]
 
     def may_be_wired(self, caller: Variant, other: Variant) -> bool:
         """Whether they are parts of one deployment, and so resolve into each other."""
         if caller == other:
             return True
-        purpose = self._variants.mark(other).purpose
-        if self._variants.differ_in_environment(caller, other) or purpose not in (
-            None,
-            self._variants.mark(caller).purpose,
-        ):
+        purposes = (None, self._variants.mark(caller).purpose)
+        if self._variants.mark(other).purpose not in purposes or differ_in_environment(caller, other):
             return False
         own, theirs = self._deployed[caller], self._deployed[other]
         if caller.platform != other.platform:

@@ -118,9 +118,10 @@ class Variants:
         marks = [mark._replace(environment=self._environment or mark.environment) for mark in marks]
         return list(dict.fromkeys(marks)) or [outer]
 
-    def differ_in_environment(self, one: Variant, other: Variant) -> bool:
-        own, theirs = _mark_of_path(one.path).environment, _mark_of_path(other.path).environment
-        return bool(own and theirs and environment_key(own) != environment_key(theirs))
+
+def differ_in_environment(one: Variant, other: Variant) -> bool:
+    own, theirs = _mark_of_path(one.path).environment, _mark_of_path(other.path).environment
+    return bool(own and theirs and environment_key(own) != environment_key(theirs))
 
 
 def are_counterparts(one: Variant, other: Variant) -> bool:
