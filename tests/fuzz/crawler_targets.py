@@ -169,7 +169,7 @@ def _by_parser():
     seeds = {}
     for key, media_type in MEDIA_TYPES.items():
         parse = formats()[media_type].parse
-        module = "live" if key in _LIVE else parse.__module__.rpartition(".")[2]
+        module = "live" if key in _LIVE else parse.__module__.partition(".formats.")[2].partition(".")[0]
         seeds.setdefault(module.replace("_", "-"), {})[key] = _FILES[key]
     return {name: Target(_facts, files, _CLEAR) for name, files in sorted(seeds.items())}
 
