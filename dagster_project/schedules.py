@@ -9,7 +9,7 @@ from dagster_project import jobs
 from dagster_project.resources import KgraphResource
 from kgraph_platform.operations.rollout import reason_not_to_roll_out, registry_revision
 from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.operations.verdict import impatient
+from kgraph_platform.operations.verdict import with_short_timeouts
 
 REVISION_TAG = "kgraph/registry_revision"
 
@@ -35,7 +35,7 @@ def registry_schedule(options: DagsterSettings) -> dg.ScheduleDefinition:
         last = _last_run(context.instance)
         if last and not last.is_finished:
             return dg.SkipReason(f"A run of {last.job_name} is under way.")
-        settings = impatient(kgraph.settings())
+        settings = with_short_timeouts(kgraph.settings())
         revision, reason = registry_revision(settings), reason_not_to_roll_out(settings)
         # A run that a person launched has no tag, so one more run follows it and brings the checks up to
         # date.

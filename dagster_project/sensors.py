@@ -15,7 +15,7 @@ from kgraph_platform.errors import KgraphError
 from kgraph_platform.operations import webhook
 from kgraph_platform.operations.rollout import reason_not_to_roll_out, registry_revision
 from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.operations.verdict import Verdict, impatient, run_check
+from kgraph_platform.operations.verdict import Verdict, run_check, with_short_timeouts
 from kgraph_platform.operations.watch import Watch
 from kgraph_platform.store.base import now_ms
 
@@ -41,7 +41,7 @@ def rollout_sensor(options: DagsterSettings) -> dg.SensorDefinition:
     def roll_out(context: dg.RunStatusSensorContext, kgraph: KgraphResource) -> dg.RunRequest | dg.SkipReason:
         if REVISION_TAG not in context.dagster_run.tags:
             return dg.SkipReason("A person launched that run, and asked only for the files.")
-        settings = impatient(kgraph.settings())
+        settings = with_short_timeouts(kgraph.settings())
         if reason := reason_not_to_roll_out(settings):
             return dg.SkipReason(reason)
         ops = {"flink_job": {"config": {"start_if_stopped": False}}}
@@ -71,7 +71,7 @@ def _watcher(name: str, checks: list[Check], options: DagsterSettings) -> dg.Sen
         description=_DESCRIPTIONS[name],
     )
     def poll(context: dg.SensorEvaluationContext, kgraph: KgraphResource) -> dg.SensorResult:
-        settings = impatient(kgraph.settings())
+        settings = with_short_timeouts(kgraph.settings())
         tick = _Tick(context, settings.section(DagsterSettings))
         for check in checks:
             tick.take(check, run_check(check.evaluate, settings))

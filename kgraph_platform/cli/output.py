@@ -27,7 +27,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(heads: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    """Plain columns that are never cut or wrapped, so that they suit `grep` too. Empty ones are left out."""
+    """Print plain columns, never cut or wrapped, so that they suit `grep`. Empty columns are left out."""
     from rich.cells import cell_len
 
     body = [[one_line(cell) for cell in row] for row in rows]

@@ -37,7 +37,7 @@ def run_check(check: CheckFunction, settings: Settings) -> Verdict:
         return cannot_tell(error)
 
 
-def impatient(settings: Settings) -> Settings:
+def with_short_timeouts(settings: Settings) -> Settings:
     """Shorten the time-outs for polling, since Dagster ends a tick after a minute."""
     tables = {name: settings.tables.get(name, {}) | {"timeout": POLL_SECONDS} for name in ("arango", "kafka")}
     return replace(settings, tables=settings.tables | tables)

@@ -7,7 +7,7 @@ from kgraph_platform.engines.profile import claim_streaming, migrate_store, open
 from kgraph_platform.engines.streaming.records import DeadLetter
 from kgraph_platform.flink.deployment import Deployment
 from kgraph_platform.operations import checks, probes, topics
-from kgraph_platform.operations.verdict import impatient, run_check
+from kgraph_platform.operations.verdict import run_check, with_short_timeouts
 from kgraph_platform.registry.dimensions import STAMP, dimensions_hash
 from kgraph_platform.store.base import now_ms
 from kgraph_platform.store.lease import Lease
@@ -103,7 +103,7 @@ def test_the_indexer_fails_when_absent_troubled_or_long_behind(on_kafka):
 def test_a_kafka_that_does_not_answer_cannot_tell(streaming):
     need_module("confluent_kafka", "streaming")
     streaming.tables["kafka"] = {"bootstrap_servers": f"127.0.0.1:{free_port()}"}
-    assert run_check(topics.no_dead_letters_are_new, impatient(streaming)).state == "unknown"
+    assert run_check(topics.no_dead_letters_are_new, with_short_timeouts(streaming)).state == "unknown"
 
 
 @pytest.mark.slow

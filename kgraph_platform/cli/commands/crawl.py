@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgraph_platform.cli import streaming_letters
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import (
     CHECK_FOUND_SOMETHING,
     counted,
@@ -77,9 +78,8 @@ def crawl(
     """
     from kgraph_platform.cli import crawl_targets
     from kgraph_platform.crawler.crawl import crawl as crawl_source
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     if known or stale:
         if targets or any(given.values()):
             raise click.UsageError(
@@ -145,9 +145,8 @@ def _report_json(report: "CrawlReport") -> dict[str, Any]:
 
 def _settings_knowing(names: tuple[str, ...]) -> "Settings":
     from kgraph_platform.crawler.sources import crawled_sources
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     if unknown := set(names) - crawled_sources(settings).keys():
         raise KgraphError(f"No source {', '.join(sorted(unknown))} has been crawled. See `kgraph sources`.")
     return settings
@@ -182,9 +181,8 @@ def ledger(names: tuple[str, ...], as_json: bool) -> None:
 def dangling(out: Path | None, check: bool, as_json: bool) -> None:
     """List declared links to things that nothing defines."""
     from kgraph_platform.crawler.upkeep import DanglingLink, dangling_links
-    from kgraph_platform.settings import Settings
 
-    links = dangling_links(Settings.load(), out)
+    links = dangling_links(loaded_settings(), out)
     if as_json:
         print_json([link._asdict() for link in links])
     elif links:
@@ -250,9 +248,8 @@ def retry(names: tuple[str, ...]) -> None:
 def publish(names: tuple[str, ...], out: Path | None) -> None:
     """Put crawled sources into the graph from their packages alone."""
     from kgraph_platform.crawler.sources import publish_packages
-    from kgraph_platform.settings import Settings
 
-    for name, published in publish_packages(Settings.load(), names, out).items():
+    for name, published in publish_packages(loaded_settings(), names, out).items():
         say(f"{name}: {published.changed:,} new or changed, {published.retracted:,} retracted.")
 
 

@@ -3,6 +3,7 @@
 import click
 
 from kgraph_platform.cli.listening import allow_anonymous_option
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.progress import stop_on_signal
 
 
@@ -16,9 +17,8 @@ def ui(host: str | None, port: int | None, allow_anonymous: bool) -> None:
     from kgraph_platform.cli.monitored import monitored
     from kgraph_platform.explorer.server import serving_explorer
     from kgraph_platform.monitoring.parts import explorer_status
-    from kgraph_platform.settings import Settings
 
-    settings = Settings.load()
+    settings = loaded_settings()
     with (
         monitored("explorer", settings) as started,
         serving_explorer(settings, host, port, allow_anonymous=allow_anonymous) as url,

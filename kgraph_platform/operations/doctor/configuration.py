@@ -1,4 +1,4 @@
-"""The settings, the variables that stand in for them, and the registry."""
+"""Checks the settings, the variables that override them, and the registry."""
 
 import os
 import re
@@ -58,17 +58,19 @@ def _tables(settings: Settings) -> Iterator[Finding]:
     faults = []
     for model in SECTIONS:
         try:
-            # Where a section has `of`, that also finds the files that it names.
+            # A section's `of` also checks the files that it names.
             model.of(settings) if hasattr(model, "of") else settings.section(model)
             if model is CrawlSettings:
                 configured_sources(settings)
         except KgraphError as error:
-            faults.append(Finding(f"settings [{model.table}]", "failed", str(error), _mend(model, settings)))
+            faults.append(
+                Finding(f"settings [{model.table}]", "failed", str(error), _suggested_fix(model, settings))
+            )
     read = str(settings.file) if settings.file.exists() else "The defaults"
     yield from faults or [Finding("settings", "ok", f"{read}, with the KGRAPH_* variables.")]
 
 
-def _mend(model: type[Section], settings: Settings) -> str:
+def _suggested_fix(model: type[Section], settings: Settings) -> str:
     names = list(model.model_fields)
     guesses = [
         f"For '{key}', did you mean '{near[0]}'?"
@@ -83,7 +85,7 @@ def variables() -> Iterator[Finding]:
     names += _OUTSIDE_TABLES
     for variable, value in sorted(os.environ.items()):
         prefix, _, name = variable.upper().partition("_")
-        is_unchecked = any(name.startswith(f"{each}_") for each in _UNCHECKED)
+        is_unchecked = any(name.startswith(f"{unchecked}_") for unchecked in _UNCHECKED)
         is_foreign = is_unchecked or _SERVICE_LINK.fullmatch(f"{variable}={value}")
         if prefix == "KGRAPH" and name not in names and not is_foreign:
             near = get_close_matches(name, names, n=1)

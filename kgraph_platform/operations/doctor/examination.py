@@ -1,4 +1,4 @@
-"""Running every check, side by side, so that what is down costs its time-out only once."""
+"""Runs all checks concurrently, so that a part that is down costs its time-out only once."""
 
 import threading
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ from kgraph_platform.errors import KgraphError
 from kgraph_platform.masking import configured_secrets, mask
 from kgraph_platform.operations.doctor import configuration, connections, crawled, machine, names
 from kgraph_platform.operations.doctor.finding import Check, Finding
-from kgraph_platform.operations.verdict import impatient
+from kgraph_platform.operations.verdict import with_short_timeouts
 from kgraph_platform.settings import Settings
 
 _AT_ONCE = 24
-# Each call has a far shorter limit of its own. This is for one that ignores it, such as a name look-up.
-_SILENCE_SECONDS = 30
+# Each call has a far shorter time-out. This one is for a call that ignores it, such as a DNS look-up.
+_CHECK_TIMEOUT_SECONDS = 30
 _SHORTEST_SECRET = 4
 
 
@@ -28,13 +28,13 @@ def examine() -> list[Finding]:
     with suppress(KgraphError):
         checks += connections.source_checks(settings)
     findings = [
-        *(each for check in checks[:1] for each in _run(check, settings)),
-        *_run_all(checks[1:], impatient(settings)),
+        *_run(checks[0], settings),
+        *_run_all(checks[1:], with_short_timeouts(settings)),
     ]
     secrets = configured_secrets(settings.tables)
     return [
         finding._replace(detail=mask(finding.detail, secrets, _SHORTEST_SECRET))
-        for finding in _without_echoes(findings)
+        for finding in _without_repeats(findings)
     ]
 
 
@@ -52,10 +52,10 @@ def _run(check: Check, settings: Settings) -> list[Finding]:
 
 def _run_all(checks: list[Check], settings: Settings) -> Iterator[Finding]:
     finished: SimpleQueue[tuple[Check, list[Finding]]] = SimpleQueue()
-    turns = threading.Semaphore(_AT_ONCE)
+    slots = threading.Semaphore(_AT_ONCE)
 
     def run(check: Check) -> None:
-        with turns:
+        with slots:
             finished.put((check, _run(check, settings)))
 
     # Unlike an executor's, these threads do not keep the command from ending.
@@ -64,21 +64,23 @@ def _run_all(checks: list[Check], settings: Settings) -> Iterator[Finding]:
     results: dict[Check, list[Finding]] = {}
     with suppress(Empty):
         while len(results) < len(checks):
-            results.update([finished.get(timeout=_SILENCE_SECONDS)])
+            results.update([finished.get(timeout=_CHECK_TIMEOUT_SECONDS)])
     for check in checks:
         yield from results.get(
             check, [Finding(check.name, "failed", "It gave no answer in time.", check.fix)]
         )
 
 
-def _without_echoes(findings: list[Finding]) -> Iterator[Finding]:
-    """A fault in the settings or the registry stops every check that reads them, and is told once."""
+def _without_repeats(findings: list[Finding]) -> Iterator[Finding]:
+    """Report a fault in the settings or the registry once, and not for every check that it stops."""
     first_seen: dict[str, str] = {}
-    for each in findings:
-        cause = first_seen.get(each.detail.removeprefix("Cannot tell: "))
+    for finding in findings:
+        cause = first_seen.get(finding.detail.removeprefix("Cannot tell: "))
         if cause:
-            yield Finding(each.check, "unknown", f"Cannot tell: mend '{cause}' first.")
+            yield Finding(finding.check, "unknown", f"Cannot tell: mend '{cause}' first.")
         else:
-            yield each
-            if each.state == "failed" and each.check.startswith(("settings", "registry", "data folder")):
-                first_seen[each.detail] = each.check
+            yield finding
+            if finding.state == "failed" and finding.check.startswith(
+                ("settings", "registry", "data folder")
+            ):
+                first_seen[finding.detail] = finding.check
