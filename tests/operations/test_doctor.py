@@ -126,7 +126,7 @@ def test_a_check_that_hangs_or_quotes_a_secret_is_contained(doctor, monkeypatch)
     ]
     monkeypatch.setattr(connections, "CHECKS", checks)
     monkeypatch.setattr(examination.machine, "CHECKS", [])
-    monkeypatch.setattr(examination, "_SILENCE_SECONDS", 0.3)
+    monkeypatch.setattr(examination, "_CHECK_TIMEOUT_SECONDS", 0.3)
     monkeypatch.setattr(configuration, "CHECKS", configuration.CHECKS[:1])
     found = doctor(f'[explorer]\ntoken = "{SECRET}"', exit_code=1)
     over.set()

@@ -96,7 +96,7 @@ def crawl(
             failures.append(str(error))
         else:
             reports.append(report)
-            _tell(report, as_json)
+            _print_report(report, as_json)
     crawl_targets.note_gone_folders(settings, {source.location for source, _ in chosen})
     if stale:
         crawl_targets.note_dangling_links(settings, out)
@@ -108,7 +108,7 @@ def crawl(
         raise SystemExit(CHECK_FOUND_SOMETHING)
 
 
-def _tell(report: "CrawlReport", as_json: bool = False) -> None:
+def _print_report(report: "CrawlReport", as_json: bool = False) -> None:
     failed = [f"{letter.key}: {letter.reason}" for letter in report.dead_letters]
     for label, lines in (("warning", report.warnings), ("held back", report.held_back), ("failed", failed)):
         for line in lines[:_SHOWN]:
@@ -162,9 +162,9 @@ def ledger(names: tuple[str, ...], as_json: bool) -> None:
     heads = ("source", "file", "fate", "reason", "media_type")
     rows = [
         (name, *entry)
-        for each in ledgers(_settings_knowing(names).home)
-        if (name := each.note("source")["name"]) in names or not names
-        for entry in each.entries()
+        for crawled in ledgers(_settings_knowing(names).home)
+        if (name := crawled.note("source")["name"]) in names or not names
+        for entry in crawled.entries()
     ]
     if as_json:
         print_json([dict(zip(heads, row, strict=True)) for row in rows])
@@ -235,7 +235,7 @@ def retry(names: tuple[str, ...]) -> None:
 
     reports = retry_dead_letters(_settings_knowing(names), names)
     for report in reports:
-        _tell(report)
+        _print_report(report)
     if not reports:
         note("There are no dead letters.")
     elif any(report.dead_letters for report in reports):
