@@ -177,6 +177,8 @@ class Addresses:
 
     def _choose(self, addresses: list[str], use: _Use) -> list[_Definition]:
         """Each source's definitions of the port, or else those for any port."""
+        if not addresses:
+            return []
         port, locations = use.location.port, self._graph.locations
         addresses = [address for address in distinct(addresses) if locations[address].port in (port, None)]
         own = self._own_definitions(addresses, use)

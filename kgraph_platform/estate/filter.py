@@ -19,7 +19,7 @@ class Filter(NamedTuple):
 
     def evidence(self, element: Element) -> list[Provenance]:
         """The element's provenance that counts. An element without any is left out."""
-        return [provenance for provenance in provenance_of(element.attributes) if self.admits(provenance)]
+        return list(filter(self.admits, provenance_of(element.attributes)))
 
     def was_observed(self, element: Element) -> bool:
         return any(not provenance.is_declared for provenance in self.evidence(element))

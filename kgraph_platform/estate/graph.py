@@ -1,7 +1,8 @@
 """The elements that resolution reads, filtered and indexed. Results are sorted, and reads are tracked."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from kgraph_platform.estate.filter import Filter
@@ -31,37 +32,41 @@ def container_key(workload: Node) -> Key:
 class Graph:
     def __init__(self, vocabulary: Vocabulary, filter: Filter, memo: Memo) -> None:
         self.vocabulary = vocabulary
-        self.role = vocabulary.role
+        self.role = cache(vocabulary.role)
         self.filter = filter
         self.memo = memo
+        # Without tracking, any built-in function of one argument will do, and costs least.
+        self._note_read: Callable[[Key], object] = memo.note_read if memo.is_tracking else id
         # A node that the filter hides is kept, since it may be the far end of an edge that counts.
         self.nodes: dict[str, Node] = {}
         self.locations: dict[str, Location] = {}
+        self._names: dict[str, str] = {}
         self._evidence: dict[str, list[Provenance]] = {}
         self._index: dict[Key, set[str]] = defaultdict(set)
         self._out: dict[str, dict[str, dict[str, Link]]] = defaultdict(dict)
         self._into: dict[str, dict[str, dict[str, Link]]] = defaultdict(dict)
 
     def node(self, node_id: str) -> Node:
-        self.memo.note_read(("node", node_id))
+        self._note_read(("node", node_id))
         return self.nodes[node_id]
 
     def has(self, node_id: str) -> bool:
-        self.memo.note_read(("node", node_id))
+        self._note_read(("node", node_id))
         return node_id in self.nodes
 
     def name_of(self, node_id: str) -> str:
-        return self.vocabulary.name_of(self.node(node_id))
+        self._note_read(("node", node_id))
+        return self._names[node_id]
 
     def evidence(self, node_id: str) -> list[Provenance]:
-        self.memo.note_read(("node", node_id))
+        self._note_read(("node", node_id))
         return self._evidence[node_id]
 
     def was_observed(self, node_id: str) -> bool:
         return any(not provenance.is_declared for provenance in self.evidence(node_id))
 
     def indexed(self, *key: Hashable) -> list[str]:
-        self.memo.note_read(key)
+        self._note_read(key)
         return sorted(self._index[key]) if key in self._index else []
 
     def named(self, name: str, *roles: Role) -> list[str]:
@@ -85,15 +90,17 @@ class Graph:
         return (node for node in found if can_be_same(own, self.locations[node].comparable_parts()))
 
     def out(self, node_id: str, edge_type: str) -> list[Link]:
-        self.memo.note_read(("out", node_id, edge_type))
-        return self._links(self._out[node_id].get(edge_type))
+        self._note_read(("out", node_id, edge_type))
+        by_end = self._out[node_id].get(edge_type)
+        return self._links(by_end) if by_end else []
 
     def into(self, node_id: str, edge_type: str) -> list[Link]:
-        self.memo.note_read(("into", node_id, edge_type))
-        return self._links(self._into[node_id].get(edge_type))
+        self._note_read(("into", node_id, edge_type))
+        by_end = self._into[node_id].get(edge_type)
+        return self._links(by_end) if by_end else []
 
-    def _links(self, by_end: dict[str, Link] | None) -> list[Link]:
-        return [by_end[end] for end in sorted(by_end) if end in self.nodes] if by_end else []
+    def _links(self, by_end: dict[str, Link]) -> list[Link]:
+        return [by_end[end] for end in sorted(by_end) if end in self.nodes]
 
     def targets(self, node_id: str, edge_type: str, role: Role) -> list[str]:
         return [link.end for link in self.out(node_id, edge_type) if self.role(link.end) == role]
@@ -103,6 +110,7 @@ class Graph:
         evidence = self.filter.evidence(element) if is_filtered else provenance_of(element.attributes)
         if isinstance(element, Node):
             self.nodes[element.id], self._evidence[element.id] = element, evidence
+            self._names[element.id] = self.vocabulary.name_of(element)
             if self.role(element.id) in NETWORKED:
                 self.locations[element.id] = Location.of(element)
             for key in self._index_keys(element) if evidence else ():

@@ -66,8 +66,12 @@ class Identity:
 
     def spellings(self, member: Member) -> list[str]:
         if self._graph.role(member.id) == "workload":
-            return spellings_of_group(self._graph, self._workloads.group(member))
+            return self._spellings_of_group(self._workloads.group(member).leader)
         return spellings_of_node(self._graph.node(member.id), self._graph.vocabulary)
+
+    @memoized
+    def _spellings_of_group(self, leader: Member) -> list[str]:
+        return spellings_of_group(self._graph, self._workloads.group(leader))
 
     @memoized
     def resolve(self, member: Member) -> Resolution:

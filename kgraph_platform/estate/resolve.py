@@ -52,7 +52,7 @@ class Resolver:
 
     def things(self) -> dict[str, Thing]:
         """Those that have members which the filter shows. They have no display names yet."""
-        return {thing_id: self.thing(thing_id) for thing_id in self._members}
+        return {thing_id: self.thing(thing_id) for thing_id in sorted(self._members)}
 
     def update(self, changes: Iterable[tuple[Element | None, Element | None]]) -> dict[str, Thing | None]:
         """Apply pairs of before and after. Returns each thing that may have changed, or `None` if it went."""

@@ -30,11 +30,13 @@ def check_reach(store: GraphStore, at_ms: int) -> None:
 class Snapshot:
     """Reads the store, and undoes what the log holds for later than `at_ms`."""
 
-    def __init__(self, store: GraphStore, at_ms: int | None = None) -> None:
+    def __init__(
+        self, store: GraphStore, at_ms: int | None = None, vocabulary: Vocabulary | None = None
+    ) -> None:
         self.store = store
         self.at_ms = at_ms
         self.registry = store.required_registry()
-        self.vocabulary = Vocabulary(self.registry)
+        self.vocabulary = vocabulary or Vocabulary(self.registry)
         self._earlier: dict[str, Element | None] = {}
         for change in store.changes_since(at_ms + 1) if at_ms is not None else ():
             self._earlier.setdefault(change.element_id, change.before)
@@ -77,17 +79,13 @@ class Snapshot:
             self.store.nodes_named(names), Node, lambda node: name_of(node).casefold() in folded
         )
 
-    def links(
-        self, node_ids: Collection[str], types: Collection[str] | None, *, outwards: bool
-    ) -> list[tuple[Edge, Node]]:
-        """The edges at these nodes, each with the node at its far end."""
-        ids, (near, far) = set(node_ids), ("source_id", "target_id")[:: 1 if outwards else -1]
-        stored = (self.store.edges_from if outwards else self.store.edges_to)(ids, types)
-        edges = self._undone(
-            stored, Edge, lambda edge: getattr(edge, near) in ids and edge.type in (types or [edge.type])
-        )
-        ends = self.nodes_by_id({getattr(edge, far) for edge in edges})
-        return [(edge, ends[getattr(edge, far)]) for edge in edges if getattr(edge, far) in ends]
+    def edges_from(self, node_ids: Collection[str], types: Collection[str] | None) -> list[Edge]:
+        stored = self.store.edges_from(node_ids, types)
+        return self._undone(stored, Edge, lambda edge: edge.source_id in node_ids and _is_of(edge, types))
+
+    def edges_to(self, node_ids: Collection[str], types: Collection[str] | None) -> list[Edge]:
+        stored = self.store.edges_to(node_ids, types)
+        return self._undone(stored, Edge, lambda edge: edge.target_id in node_ids and _is_of(edge, types))
 
     def _undone(
         self, stored: Iterable[ElementT], kind: type[ElementT], fits: Callable[[ElementT], bool]
@@ -131,3 +129,7 @@ class Snapshot:
             ):
                 seen.pop(element_id, None)
         return seen
+
+
+def _is_of(edge: Edge, types: Collection[str] | None) -> bool:
+    return types is None or edge.type in types

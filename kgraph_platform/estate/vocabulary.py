@@ -23,7 +23,8 @@ _IDENTITY_EDGES = ("built_from", "deploys", "implements", "offers", "owned_by", 
 class Vocabulary:
     """Which stored elements resolution reads. Pods, processes and the like are not among them."""
 
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: Registry, *, with_versions: bool = False) -> None:
+        """Only history needs versions. Without them, a release leaves the estate as it is."""
         self.entities = registry.entities
         self.roles = {name: entity.role for name, entity in self.entities.items() if entity.role}
         if "service" not in self.roles:
@@ -34,7 +35,7 @@ class Vocabulary:
                 name: entity.role for name, entity in load_registry().entities.items() if entity.role
             }
         self._name_attributes = {name: entity.name_attribute for name, entity in self.entities.items()}
-        others = (DATABASE, DECLARED_SERVICE, FOLDER, TEAM, VERSION)
+        others = (DATABASE, DECLARED_SERVICE, FOLDER, TEAM, *[VERSION] * with_versions)
         self.node_types = set(filter(registry.knows, (*self.roles, *others)))
         self.edge_types = set(filter(registry.knows, (*RELATIONSHIPS, *_IDENTITY_EDGES)))
 

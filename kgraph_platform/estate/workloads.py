@@ -50,14 +50,17 @@ class Workloads:
         return dict(shares)
 
     def evidence(self, member: Member) -> list[Provenance]:
-        if len(self.members(member.id)) == 1:
+        if not self._is_shared(member.id):
             return self._graph.evidence(member.id)
         return self._node_shares(member.id).get(member, [])
 
     def out(self, member: Member, edge_type: str) -> list[Link]:
-        if len(self.members(member.id)) == 1:
+        if not self._is_shared(member.id):
             return self._graph.out(member.id, edge_type)
         return self._edge_shares((member.id, edge_type)).get(member, [])
+
+    def _is_shared(self, node_id: str) -> bool:
+        return self._graph.role(node_id) == "workload" and len(self._distinct_members(node_id)) > 1
 
     def name_of(self, member: Member) -> str:
         return self._graph.name_of(member.declared_service or member.id)

@@ -1,6 +1,7 @@
 """Who says that an element exists. It travels as attributes, so it merges and lapses like any other."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -84,16 +85,28 @@ def check_provenance(attributes: Attributes) -> None:
 
 
 def provenance_of(attributes: Attributes) -> list[Provenance]:
-    return [
-        Provenance(
-            Source(value["source"], value["kind"]),
-            value.get("environment"),
-            tuple(Place(**place) for place in value.get("places", ())),
-            value.get("purpose"),
-        )
-        for key, value in attributes.items()
-        if key.startswith(_SOURCE_PREFIX)
-    ]
+    found = []
+    for key, value in attributes.items():
+        if key.startswith(_SOURCE_PREFIX):
+            places = [(place["file"], place.get("line")) for place in value.get("places", ())]
+            found.append(
+                _provenance(
+                    value["source"], value["kind"], value.get("environment"), value.get("purpose"), *places
+                )
+            )
+    return found
+
+
+# Many elements have the same provenance, and looking it up is faster than building it.
+@lru_cache(1_024)
+def _provenance(
+    name: str,
+    kind: SourceKind,
+    environment: str | None,
+    purpose: Purpose | None,
+    *places: tuple[str, int | None],
+) -> Provenance:
+    return Provenance(Source(name, kind), environment, tuple(map(Place._make, places)), purpose)
 
 
 def without_provenance(attributes: Attributes) -> Attributes:

@@ -40,17 +40,17 @@ def changes(
 ) -> Changes:
     from kgraph_platform.estate.history import history
 
-    reads, log, folded = Vocabulary(store.required_registry()).reads, [], 0
+    vocabulary, log, folded = Vocabulary(store.required_registry(), with_versions=True), [], 0
     with garbage_collection_paused():
         for entry in store.changes_since(since_ms):
             if entry.at_ms <= until_ms and (element := entry.after or entry.before):
-                if reads(element.id, (ends_of(element) or [None])[0]):
+                if vocabulary.reads(element.id, (ends_of(element) or [None])[0]):
                     log.append(entry)
                 else:
                     folded += 1
         # Kafka keeps the order of one element's events, but not that of different elements.
         log.sort(key=attrgetter("at_ms"))
-        steps = history(Snapshot(store, since_ms - 1), log, filter, aliases) if log else []
+        steps = history(Snapshot(store, since_ms - 1, vocabulary), log, filter, aliases) if log else []
     steps.sort(key=attrgetter("at_ms", "difference.thing", "difference.value", "difference.subject"))
     differences: list[Difference] = [
         {

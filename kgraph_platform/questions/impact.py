@@ -142,7 +142,7 @@ def _can_have_users(view: View, thing: Thing) -> bool:
 
 def _users(view: View, node_ids: Collection[str], *relationships: str) -> Iterator[_Path]:
     for edge, node in view.into(node_ids, *relationships):
-        for user in view.things_at(node, edge):
+        for user in view.things_at(node.id, edge):
             if user.is_listed:
                 yield _Path((user,), observed=view.filter.was_observed(edge))
 
@@ -188,13 +188,18 @@ def _users_of_database(view: View, database: Thing) -> Iterator[_Path]:
 
 def _residents(view: View, place: Thing) -> Iterator[_Path]:
     """What runs on a host, node, zone or the like, or on anything that it holds."""
-    visited, holders = {place.id}, {place.id: True}
+    role, visited, holders = view.snapshot.vocabulary.role, {place.id}, {place.id: True}
+    seen: set[str] = set()
     while holders:
         held: dict[str, bool] = {}
-        for edge, node in view.out(holders, *_HOLDING):
-            is_observed = holders[edge.source_id] and view.filter.was_observed(edge)
-            if view.snapshot.vocabulary.role(node.id) in ("service", "workload"):
-                yield from (_Path((thing,), observed=is_observed) for thing in view.things_at(node, edge))
-            elif node.id not in visited and not node.type.startswith(("service.", "process")):
-                held[node.id] = held.get(node.id) or is_observed
+        for edge in view.snapshot.edges_from(holders, _HOLDING):
+            end = edge.target_id
+            is_skipped = end in seen or end in visited or end.startswith(("service.", "process"))
+            if not is_skipped and (evidence := view.filter.evidence(edge)):
+                is_observed = holders[edge.source_id] and any(not stated.is_declared for stated in evidence)
+                if role(end) in ("service", "workload"):
+                    seen.update([end] * is_observed)
+                    yield from (_Path((thing,), observed=is_observed) for thing in view.things_at(end, edge))
+                else:
+                    held[end] = held.get(end) or is_observed
         visited.update(holders := held)

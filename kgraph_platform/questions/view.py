@@ -1,8 +1,9 @@
 """What one answer reads: the estate, and the stored graph around it for hosts, tables and the like."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
+from operator import attrgetter
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.estate.filter import Filter
@@ -99,18 +100,20 @@ class View:
         )
 
     def out(self, node_ids: Collection[str], *types: str) -> list[tuple[Edge, Node]]:
-        """With no types, the edges of all."""
-        return self._shown(self.snapshot.links(node_ids, types or None, outwards=True))
+        """The edges of these types, or of all, each with the node at its far end."""
+        return self._with_ends(self.snapshot.edges_from(node_ids, types or None), attrgetter("target_id"))
 
     def into(self, node_ids: Collection[str], *types: str) -> list[tuple[Edge, Node]]:
-        return self._shown(self.snapshot.links(node_ids, types or None, outwards=False))
+        return self._with_ends(self.snapshot.edges_to(node_ids, types or None), attrgetter("source_id"))
 
-    def _shown(self, links: list[tuple[Edge, Node]]) -> list[tuple[Edge, Node]]:
-        return sorted((link for link in links if self.filter.shows(link[0])), key=lambda link: link[1].id)
+    def _with_ends(self, edges: list[Edge], far_end: Callable[[Edge], str]) -> list[tuple[Edge, Node]]:
+        shown = sorted(filter(self.filter.shows, edges), key=far_end)
+        ends = self.snapshot.nodes_by_id(set(map(far_end, shown)))
+        return [(edge, ends[far_end(edge)]) for edge in shown if far_end(edge) in ends]
 
-    def things_at(self, node: Node, edge: Edge) -> list[Thing]:
-        """What a node at one end of an edge stands for. Of namesakes that share it, the edge's source's."""
-        things = [self.estate.things[thing_id] for thing_id in self.estate.by_node.get(node.id, ())]
+    def things_at(self, node_id: str, edge: Edge) -> list[Thing]:
+        """What one end of an edge stands for. Where namesakes share that node, the edge's source decides."""
+        things = [self.estate.things[thing_id] for thing_id in self.estate.by_node.get(node_id, ())]
         return [thing for thing in things if len(things) == 1 or self.concerns(edge, thing)]
 
     def concerns(self, edge: Edge, thing: Thing) -> bool:

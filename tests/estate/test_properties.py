@@ -1,0 +1,225 @@
+"""What holds for any evidence: random elements over a few names, so that every rule meets every other."""
+
+import random
+from itertools import pairwise
+
+import pytest
+
+from kgraph_platform.estate.diff import diff
+from kgraph_platform.estate.filter import Filter
+from kgraph_platform.estate.resolve import Resolver, resolve
+from kgraph_platform.estate.settings import Alias
+from kgraph_platform.estate.vocabulary import Vocabulary
+from kgraph_platform.model.elements import Edge, Node, node_id, payload_hash
+from kgraph_platform.model.events import Event
+from kgraph_platform.model.provenance import LIVE, Place, Provenance, Source
+from kgraph_platform.questions.answers import Questions
+from kgraph_platform.settings import Settings
+from kgraph_platform.store.sqlite import SqliteStore
+
+NAMES = ("api", "web", "db", "kafka")
+FILTERS = (Filter(), Filter("staging"), Filter(telemetry=True, all_variants=True))
+ALIASES = [
+    Alias(name=name, to=to, reason="known")
+    for name, to in (("db", "api"), ("api", "db"), ("web:80", "kafka"))
+]
+
+
+class Evidence:
+    def __init__(self, registry, seed):
+        self.registry, self.dice, self.elements = registry, random.Random(seed), {}
+        for _ in range(self.dice.randrange(4, 22)):
+            self.dice.choice([self.observe, self.declare])()
+
+    def some(self, *choices):
+        return self.dice.choice(choices)
+
+    def put(self, element):
+        earlier = self.elements.get(element.id, element).attributes
+        self.elements[element.id] = element.with_attributes(
+            earlier | element.attributes | self.says.as_attributes()
+        )
+        return element.id
+
+    def node(self, node_type, attributes):
+        present = {key: value for key, value in attributes.items() if value}
+        identity = self.registry.entities[node_type].identity(present)
+        return self.put(Node(node_id(node_type, identity), node_type, present))
+
+    def edge(self, source, edge_type, target):
+        self.put(Edge.between(source, edge_type, target, {}))
+
+    def service(self):
+        return self.node(
+            "service", {"service.name": self.some(*NAMES), "service.namespace": self.some("", "", "a")}
+        )
+
+    def address(self, scope, host=None):
+        host = host or self.some(*NAMES, "api.a", "192.0.2.1")
+        identity = {
+            "server.address": host,
+            "server.scope": "." not in host and scope,
+            "server.port": self.some(0, 80),
+        }
+        return self.node("address", identity | {"server.telemetry": self.dice.random() < 0.1})
+
+    def observe(self):
+        self.says = Provenance(LIVE, self.some(None, "staging", "production"))
+        client, scope = self.service(), self.some("", "k8s//a", "compose/a")
+        self.edge(client, "connects_to", address := self.address(scope))
+        match self.some("call", "topic", "query", "rpc", "controller"):
+            case "call":
+                self.edge(client, "calls", server := self.service())
+                self.edge(address, "served_by", server)
+            case "topic":
+                identity = {
+                    "messaging.destination.name": self.some("jobs", "db"),
+                    "messaging.system": self.some("", "kafka"),
+                }
+                self.edge(
+                    client, self.some("publishes_to", "consumes_from"), topic := self.node("topic", identity)
+                )
+                self.edge(address, "offers", topic)
+                self.edge(client, "publishes_to", self.service())
+            case "query":
+                identity = {
+                    "db.server.name": self.some(*NAMES),
+                    "db.server.scope": scope,
+                    "server.port": self.some(0, 80),
+                }
+                self.edge(client, "queries", self.node("db.server", identity))
+            case "rpc":
+                interface = self.node("rpc.service", {"rpc.service": self.some("A", "B")})
+                self.edge(client, "invokes", interface)
+                self.edge(*self.some((address, "offers"), (self.service(), "implements")), interface)
+            case "controller":
+                self.edge(
+                    self.node("k8s.deployment", {"k8s.deployment.name": self.some(*NAMES)}), "runs", client
+                )
+
+    def declare(self):
+        source, name, space = self.some("one", "two", "old"), self.some(*NAMES), self.some("", "a", "b")
+        environment, purpose = self.some(None, None, "staging", "prod"), self.some(None, None, None, "test")
+        self.says = Provenance(Source(source, "crawl"), environment, (Place("file", 1),), purpose)
+        if space and self.some(True, False):
+            scope, unit_type, identity = (
+                f"compose/{space}",
+                "compose.service",
+                {"compose.project": space, "compose.service.name": name},
+            )
+        else:
+            cluster = self.some("", "", "north")
+            scope, unit_type = f"k8s/{cluster}/{space}", "k8s.container.spec"
+            identity = {
+                "k8s.cluster.name": cluster,
+                "k8s.namespace.name": space,
+                "k8s.workload.kind": "deployment",
+            }
+            identity |= {"k8s.workload.name": name, "k8s.container.name": name}
+        unit = self.node(unit_type, identity | {"workload.name": name})
+        if source != "old":
+            identity = {"declared.service.origin": source, "declared.service.name": name}
+            images = {"declared.service.images": self.some([], [f"acme/{name}"], ["acme/all"])}
+            self.edge(unit, "deploys", self.node("declared.service", identity | images))
+        self.edge(self.address(scope, name), "resolves_to", unit)
+        self.edge(unit, "connects_to", address := self.address(scope))
+        match self.some("service", "redirection", "owner", "catalog", None):
+            case "service":
+                self.edge(unit, "runs", self.service())
+            case "redirection":
+                self.edge(address, "resolves_to", self.address(scope))
+            case "owner":
+                folder = self.node(
+                    "code.folder", {"code.repository": source, "code.folder.path": f"src/{name}"}
+                )
+                self.edge(unit, "built_from", folder)
+                self.edge(folder, "owned_by", self.node("team", {"team.name": self.some("red", "blue")}))
+            case "catalog":
+                self.edge(
+                    self.service(),
+                    "depends_on",
+                    self.node("catalog.resource", {"catalog.name": self.some(*NAMES)}),
+                )
+
+
+def questions(registry, tmp_path, elements, filter):
+    store = SqliteStore(tmp_path / "graph.db")
+    store.migrate(registry)
+    store.reset()
+    times = {"observed_ns": 1, "now_ns": 1, "first_seen_ns": 1}
+    store.apply(Event.of(key, element, payload_hash(element), **times) for key, element in elements.items())
+    return Questions(store, Settings(tmp_path), filter)
+
+
+@pytest.mark.parametrize("filter", FILTERS)
+def test_impact_and_deps_always_agree(registry, tmp_path, filter):
+    compared = 0
+    for seed in range(40):
+        with questions(registry, tmp_path, Evidence(registry, seed).elements, filter) as graph:
+            rows, nodes = graph.deps(), graph.map()["nodes"]
+            assert len({node["name"] for node in nodes}) == len(nodes), seed
+            for name in (node["name"] for node in nodes):
+                around = graph.deps(name)
+                assert [row for row in around if name in (row["from"], row["to"])] == [
+                    row for row in rows if name in (row["from"], row["to"])
+                ], seed
+                assert not name.startswith(
+                    ("service:", "address:", "k8s.", "compose.", "db.server", "declared.")
+                )
+                expected = _hurt_directly(name, rows, around)
+                nearest = {hurt["name"] for hurt in graph.impact(name) if hurt["distance"] == 1}
+                assert (
+                    nearest >= expected if graph.show(name)["kind"] == "rpc.service" else nearest == expected
+                ), seed
+                compared += len(expected)
+    assert compared > 100
+
+
+def _hurt_directly(name, rows, around):
+    """Its users and the users of its topics, but for those that only send it messages; and its consumers."""
+
+    def sends(row):
+        return "publishes_to" in row["relationships"]
+
+    users = {
+        row["from"]
+        for row in around
+        if row["from"] != name and (row["to_kind"] == "topic" or row["relationships"] != ["publishes_to"])
+    }
+    sent = [row for row in rows if row["from"] == name and sends(row)]
+    topics = {row["to"] for row in sent if row["to_kind"] == "topic"}
+    readers = {row["from"] for row in rows if row["to"] in topics and "consumes_from" in row["relationships"]}
+    return (users | readers | {row["to"] for row in sent} - topics) - {name}
+
+
+@pytest.mark.parametrize("aliases", [(), ALIASES], ids=["plain", "aliased"])
+def test_the_order_of_the_elements_does_not_matter(registry, aliases):
+    for seed in range(60):
+        elements, filter = list(Evidence(registry, seed).elements.values()), FILTERS[seed % 3]
+        first = resolve(elements, Vocabulary(registry), filter, aliases)
+        assert first.things == resolve(elements[::-1], Vocabulary(registry), filter, aliases).things, seed
+        assert not diff(first.things, first.things).differences
+
+
+@pytest.mark.parametrize("aliases", [(), ALIASES], ids=["plain", "aliased"])
+def test_following_changes_gives_what_resolving_anew_gives(registry, aliases):
+    """Elements change a few at a time in any order, as they do between Kafka's partitions."""
+    vocabulary = Vocabulary(registry)
+    for seed in range(0, 40, 2):
+        present, wanted = (Evidence(registry, number).elements for number in (seed, seed + 1))
+        filter, dice = FILTERS[seed % 3], random.Random(seed)
+        follower = Resolver(present.values(), vocabulary, filter, aliases, is_tracking=True)
+        things, keys = follower.things(), sorted(present.keys() | wanted.keys())
+        dice.shuffle(keys)
+        cuts = sorted(dice.sample(range(len(keys)), len(keys) // 4))
+        for start, end in pairwise([0, *cuts, None]):
+            changes = {key: (present.get(key), wanted.get(key)) for key in keys[start:end]}
+            present = {
+                key: value
+                for key, value in (present | {key: wanted.get(key) for key in changes}).items()
+                if value
+            }
+            things = {
+                key: thing for key, thing in (things | follower.update(changes.values())).items() if thing
+            }
+            assert things == Resolver(present.values(), vocabulary, filter, aliases).things(), seed
