@@ -45,6 +45,14 @@ def _marks(thing: Thing) -> Iterator[tuple[str, ...]]:
             yield from ((member.id, provenance.source.name) for provenance in member.provenance)
 
 
+def _holders(things: Mapping[str, Thing]) -> dict[tuple[str, ...], set[str]]:
+    holders = defaultdict(set)
+    for thing in things.values():
+        for mark in _marks(thing):
+            holders[mark].add(thing.id)
+    return holders
+
+
 def _state(*dependencies: Dependency) -> str:
     observed = any(dependency.observed for dependency in dependencies)
     declared = any(dependency.declared for dependency in dependencies)
@@ -62,13 +70,12 @@ class _Comparison:
     def __init__(self, own: Mapping[str, Thing], other: Mapping[str, Thing]) -> None:
         self._own = own
         self._other = other
-        by_mark = defaultdict(list)
-        for thing in other.values():
-            for mark in _marks(thing):
-                by_mark[mark].append(thing.id)
+        own_holders, other_holders = _holders(own), _holders(other)
+        # A thing that has the mark on both sides only shares it.
         self._matches = {
             thing.id: sorted(
-                {match for mark in _marks(thing) for match in by_mark[mark]} | ({thing.id} & other.keys())
+                {match for mark in _marks(thing) for match in other_holders[mark] - own_holders[mark]}
+                | ({thing.id} & other.keys())
             )
             for thing in own.values()
         }

@@ -8,7 +8,7 @@ import pytest
 from fastapi.openapi.models import OpenAPI
 
 from tests.support.command import Kgraph
-from tests.support.spans import call, ingest
+from tests.support.spans import Span, call, ingest
 
 pytestmark = pytest.mark.slow
 
@@ -186,3 +186,20 @@ def test_ui_serves_until_stopped_and_names_a_taken_port(kgraph, http):
             ui.send_signal(signal.SIGTERM)
 
     assert (ui.returncode, second.returncode) == (0, 1)
+
+
+def test_a_changed_alias_or_waiver_counts_without_a_restart(kgraph, explore, http, tmp_path):
+    ingest(kgraph, Span("web", "client", {"server.address": "gateway.example"}), Span("api", "server"))
+    url, file = explore(kgraph.home), tmp_path / "kgraph.toml"
+    revision = http.get(f"{url}/api/status").json()["revision"]
+    assert [row["to"] for row in http.get(f"{url}/api/drift").json()["unresolved"]] == ["gateway.example"]
+
+    alias = '[[identity.aliases]]\nname = "gateway.example"\nto = "api"\nreason = "ours"\n'
+    file.write_text(f'{alias}[[drift.waivers]]\nfrom = "web"\nto = "api"\nreason = "known"')
+    assert [row["to"] for row in http.get(f"{url}/api/drift").json()["waived"]] == ["api"]
+    assert http.get(f"{url}/api/status").json()["revision"] != revision
+
+    file.write_text("[[drift")
+    assert "kgraph.toml" in http.get(f"{url}/api/drift").json()["detail"]
+    file.unlink()
+    assert [row["to"] for row in http.get(f"{url}/api/deps").json()] == ["gateway.example"]

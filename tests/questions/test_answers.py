@@ -1,10 +1,13 @@
 """Impact, owners, drift, why and changes."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
 from kgraph_platform.api import UnknownNameError, open_graph
+from kgraph_platform.operations.doctor import names
+from kgraph_platform.settings import Settings
 from tests.support.declared import Declared
 from tests.support.spans import START_NS, Span, call, ingest
 
@@ -218,3 +221,22 @@ def test_the_python_api_answers_as_the_commands_do(shop):
         with pytest.raises(UnknownNameError) as raised:
             graph.owners("stok")
     assert raised.value.suggestions == ["stock"]
+
+
+def test_an_alias_or_waiver_that_matches_nothing_is_reported(shop, tmp_path):
+    aliases = {"cards.example": "api", "fronted": "web", "report": "stok"}
+    waivers = {"api": "web", "web": "gone"}
+    entries = [
+        *(f'[[identity.aliases]]\nname = "{name}"\nto = "{to}"' for name, to in aliases.items()),
+        *(f'[[drift.waivers]]\nfrom = "{name}"\nto = "{to}"' for name, to in waivers.items()),
+    ]
+    (tmp_path / "kgraph.toml").write_text("".join(f'{entry}\nreason = "known"\n' for entry in entries))
+    told = [
+        "The alias from fronted to web: nothing is named fronted.",
+        "The alias from report to stok: nothing is named stok.",
+        "The waiver from web to gone: no finding matches it.",
+    ]
+
+    assert [line.strip() for line in shop("drift").stdout.splitlines() if " from " in line] == told
+    findings = list(names.CHECKS[0].run(replace(Settings.load(), home=shop.home)))
+    assert [(finding.state, finding.detail) for finding in findings] == [("warning", line) for line in told]
