@@ -68,7 +68,9 @@ class Addresses:
         candidates: list[str] = []
         for resolution in self._attempts(node_id, use):
             if resolution.things:
-                return resolution
+                # A database server is itself only a name, and so settles no earlier doubt.
+                is_open = candidates and resolution.things[0] in self._graph.locations
+                return resolution._replace(candidates=distinct(candidates)) if is_open else resolution
             candidates += resolution.candidates
         return Resolution([identity.fullest(node_id)], candidates=distinct(candidates))
 
