@@ -52,8 +52,12 @@ PLATFORM = """
 attributes:
   cron.job.name: {}
 entities:
-  cron.job: {brief: A scheduled job., role: workload, identifying: cron.job.name, descriptive: [workload.name],
-             sources: [declared]}
+  cron.job:
+    brief: A scheduled job.
+    role: workload
+    identifying: cron.job.name
+    descriptive: [workload.name]
+    sources: [declared]
 relationships:
   deploys: {rules: [{from: cron.job, to: declared.service, sources: [declared]}]}
   connects_to: {rules: [{from: cron.job, to: address, sources: [declared]}]}
