@@ -233,14 +233,13 @@ def _refuse_retraction_for_unread(ledger: Ledger, unread: list[str], retracted: 
 
 
 def _refuse_mass_retraction(name: str, before: Mapping[str, Element], after: Mapping[str, Element]) -> None:
-    # IP addresses come and go with pods.
-    ips = {
-        key for key, element in before.items() if _IP.fullmatch(element.attributes.get("server.address", ""))
-    }
+    # IP addresses come and go with pods. A declared service follows its workloads, and moves with its folder.
+    ips = {key for key, node in before.items() if _IP.fullmatch(node.attributes.get("server.address", ""))}
     lasting = {
         key
         for key, element in before.items()
         if (element.source_id if isinstance(element, Edge) else key) not in ips
+        and element.type not in ("declared.service", "deploys")
     }
     retracted = len(lasting - after.keys())
     if 2 * retracted > len(lasting) and (retracted >= _FEW_RETRACTIONS or not after):

@@ -43,7 +43,8 @@ def test_a_page_links_to_the_services_that_it_names(declared):
 
 
 def test_a_page_means_the_service_of_its_own_project(declared):
-    repository = declared({"a/compose.yaml": COMPOSE, "b/compose.yaml": COMPOSE, "a/README.md": "The cart."})
+    projects = {f"{name}/compose.yaml": "services: {cart: {build: .}, " + name + "-db: {}}" for name in "ab"}
+    repository = declared(projects | {"a/README.md": "The cart."})
     assert repository.places("mentions") == {"a/README.md -> cart": ["a/README.md:1"]}
 
 

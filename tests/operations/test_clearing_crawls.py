@@ -58,7 +58,10 @@ def test_files_that_now_fail_still_say_what_they_said(old, tmp_path):
         (tmp_path / "shop" / name).write_bytes(b"ab\0cd")
     (report,) = old.json("crawl", tmp_path / "shop", "--name", "shop")
     assert len(report["dead_letters"]) == 4
-    assert old.export() == before
+    # Linking the kept facts again may add to what they said.
+    after = old.export()
+    assert [element for element in before if element not in after] == []
+    assert old.deps() == KEPT
 
 
 def test_python_clears_too_and_a_crawl_finds_the_host_behind_a_login(old, tmp_path):
