@@ -159,7 +159,7 @@ class _Run:
         del linked
         if not force:
             _refuse_retraction_for_unread(ledger, unread, before.keys() - elements.keys())
-            _refuse_mass_retraction(source.name, before, elements)
+            _refuse_mass_retraction(source.name, before, elements, ledger)
         del before, known, context
         self._reach(State.EMITTING)
         packages.replace(source.name, elements, entry)
@@ -232,15 +232,33 @@ def _refuse_retraction_for_unread(ledger: Ledger, unread: list[str], retracted: 
         )
 
 
-def _refuse_mass_retraction(name: str, before: Mapping[str, Element], after: Mapping[str, Element]) -> None:
-    # IP addresses come and go with pods. A declared service follows its workloads, and moves with its folder.
-    ips = {key for key, node in before.items() if _IP.fullmatch(node.attributes.get("server.address", ""))}
+def _refuse_mass_retraction(
+    name: str, before: Mapping[str, Element], after: Mapping[str, Element], ledger: Ledger
+) -> None:
+    # IP addresses come and go with pods, and a service's id changes when its folder is moved.
+    passing = {
+        key
+        for key, element in before.items()
+        if element.type == "declared.service" or _IP.fullmatch(element.attributes.get("server.address", ""))
+    }
     lasting = {
         key
         for key, element in before.items()
-        if (element.source_id if isinstance(element, Edge) else key) not in ips
-        and element.type not in ("declared.service", "deploys")
+        if (element.source_id if isinstance(element, Edge) else key) not in passing
+        and element.type != "deploys"
     }
-    retracted = len(lasting - after.keys())
-    if 2 * retracted > len(lasting) and (retracted >= _FEW_RETRACTIONS or not after):
-        raise MassRetractionError(name, retracted, len(lasting))
+    retracted = lasting - after.keys()
+    if _has_services(after) and not _has_services(before):
+        # Earlier releases declared pods and variants under other ids, so only what lost its files counts.
+        listed = set(ledger.listing())
+        retracted = {key for key in retracted if listed.isdisjoint(_files_of(before[key]))}
+    if 2 * len(retracted) > len(lasting) and (len(retracted) >= _FEW_RETRACTIONS or not after):
+        raise MassRetractionError(name, len(retracted), len(lasting))
+
+
+def _has_services(elements: Mapping[str, Element]) -> bool:
+    return any(element.type == "declared.service" for element in elements.values())
+
+
+def _files_of(element: Element) -> Iterator[str]:
+    return (place.file for evidence in provenance_of(element.attributes) for place in evidence.places)
