@@ -10,7 +10,7 @@ attributes:
   declared.service.scope: {brief: Tells two services of one name and origin apart.}
   declared.service.name:
   declared.service.project: {brief: The origin's short name.}
-  declared.service.images: {type: "string[]", brief: "The source's own images that only this service runs."}
+  declared.service.images: {type: "string[]", brief: "Those of the team's own, without registry and tag. Sources meet through them."}
   server.telemetry: {type: boolean, brief: A source's services send their telemetry to this address.}
   catalog.namespace:
   catalog.name:

@@ -1,11 +1,12 @@
-"""Which workloads are one service. A crawl decides that within its source, and this module across sources."""
+"""Stored workloads, grouped by service. A crawl says which are one within its source."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kgraph_platform.estate.graph import Graph, Link, container_key
 from kgraph_platform.estate.memo import Key, memoized
+from kgraph_platform.estate.origins import Origins
 from kgraph_platform.estate.scopes import Scope
 from kgraph_platform.model.elements import type_of
 from kgraph_platform.model.provenance import Provenance, provenance_of
@@ -34,6 +35,7 @@ class Workloads:
     def __init__(self, graph: Graph) -> None:
         self.memo = graph.memo
         self._graph = graph
+        self._origins = Origins(graph)
 
     def members(self, node_id: str) -> list[Member]:
         is_workload = self._graph.role(node_id) == "workload"
@@ -105,7 +107,7 @@ class Workloads:
         if service := member.declared_service:
             for other in self.deploying(service):
                 yield other, f"its source deploys {name} in several ways"
-            for other_service, reason in self._same_services(service):
+            for other_service, reason in self._origins.same_as(service):
                 yield from ((other, reason) for other in self.deploying(other_service))
         else:
             for other in self._unlinked_namesakes(name).get(member, ()):
@@ -136,59 +138,6 @@ class Workloads:
             for member, evidence in self.split(start[0], link.evidence).items():
                 shares[member].append(link._replace(evidence=evidence))
         return dict(shares)
-
-    def _origin(self, declared_service: str) -> str:
-        return str(self._graph.node(declared_service).attributes["declared.service.origin"])
-
-    def _same_services(self, service: str) -> Iterator[tuple[str, str]]:
-        origin, name = self._origin(service), self._graph.name_of(service)
-        for other, image in self._sharing_an_image(service):
-            yield other, f"two sources run the image {image}"
-        if self._has_namesakes(name) and self._services_of(origin).get(name) == service:
-            for alternative in self._alternatives(origin):
-                if namesake := self._services_of(alternative).get(name):
-                    yield namesake, f"two sources deploy mostly the same services, and each has a {name}"
-
-    @memoized
-    def _has_namesakes(self, name: str) -> bool:
-        return len(self._graph.indexed("declared", name.casefold())) > 1
-
-    def _sharing_an_image(self, service: str) -> Iterator[tuple[str, str]]:
-        """Where a source runs one image as several services, their names must agree too."""
-        graph, origin = self._graph, self._origin(service)
-        for image in graph.node(service).attributes.get("declared.service.images", ()):
-            runners = self._runners(image)
-            for other_origin, others in runners.items():
-                is_plain = len(others) == len(runners[origin]) == 1
-                for other in others if other_origin != origin else ():
-                    if is_plain or graph.name_of(other) == graph.name_of(service):
-                        yield other, image
-
-    @memoized
-    def _runners(self, image: str) -> dict[str, list[str]]:
-        by_origin = defaultdict(list)
-        for service in self._graph.indexed("image", image):
-            by_origin[self._origin(service)].append(service)
-        return dict(by_origin)
-
-    @memoized
-    def _services_of(self, origin: str) -> dict[str, str]:
-        """By name, leaving out the names that several have."""
-        names = {service: self._graph.name_of(service) for service in self._graph.indexed("origin", origin)}
-        counts = Counter(names.values())
-        return {name: service for service, name in names.items() if counts[name] == 1}
-
-    @memoized
-    def _alternatives(self, origin: str) -> list[str]:
-        """The origins that meet this one through an image, and deploy mostly the same names."""
-        own = self._services_of(origin)
-        services = self._graph.indexed("origin", origin)
-        met = {self._origin(other) for service in services for other, _ in self._sharing_an_image(service)}
-        return [
-            other
-            for other in sorted(met)
-            if 2 * len(own.keys() & (theirs := self._services_of(other)).keys()) > max(len(own), len(theirs))
-        ]
 
     @memoized
     def _unlinked_namesakes(self, name: str) -> dict[Member, list[Member]]:

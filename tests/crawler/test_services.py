@@ -54,7 +54,6 @@ def test_services_that_share_an_image_stay_apart_and_pair_up_by_command(declared
         }
     )
     assert services(graph) == {"web", "admin", "worker", "clock"}
-    assert not any("declared.service.images" in node for node in graph.nodes("declared.service").values())
 
 
 def test_parts_of_one_deployment_may_run_one_image_as_different_services(declared):

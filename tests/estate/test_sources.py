@@ -90,6 +90,22 @@ def test_an_application_meets_its_deployment_through_the_image_and_brings_its_ow
     assert owners == {"payments": ["@acme/money"], "web": []}
 
 
+@pytest.mark.parametrize("api", [{"build": ".", "image": "api"}, {"image": "api"}, {"image": "{}/api"}])
+def test_a_common_image_name_or_a_third_partys_product_joins_nothing(kgraph, crawl, api):
+    for name in ("billing", "blog"):
+        own = {key: value.format(name) for key, value in api.items()}
+        caller = own | {"environment": {"SEARCH_URL": "http://search:6333"}}
+        crawl(name, {"compose.yaml": compose(api=caller, search={"image": "vendor/vectors"})})
+    assert kgraph.deps() == {"billing/api -> billing/search", "blog/api -> blog/search"}
+
+
+def test_sources_that_deploy_mostly_the_same_are_one_estate(kgraph, crawl):
+    for name in ("east", "west"):
+        web = deployment("web", "acme/site", DB_URL="postgres://postgres:5432/main")
+        crawl(name, {"k8s.yaml": web + deployment("worker", "acme/site") + deployment("postgres")})
+    assert [found["name"] for found in kgraph.json("owners")] == ["postgres", "web", "worker"]
+
+
 def test_variants_that_state_two_service_names_are_one_service(kgraph, crawl):
     local = compose(cart={"image": "acme/cart", "environment": {"OTEL_SERVICE_NAME": "cart-local"}})
     crawl(

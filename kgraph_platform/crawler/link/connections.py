@@ -30,6 +30,8 @@ class Running(NamedTuple):
     workload: Workload
     node: str
     marks: list[Mark]
+    reachable: list[Mark]
+    """When its names lead to it. The environment that a workload states for itself does not limit that."""
     settings: list[Setting]
 
 
@@ -152,7 +154,9 @@ class _Connections:
 
     def _marks(self, name: Name) -> list[Mark]:
         own = self._variants.mark(name.variant)
-        return [mark.within(own) for mark in self._running[name.workload].marks] if name.workload else [own]
+        return (
+            [mark.within(own) for mark in self._running[name.workload].reachable] if name.workload else [own]
+        )
 
     def _lead(self, node: str, name: Name, mark: Mark) -> None:
         """Declares that an address leads where the name does."""
@@ -180,7 +184,7 @@ class _Connections:
                 self._resolve(self._declare_address(forward, name.place, mark), forward, mark)
 
     def declare_call(self, call: _Call, mark: Mark) -> None:
-        (workload, caller, _, _), address, found = call
+        (workload, caller, *_), address, found = call
         if not LOOPBACK.fullmatch(address.host):
             node = self._declare_address(address, found.place, mark)
             self._resolve(node, address, mark)

@@ -1,6 +1,6 @@
 """What each service of a source is called, and which images are its own."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kgraph_platform.crawler.link.groups import Group
@@ -33,7 +33,6 @@ def describe_services(services: Iterable[Service], variants: Variants) -> dict[S
         service: {without_registry(member.image) for member in service.members if member.is_own} - {""}
         for service in leaders
     }
-    runners = Counter(image for own in images.values() for image in own)
     namesakes: dict[str, dict[Group, Service]] = defaultdict(dict)
     for service, leader in leaders.items():
         # Of equals, its largest variant comes first, and says best where it belongs.
@@ -42,9 +41,7 @@ def describe_services(services: Iterable[Service], variants: Variants) -> dict[S
         groups[group]: {
             "declared.service.name": name,
             "declared.service.scope": scope,
-            "declared.service.images": sorted(
-                image for image in images[groups[group]] if runners[image] == 1
-            ),
+            "declared.service.images": sorted(images[groups[group]]),
         }
         for name, groups in namesakes.items()
         for group, scope in _with_scopes(list(groups), variants)

@@ -92,7 +92,7 @@ class _Workloads:
             for mark in marks:
                 node = self._declare_workload(workload, attributes, origin | described[service], folder, mark)
             settings = effective_settings(workload.settings, config[folder.path] if folder else ())
-            running.append(Running(workload, node, marks, settings))
+            running.append(Running(workload, node, marks, self._variants.marks(workload), settings))
         names = Names(self._claims.of(Name), self._services, self._variants)
         declare_connections(running, names, self._variants, self._graph)
 
