@@ -21,9 +21,11 @@ _MAX_SCOPES = 5
 
 
 class UnknownNameError(KgraphError):
-    def __init__(self, name: str, suggestions: list[str]) -> None:
+    def __init__(self, name: str, suggestions: list[str], hint: str = "") -> None:
         self.suggestions = suggestions
-        hint = f"Did you mean {' or '.join(suggestions)}?" if suggestions else "`kgraph deps` lists what is."
+        if suggestions and not hint:
+            hint = f"Did you mean {' or '.join(suggestions)}?"
+        hint = hint or "`kgraph deps` lists what is."
         super().__init__(f"Nothing is named '{name}'. {hint}")
 
 
@@ -63,7 +65,7 @@ class View:
             if name.casefold() in map(str.casefold, spellings_of_node(node, vocabulary))
         ]
         if not nodes:
-            raise UnknownNameError(name, self._suggestions(name))
+            raise UnknownNameError(name, self._suggestions(name), self._why_hidden(name))
         return self.describe(nodes)
 
     def describe(self, nodes: list[Node]) -> list[Thing]:
@@ -119,6 +121,12 @@ class View:
     def concerns(self, edge: Edge, thing: Thing) -> bool:
         sources = {provenance.source.name for provenance in thing.provenance}
         return any(provenance.source.name in sources for provenance in self.filter.evidence(edge))
+
+    def _why_hidden(self, name: str) -> str:
+        named = self.snapshot.nodes_named([name])
+        if any(map(self.filter._replace(all_variants=True).shows, named)):
+            return "Only a variant for tests, examples or local work has that name. Add --all-variants."
+        return "What has that name is left out by --env or --live." if named else ""
 
     def _suggestions(self, name: str) -> list[str]:
         snapshot, wanted = self.snapshot, name.casefold()

@@ -120,6 +120,7 @@ def test_what_only_a_test_declares_is_left_out_unless_asked_for(kgraph, crawl):
     crawl("shop", {"compose.yaml": compose(api=api), "tests/compose.yaml": compose(api=api, tester=tester)})
 
     assert "--all-variants" in kgraph("deps").stderr
+    assert "--all-variants" in kgraph("impact", "tester", exit_code=1).stderr
     assert (kgraph.deps(), kgraph.deps("--all-variants")) == (set(), {"tester -> api"})
     assert "marked test" in kgraph("why", "tester", "api", "--all-variants").stdout
 
