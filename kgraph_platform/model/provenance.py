@@ -1,4 +1,4 @@
-"""Who says that an element exists. It travels as attributes, so it merges and lapses like any other."""
+"""Which sources state an element. Provenance is stored as attributes, so it merges and expires like them."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -29,7 +29,7 @@ LIVE = Source("live", "live")
 
 
 class Place(NamedTuple):
-    """Where a declaration stands: a path from the source's root, and a line from 1."""
+    """The place of a declaration: a path from the source's root, and a line counted from 1."""
 
     file: str
     line: int | None = None
@@ -43,7 +43,7 @@ class Provenance(NamedTuple):
     environment: str | None = None
     places: tuple[Place, ...] = ()
     purpose: Purpose | None = None
-    """Set if only variants for tests, examples or local work declare the element."""
+    """This is set if only variants for tests, examples or local work declare the element."""
 
     @property
     def is_declared(self) -> bool:
@@ -75,7 +75,7 @@ class _Stored(msgspec.Struct, gc=False):
 
 
 def check_provenance(attributes: Attributes) -> None:
-    """For elements from a topic: one that `provenance_of` cannot read would fail every question."""
+    """Check an element from a topic, since unreadable provenance would make every question fail."""
     for key, value in attributes.items():
         if key.startswith(_SOURCE_PREFIX):
             try:
@@ -122,7 +122,7 @@ def pinned_source(name: str, kind: Literal["import", "crawl"]) -> Source:
 
 
 def default_source_name(kind: SourceKind, locations: Iterable[str]) -> str:
-    """A readable name that differs whenever the absolute paths or URLs do."""
+    """Make a readable name that differs whenever the absolute paths or URLs do."""
     ordered = sorted(set(locations))
     digest = sha256("\0".join([kind, *ordered]).encode(errors="surrogateescape")).hexdigest()[:8]
     stem = "".join(filter(str.isprintable, Path(ordered[0]).name))[:60]

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from kgraph_platform.durations import PositiveSeconds
-from kgraph_platform.errors import FormatTooNewError
+from kgraph_platform.errors import check_format_version
 
 FORMAT_VERSION = 3
 
@@ -26,7 +26,7 @@ Role = Literal[
 
 TRACE_SOURCES: tuple[EvidenceSource, ...] = ("service_graph", "discovery", "peer")
 
-# A span's own fields, which evidence carries beside the attributes.
+# These are a span's own fields, which evidence carries beside the attributes.
 SPAN_KIND = "span.kind"
 SPAN_NAME = "span.name"
 
@@ -42,7 +42,7 @@ def _compiles(pattern: str) -> str:
 
 
 def _is_unset(value: object) -> bool:
-    """Leaving a new key out keeps the hash of a registry that was stored without it."""
+    """Leave an unset key out of the JSON, so that a registry stored without it keeps its hash."""
     return value is None
 
 
@@ -55,7 +55,10 @@ class Definition(BaseModel):
 
 
 class Conditional(Definition):
-    """Applies if every `when` pattern and no `unless` pattern matches its attribute. Absent is empty."""
+    """Applies if every `when` pattern matches its attribute, and no `unless` pattern does.
+
+    An absent attribute is matched as the empty string.
+    """
 
     when: Patterns = {}
     unless: Patterns = {}
@@ -79,9 +82,9 @@ class Attribute(Definition):
     brief: str = ""
     synonyms: Names = ()
     span_kinds: tuple[SpanKind, ...] = ()
-    """Only spans of these kinds may give it. Empty means all."""
+    """Only spans of these kinds may give the attribute. If there are none, any span may."""
     derive: tuple[Derivation, ...] = ()
-    """The first rule that applies gives the value, which is then never read from a span."""
+    """The first rule that applies gives the value. A derived attribute is never read from a span."""
 
 
 class ShortLived(Conditional):
@@ -97,21 +100,21 @@ class Entity(Conditional):
     """An attribute that adds a last segment to the id, but only where it is present."""
     descriptive: Names = ()
     role: Role | None = Field(None, exclude_if=_is_unset)
-    """What the questions take it for."""
+    """How the questions treat entities of this type."""
     name: str = ""
-    """The attribute that people call it by. By default, the last one that is required."""
+    """The attribute that holds the display name. By default, it is the last required one."""
     sources: tuple[EvidenceSource, ...] = TRACE_SOURCES
     ttl: PositiveSeconds | None = None
     short_lived: ShortLived | None = None
     package: str = "core-platform"
-    """The crawler's package that holds it."""
+    """The crawler's package that holds entities of this type."""
 
     @property
     def attributes(self) -> tuple[str, ...]:
         return (*self.identifying, *filter(None, [self.qualifier]), *self.descriptive)
 
     def identity(self, attributes: Mapping[str, object]) -> list[object]:
-        """The values that `node_id` takes."""
+        """Return the values that `node_id` takes."""
         values = [attributes.get(name) for name in self.identifying]
         return (
             [*values, attributes[self.qualifier]]
@@ -129,7 +132,7 @@ class Entity(Conditional):
 
 
 class Rule(Conditional):
-    """One way to an edge: from any of `from_types` to any of `to_types`. Conditions test the `from` side."""
+    """A rule for edges from any of `from_types` to any of `to_types`. Conditions test the `from` side."""
 
     from_types: Annotated[Names, Field(alias="from", min_length=1)]
     to_types: Annotated[Names, Field(alias="to", min_length=1)]
@@ -156,7 +159,7 @@ class Connection(Definition):
     client: SpanKind
     server: SpanKind | None = None
     server_names: str | None = None
-    """With no server span, the client's attribute that the `server` label stands for."""
+    """If there is no server span, the `server` label holds the value of this attribute of the client."""
 
 
 class AddressCandidate(Definition):
@@ -195,8 +198,7 @@ class Registry(Definition):
     @classmethod
     def from_json(cls, text: str | bytes) -> "Registry":
         fields = json.loads(text)
-        if fields["format_version"] > FORMAT_VERSION:
-            raise FormatTooNewError("The stored registry", fields["format_version"], FORMAT_VERSION)
+        check_format_version("The stored registry", fields["format_version"], FORMAT_VERSION)
         return cls.model_validate(fields)
 
     @cached_property
@@ -207,10 +209,13 @@ class Registry(Definition):
         return element_type in self.entities or element_type in self.relationships
 
     def evidence_attributes(self, source: EvidenceSource) -> list[str]:
-        """What a producer must keep for one metric, with the peer's address reduced to host and port."""
+        """List the attributes that a producer must keep for one metric, after it has reduced the address."""
         needed = {*self.evidence.service, self.evidence.environment}
         conditionals: list[Conditional] = [
-            rule for each in self.relationships.values() for rule in each.rules if source in rule.sources
+            rule
+            for relationship in self.relationships.values()
+            for rule in relationship.rules
+            if source in rule.sources
         ]
         for entity in self.entities.values():
             if source in entity.sources:
@@ -223,10 +228,10 @@ class Registry(Definition):
         for name, attribute in reversed(self.attributes.items()):
             if name in needed and attribute.derive:
                 needed.remove(name)
-                needed.update(each for rule in attribute.derive for each in rule.inputs)
+                needed.update(read for rule in attribute.derive for read in rule.inputs)
         return sorted(needed - {SPAN_KIND})
 
 
 def storage_name(name: str) -> str:
-    """A type's collection or an attribute's alias: ArangoDB neither allows nor indexes dots."""
+    """Return a type's collection or an attribute's alias. ArangoDB neither allows nor indexes dots."""
     return re.sub(r"\W", "_", name)

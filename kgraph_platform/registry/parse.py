@@ -1,4 +1,4 @@
-"""Registry files to raw definitions that remember their lines."""
+"""Parses registry files into raw definitions, with the line of each value."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class RegistryFile:
     lines: dict[KeyPath, int]
 
     def fault(self, keys: KeyPath, message: str) -> Fault:
-        """A fault at the deepest of `keys` that the file has."""
+        """Make a fault at the line of the deepest of `keys` that the file has."""
         line = next(
             self.lines[keys[:depth]] for depth in range(len(keys), -1, -1) if keys[:depth] in self.lines
         )
@@ -61,7 +61,7 @@ def _parse_file(path: Path, faults: list[Fault]) -> Iterator[RegistryFile]:
 
 
 def _check_nesting(text: bytes) -> None:
-    """Composing recurses in C, where too deep a document would end the process."""
+    """Check the depth first, because composing recurses in C, and too deep a document would crash it."""
     depth = 0
     for event in yaml.parse(text, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -70,7 +70,7 @@ def _check_nesting(text: bytes) -> None:
 
 
 def _read_node(node: yaml.Node, keys: KeyPath, file: RegistryFile, faults: list[Fault]) -> Any:
-    """Scalars stay text: the definitions know their types, and YAML would read `on` as true."""
+    """Keep scalars as text, since the definitions know their types and YAML would read `on` as true."""
     if len(keys) > MAX_DEPTH or len(file.lines) > MAX_VALUES:
         raise _TooLargeError(f"aliases expand past {MAX_DEPTH} levels or {MAX_VALUES:,} values")
     if isinstance(node, yaml.ScalarNode):

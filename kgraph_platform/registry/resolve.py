@@ -1,4 +1,4 @@
-"""The built-in definitions and a user's folder, merged and checked into one `Registry`."""
+"""Merges and checks the built-in definitions and a user's folder into one `Registry`."""
 
 from collections import defaultdict
 from importlib.resources import files
@@ -23,7 +23,7 @@ from kgraph_platform.registry.validate import Names, find_faults
 BUILT_IN = Path(str(files("registry_defs")))
 
 _SECTIONS = ("attributes", "entities", "relationships")
-# What a second definition of a name may do: add to these lists, or replace these values.
+# A second definition of a name may only add to these lists, or replace these values.
 _APPENDED = {"attributes": {"synonyms"}, "entities": {"descriptive", "sources"}, "relationships": {"rules"}}
 _REPLACED = {"ttl"}
 
@@ -31,7 +31,7 @@ DefinitionT = TypeVar("DefinitionT", bound=Definition)
 
 
 def load_registry(user_folder: Path | None = None) -> Registry:
-    """Raises `RegistryError` with every fault in every file."""
+    """Load the registry, or raise `RegistryError` with every fault in every file."""
     if user_folder is not None and not user_folder.is_dir():
         raise KgraphError(f"The registry folder {user_folder} does not exist, or is not a folder.")
     draft = _Draft()

@@ -10,7 +10,7 @@ SCHEMA_VERSION = 3
 class VertexCollection(BaseModel):
     name: str
     aliases: dict[str, str]
-    """Attribute to the top-level field that repeats it."""
+    """For each attribute, the top-level field that holds a copy of it."""
     name_attribute: str
     indexes: list[str]
 
@@ -24,9 +24,9 @@ class EdgeCollection(BaseModel):
 class StoreSchema(BaseModel):
     version: int = SCHEMA_VERSION
     vertices: dict[str, VertexCollection]
-    """By entity type."""
+    """The keys are entity types."""
     edges: dict[str, EdgeCollection]
-    """By relationship type."""
+    """The keys are relationship types."""
 
 
 def store_schema(registry: Registry) -> StoreSchema:
@@ -36,7 +36,9 @@ def store_schema(registry: Registry) -> StoreSchema:
                 name=storage_name(name),
                 aliases={attribute: storage_name(attribute) for attribute in entity.attributes},
                 name_attribute=entity.name_attribute,
-                indexes=sorted({storage_name(each) for each in (*entity.required, entity.name_attribute)}),
+                indexes=sorted(
+                    {storage_name(attribute) for attribute in (*entity.required, entity.name_attribute)}
+                ),
             )
             for name, entity in sorted(registry.entities.items())
         },

@@ -1,4 +1,4 @@
-"""Checks that span definitions: names, references, secrets."""
+"""Checks across definitions: their names, their references, and attributes that can hold secrets."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -97,7 +97,7 @@ def _check_entity(keys: KeyPath, entity: Entity, registry: Registry, defined: Na
 
 
 def _origins(name: str, registry: Registry, depth: int = 0) -> Iterator[str]:
-    """Every span attribute whose value can end up in `name`."""
+    """Yield every span attribute whose value can end up in `name`."""
     yield name
     if (attribute := registry.attributes.get(name)) and depth < 8:
         yield from attribute.synonyms

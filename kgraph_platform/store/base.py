@@ -19,7 +19,7 @@ from kgraph_platform.settings import Section
 Record = dict[str, Any]
 Role = Literal["reader", "writer", "migrator"]
 
-# Kinds of record that are kept beside the graph.
+# These kinds of record are kept beside the graph.
 SOURCE_RECORDS = "source"
 STATUS_RECORDS = "status"
 
@@ -54,7 +54,7 @@ class Change(NamedTuple):
 
 class LogPosition(NamedTuple):
     epoch: str
-    """A rebuild or restore changes it, and followers of the log must then reload."""
+    """A rebuild or restore changes the epoch, and followers of the log must then reload."""
     head: int
     trimmed_through: int
     """A follower that is before this sequence number has missed changes."""
@@ -62,19 +62,19 @@ class LogPosition(NamedTuple):
 
 
 class GraphStore(Closing):
-    """Readers never see an edge while one of its endpoints is absent. The log holds such edges too."""
+    """Readers never see an edge while one of its endpoints is absent, but the log does hold such edges."""
 
     @abstractmethod
     def apply(self, events: Iterable[Event]) -> int:
         """Durably replace or delete each element by its last event, and return how many changed."""
 
     def writing(self) -> AbstractContextManager[object]:
-        """Writes inside it are one transaction, if the store has those. Otherwise they keep their order."""
+        """Make the block's writes one transaction. A store without transactions only keeps their order."""
         return nullcontext()
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[object]:
-        """Reads inside it see one moment of the graph, as far as the store can offer that."""
+        """Make the block's reads see one snapshot of the graph, if the store can."""
 
     @abstractmethod
     def get(self, element_ids: Collection[str]) -> dict[str, Element]: ...
@@ -84,14 +84,14 @@ class GraphStore(Closing):
 
     @abstractmethod
     def elements(self, *, with_waiting_edges: bool = False) -> Iterator[Element]:
-        """All, sorted by id."""
+        """Yield all elements, sorted by id."""
 
     @abstractmethod
     def nodes(self, types: Collection[str]) -> list[Node]: ...
 
     @abstractmethod
     def nodes_named(self, names: Collection[str]) -> list[Node]:
-        """Nodes of any type whose `search_name` is one of these, in any letter case."""
+        """Return the nodes of any type whose `search_name` is one of these, in any letter case."""
 
     @abstractmethod
     def edges(self, types: Collection[str]) -> list[Edge]: ...
@@ -104,7 +104,7 @@ class GraphStore(Closing):
 
     @abstractmethod
     def counts(self) -> dict[str, int]:
-        """Elements by type, for the types that have any."""
+        """Count the elements of each type that has any."""
 
     @abstractmethod
     def log_position(self) -> LogPosition: ...
@@ -114,14 +114,17 @@ class GraphStore(Closing):
 
     @abstractmethod
     def changes_since(self, at_ms: int) -> Iterator[Change]:
-        """In the order in which they happened."""
+        """Yield the changes from this time on, in the order in which they happened."""
 
     def changes_of(self, element_ids: Collection[str]) -> list[Change]:
-        """All that the log holds of these elements, in the order in which it happened."""
+        """Return the logged changes of these elements, in the order in which they happened."""
         return [change for change in self.changes_since(0) if change.element_id in element_ids]
 
     def changed_ids(self, after: int, node_types: Collection[str]) -> Iterator[tuple[str, str | None]]:
-        """The nodes of these types that changed after an entry, and the edges from them with their source."""
+        """Yield the id of each later change to a node of these types, or to an edge from one.
+
+        An edge comes with its source's id, and a node with `None`.
+        """
         while page := self.changes_after(after, _LOG_PAGE):
             after = page[-1].sequence
             for change in page:
@@ -135,7 +138,7 @@ class GraphStore(Closing):
 
     @abstractmethod
     def replace_log(self, changes: Iterable[Change], complete_since_ms: int) -> None:
-        """Give the graph this history, numbered anew. No event may be applied meanwhile."""
+        """Replace the log with these changes, and number them again. No event may be applied meanwhile."""
 
     @abstractmethod
     def renew_epoch(self) -> None:
@@ -147,14 +150,14 @@ class GraphStore(Closing):
 
     @abstractmethod
     def records(self, kind: str) -> dict[str, Record]:
-        """Small JSON documents that are no part of the graph, by name."""
+        """Return the records of one kind, by name. They are small JSON documents outside the graph."""
 
     def record(self, kind: str, name: str) -> Record | None:
         return self.records(kind).get(name)
 
     @abstractmethod
     def put_record(self, kind: str, name: str, record: Record | None) -> None:
-        """`None` removes it."""
+        """Store the record, or remove it if `record` is `None`."""
 
     @abstractmethod
     def swap_record(self, kind: str, name: str, expected: Record | None, record: Record | None) -> bool:
@@ -162,7 +165,7 @@ class GraphStore(Closing):
 
     @abstractmethod
     def registry(self) -> Registry | None:
-        """The registry of the last migration, by this process or another."""
+        """Return the registry of the last migration, by this process or another."""
 
     def required_registry(self) -> Registry:
         if (registry := self.registry()) is None:
@@ -170,15 +173,15 @@ class GraphStore(Closing):
         return registry
 
     def layout_changes(self, registry: Registry) -> list[str]:
-        """What `migrate` would do besides recording the registry, one line each."""
+        """Return what `migrate` would do besides recording the registry, one line for each step."""
         return []
 
     @abstractmethod
     def migrate(self, registry: Registry) -> None:
-        """Make room for the registry's types, and record it. Nothing is dropped."""
+        """Create what the registry's types need, and record the registry. Nothing is dropped."""
 
     def is_lost(self) -> bool:
-        """What was opened has been removed or replaced since, so it must be opened again."""
+        """Return whether the store has been removed or replaced, and so must be opened again."""
         return False
 
 
@@ -187,7 +190,7 @@ def now_ms() -> int:
 
 
 def last_events(events: Iterable[Event], registry: Registry | None) -> dict[str, Event]:
-    """A batch's last event for each element."""
+    """Return a batch's last event for each element, after checking their types."""
     last = {event.element_id: event for event in events}
     check_types((event.element for event in last.values() if event.element), registry)
     return last
@@ -204,7 +207,7 @@ def search_name(node: Node, registry: Registry) -> str:
 
 
 def renamed_types(old: Registry | None, new: Registry) -> list[str]:
-    """Those whose `search_name` now comes from another attribute."""
+    """Return the types whose `search_name` now comes from another attribute."""
     return [
         name
         for name, entity in (old.entities if old else {}).items()

@@ -61,8 +61,8 @@ _EDGE_COLUMNS = "id, type, source_id, target_id, attributes"
 _EDGES = f"SELECT {_EDGE_COLUMNS} FROM whole_edges"
 _CHANGES = "SELECT sequence, at_ms, element_id, source_id, target_id, before, after FROM changes"
 _ANY_OF = "IN (SELECT value FROM json_each(?))"
-# An id starts with its type, so the key's index serves for types too.
-_UNDER = "id >= ?1 || ':' AND id < ?1 || ';'"
+# An id starts with its type, so the primary key also finds the elements of a type.
+_OF_TYPE = "id >= ?1 || ':' AND id < ?1 || ';'"
 _ABSENT = (None, None, None)
 
 
@@ -73,7 +73,7 @@ def _json(value: object) -> str:
 def _logged(change: Change) -> tuple[object, ...]:
     element = change.after or change.before
     source_id, target_id = (element and ends_of(element)) or (None, None)
-    before, after = (each and _json(each.attributes) for each in (change.before, change.after))
+    before, after = (version and _json(version.attributes) for version in (change.before, change.after))
     return change.at_ms, change.element_id, source_id, target_id, before, after
 
 
@@ -82,11 +82,11 @@ def _table(element_id: str) -> str:
 
 
 def _by_kind(element_ids: Iterable[str]) -> tuple[str, str]:
-    """The ids of nodes and of edges, as JSON."""
+    """Split the ids into those of nodes and those of edges, as two JSON arrays."""
     node_ids: list[str] = []
     edge_ids: list[str] = []
-    for each in element_ids:
-        (edge_ids if is_edge_id(each) else node_ids).append(each)
+    for element_id in element_ids:
+        (edge_ids if is_edge_id(element_id) else node_ids).append(element_id)
     return _json(node_ids), _json(edge_ids)
 
 
@@ -109,7 +109,7 @@ class SqliteStore(GraphStore):
             for element_id, event in last.items():
                 new = event.element
                 before, source_id, target_id = stored.get(element_id, _ABSENT)
-                # An id decides all but the attributes, so equal ones mean an equal hash.
+                # The id determines all but the attributes, so equal attributes mean an unchanged element.
                 after = _json(new.attributes) if new else None
                 if after == before:
                     continue
@@ -130,13 +130,13 @@ class SqliteStore(GraphStore):
         return len(log)
 
     def _stored_rows(self, element_ids: Iterable[str]) -> dict[str, tuple[str | None, ...]]:
-        # A join, since `IN` would first copy the ids to an index of their own.
+        # Use a join, since `IN` would first copy the ids to an index of their own.
         query = " UNION ALL ".join(
             f"SELECT {table}.id, attributes, {ends} "
             f"FROM json_each(?) CROSS JOIN {table} ON {table}.id = value"
             for table, ends in (("nodes", "NULL, NULL"), ("edges", "source_id, target_id"))
         )
-        # In the order of the index, each of its pages is visited once.
+        # Sorting the ids means that each index page is visited only once.
         return {row[0]: row[1:] for row in self.database.rows(query, *_by_kind(sorted(element_ids)))}
 
     def writing(self) -> AbstractContextManager[object]:
@@ -165,7 +165,9 @@ class SqliteStore(GraphStore):
 
     def nodes(self, types: Collection[str]) -> list[Node]:
         return [
-            node for each in dict.fromkeys(types) for node in self._nodes(f"{_NODES} WHERE {_UNDER}", each)
+            node
+            for node_type in dict.fromkeys(types)
+            for node in self._nodes(f"{_NODES} WHERE {_OF_TYPE}", node_type)
         ]
 
     def nodes_named(self, names: Collection[str]) -> list[Node]:
@@ -174,8 +176,8 @@ class SqliteStore(GraphStore):
     def edges(self, types: Collection[str]) -> list[Edge]:
         return [
             edge
-            for each in dict.fromkeys(types)
-            for edge in self._edges(f"{_EDGES} WHERE {_UNDER}", f"edge:{each}")
+            for edge_type in dict.fromkeys(types)
+            for edge in self._edges(f"{_EDGES} WHERE {_OF_TYPE}", f"edge:{edge_type}")
         ]
 
     def edges_from(self, node_ids: Collection[str], types: Collection[str] | None = None) -> list[Edge]:
@@ -262,11 +264,11 @@ class SqliteStore(GraphStore):
                 "UPDATE log SET trimmed_through = ?, complete_since_ms = ?", (head, complete_since_ms)
             )
             database.execute("DELETE FROM changes")
-            rows = ((sequence, *_logged(each)) for sequence, each in enumerate(changes, head + 1))
+            rows = ((sequence, *_logged(change)) for sequence, change in enumerate(changes, head + 1))
             database.executemany("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def erase(self, element_ids: Collection[str]) -> set[str]:
-        """Remove elements, their edges, and all history of either. Returns the ids of both."""
+        """Remove elements, their edges, and all history of either. Return the ids of both."""
         database, erased = self.database, set(element_ids)
         if not erased:
             return erased
@@ -281,7 +283,7 @@ class SqliteStore(GraphStore):
         return erased
 
     def erase_earlier_versions(self, element_ids: Collection[str]) -> set[str]:
-        """The log then shows them come and go only as they are now. Returns those that are absent."""
+        """Rewrite the log to show only the elements' current versions. Return the ids of the absent ones."""
         database, stored = self.database, self._stored_rows(element_ids)
         query = f"SELECT sequence, element_id, before, after FROM changes WHERE element_id {_ANY_OF}"
         with database.writing():
