@@ -35,7 +35,7 @@ def _some(names: Sequence[str], most: int = _MAX_LISTED) -> str:
 
 
 def _verb(row: "Row") -> str:
-    verbs = [_VERBS[each] for each in row["relationships"] if each in _VERBS]
+    verbs = [_VERBS[name] for name in row["relationships"] if name in _VERBS]
     return ", ".join(verbs) or ("connects to" if row["observed"] else "depends on")
 
 
@@ -93,8 +93,12 @@ def print_details(details: "Details") -> None:
         print_table(
             [],
             (
-                (arrows[each["direction"]].format(each["relationship"]), each["type"], _some(each["names"]))
-                for each in details["neighbours"]
+                (
+                    arrows[group["direction"]].format(group["relationship"]),
+                    group["type"],
+                    _some(group["names"]),
+                )
+                for group in details["neighbours"]
             ),
             indent="  ",
         )
@@ -105,27 +109,30 @@ def print_impact(hurt: "list[Hurt]") -> None:
         ["distance", "service", "owners", "", "path"],
         (
             (
-                each["distance"],
-                each["name"],
-                ", ".join(each["owners"]),
+                service["distance"],
+                service["name"],
+                ", ".join(service["owners"]),
                 ", ".join(
-                    ["asynchronous"] * (not each["synchronous"]) + ["declared only"] * (not each["observed"])
+                    ["asynchronous"] * (not service["synchronous"])
+                    + ["declared only"] * (not service["observed"])
                 ),
-                " > ".join(each["path"]),
+                " > ".join(service["path"]),
             )
-            for each in hurt
+            for service in hurt
         ),
     )
 
 
 def print_owners(found: "list[Ownership]") -> None:
     rows = []
-    for each in found:
-        rows += [(each["name"], "nobody", "", "")] * (not each["claims"])
-        for claim in each["claims"]:
+    for owned in found:
+        rows += [(owned["name"], "nobody", "", "")] * (not owned["claims"])
+        for claim in owned["claims"]:
             place = ":".join(map(str, filter(None, (claim["file"], claim["line"])))) or claim["source"]
-            remark = "repository-wide default" if claim["default"] else "conflict" if each["conflict"] else ""
-            rows.append((each["name"], claim["team"], place, remark))
+            remark = (
+                "repository-wide default" if claim["default"] else "conflict" if owned["conflict"] else ""
+            )
+            rows.append((owned["name"], claim["team"], place, remark))
     print_table(["name", "owner", "said in", ""], rows)
 
 
@@ -143,29 +150,29 @@ def print_drift(report: "Drift") -> None:
     sections: dict[str, list[tuple[str, ...]]] = {
         "Undeclared: seen in traces, declared nowhere": [
             (
-                _arrow(each),
+                _arrow(finding),
                 f"declare it at {_spots(spots)}"
-                if (spots := each["declare_in"])
-                else f"nothing declares {each['from']} itself",
+                if (spots := finding["declare_in"])
+                else f"nothing declares {finding['from']} itself",
             )
-            for each in report["undeclared"]
+            for finding in report["undeclared"]
         ],
         "Unseen: declared, but in no trace": [
             (
-                _arrow(each),
-                _spots(each["declared_in"]),
-                "" if each["caller_sends_traces"] else f"{each['from']} sends no traces",
+                _arrow(finding),
+                _spots(finding["declared_in"]),
+                "" if finding["caller_sends_traces"] else f"{finding['from']} sends no traces",
             )
-            for each in report["unseen"]
+            for finding in report["unseen"]
         ],
         "Unresolved: nothing says what this is": [
             (
-                _arrow(each),
-                _evidence(each),
-                _spots(each.get("declared_in", [])),
-                _remark(each) if "ambiguous" in each else "",
+                _arrow(finding),
+                _evidence(finding),
+                _spots(finding.get("declared_in", [])),
+                _remark(finding) if "ambiguous" in finding else "",
             )
-            for each in report["unresolved"]
+            for finding in report["unresolved"]
         ],
         "Likely aliases: add them to [[identity.aliases]] if they are": [
             (f"{alias['name']} may be {alias['to']}",) for alias in report["likely_aliases"]
@@ -201,7 +208,7 @@ def print_explanation(explanation: "Explanation") -> None:
     _heading(f"{row['from']} {_verb(row)} {row['to']}: {_evidence(row)}" if row else explanation["name"])
     for fact in explanation["evidence"]:
         say(f"\n{one_line(fact['statement'])}")
-        lines = [("from", _citation(each)) for each in fact["sources"]]
+        lines = [("from", _citation(source)) for source in fact["sources"]]
         lines += [("first seen", moment(seen_ms))] if (seen_ms := fact["first_seen_unix_ms"]) else []
         print_table([], lines + [("because", reason) for reason in fact["reasons"]], indent="  ")
     if explanation["ambiguous"]:
@@ -218,12 +225,12 @@ def print_changes(report: "Changes") -> None:
             [],
             (
                 (
-                    signs[each["change"]],
-                    each["subject"],
-                    each["name"] + joints[each["subject"]] + each["value"],
-                    each["detail"],
+                    signs[change["change"]],
+                    change["subject"],
+                    change["name"] + joints[change["subject"]] + change["value"],
+                    change["detail"],
                 )
-                for each in group
+                for change in group
             ),
             indent="  ",
         )

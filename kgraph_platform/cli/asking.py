@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import note
 
 if TYPE_CHECKING:
@@ -61,9 +62,8 @@ def question(command: Callable[..., None]) -> Callable[..., None]:
         from kgraph_platform.estate.filter import Filter
         from kgraph_platform.model.environments import environment_key
         from kgraph_platform.questions.answers import Questions
-        from kgraph_platform.settings import Settings
 
-        settings = Settings.load()
+        settings = loaded_settings()
         with Questions(
             store_to_ask(settings), settings, Filter(env, live, telemetry, all_variants), at
         ) as graph:

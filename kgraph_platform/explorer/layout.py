@@ -51,7 +51,7 @@ class Layout:
         for name, box in part.boxes.items():
             self.boxes[name] = Box(round(box.x + x, 1), round(box.y + y, 1), box.width)
         for arrow, route in part.routes.items():
-            self.routes[arrow] = [Point(round(each.x + x, 1), round(each.y + y, 1)) for each in route]
+            self.routes[arrow] = [Point(round(point.x + x, 1), round(point.y + y, 1)) for point in route]
         self.width, self.height = max(self.width, x + part.width), max(self.height, y + part.height)
 
 
@@ -79,7 +79,7 @@ def _squeezed(slots: dict[int, Slot], boxed: Collection[int]) -> dict[int, Slot]
         columns[slot.column].append((slot.y, _BOX_ROOM if vertex in boxed else _LANE_ROOM))
     beneath = defaultdict(list)
     for (upper, upper_room), (lower, lower_room) in (
-        pair for each in columns.values() for pair in pairwise(sorted(each))
+        pair for column in columns.values() for pair in pairwise(sorted(column))
     ):
         beneath[upper].append((lower, (upper_room + lower_room) / 2))
     levels = sorted({slot.y for slot in slots.values()})

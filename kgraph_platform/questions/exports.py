@@ -22,7 +22,7 @@ def _evidence(row: Row, both: str, observed: str, declared: str) -> str:
 
 
 def _label(row: Row) -> str:
-    return ", ".join(_MESSAGING_LABELS[each] for each in row["relationships"] if each in _MESSAGING_LABELS)
+    return ", ".join(_MESSAGING_LABELS[name] for name in row["relationships"] if name in _MESSAGING_LABELS)
 
 
 def mermaid_text(text: str) -> str:

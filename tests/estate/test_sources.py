@@ -57,6 +57,14 @@ def test_repositories_that_each_define_a_postgres_keep_their_own(kgraph, crawl, 
     assert "billing/postgres, blog/postgres" in kgraph("impact", "postgres", exit_code=1).stderr
 
 
+def test_an_alias_joins_two_repositories_namesakes(kgraph, crawl, tmp_path):
+    for name in ("billing", "blog"):
+        crawl(name, with_postgres(name))
+    alias = '[[identity.aliases]]\nname = "blog/postgres"\nto = "billing/postgres"\nreason = "shared"'
+    (tmp_path / "kgraph.toml").write_text(alias)
+    assert kgraph.deps() == {"billing -> postgres", "blog -> postgres"}
+
+
 def test_repositories_that_state_one_cluster_and_namespace_share_it(kgraph, crawl):
     for name in ("billing", "blog"):
         crawl(name, with_postgres(name, "prod"), "--cluster", "north")
