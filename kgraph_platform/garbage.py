@@ -3,6 +3,7 @@
 Elements are many small objects without cycles. Scanning them at the usual rate costs up to a third.
 """
 
+import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from contextlib import contextmanager
 def collect_garbage_rarely() -> None:
     """Call this at the start of one of kgraph's own processes."""
     gc.set_threshold(100_000)
+    # The interpreter would otherwise scan all that is left once more before it ends.
+    atexit.register(gc.freeze)
 
 
 @contextmanager

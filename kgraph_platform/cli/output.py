@@ -34,11 +34,13 @@ def print_table(heads: Sequence[str], rows: Iterable[Sequence[object]], indent: 
     lines = [[head.upper() for head in heads], *body] if heads else body
     used = [index for index, column in enumerate(zip(*body, strict=True)) if any(column)]
     widths = {index: max(cell_len(line[index]) for line in lines) for index in used}
-    for number, line in enumerate(lines if body else ()):
-        text = "  ".join(
-            line[index] + " " * (width - cell_len(line[index])) for index, width in widths.items()
-        )
-        click.secho(indent + text.rstrip(), bold=bool(heads and number == 0) or None)
+    padded = (
+        (line[index] + " " * (width - cell_len(line[index])) for index, width in widths.items())
+        for line in lines
+    )
+    texts = [indent + "  ".join(cells).rstrip() for cells in padded]
+    if body:
+        click.echo("\n".join([click.style(texts[0], bold=True), *texts[1:]] if heads else texts))
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -17,9 +17,7 @@ class Difference(NamedTuple):
     thing: str
     value: str
     """The id of the dependency's target, the version or the team. It is empty for a service."""
-    detail: str
-    element_ids: frozenset[str]
-    """The stored elements that state the fact."""
+    detail: str = ""
 
 
 class Diff(NamedTuple):
@@ -86,17 +84,12 @@ class _Comparison:
     def unmatched(self, change: Change) -> Iterator[Difference]:
         for thing in self._own.values():
             others = [self._other[match] for match in self._matches[thing.id]]
-            facts: list[tuple[Subject, str, frozenset[str]]] = []
-            members = frozenset(member.id for member in thing.members)
             if thing.is_listed and not others:
-                facts.append(("service", "", members))
+                yield Difference(change, "service", thing.id, "")
             for team in set(thing.owners.teams).difference(*(other.owners.teams for other in others)):
-                facts.append(("owner", team, members))
+                yield Difference(change, "owner", thing.id, team)
             for version in set(thing.versions).difference(*(other.versions for other in others)):
-                facts.append(("version", version, frozenset([thing.versions[version]])))
-            yield from (
-                Difference(change, subject, thing.id, value, "", ids) for subject, value, ids in facts
-            )
+                yield Difference(change, "version", thing.id, version)
             yield from self._dependencies(thing, others, change)
 
     def _dependencies(self, thing: Thing, others: list[Thing], change: Change) -> Iterator[Difference]:
@@ -109,8 +102,7 @@ class _Comparison:
             same = [
                 other.dependencies[key] for other in others for key in targets if key in other.dependencies
             ]
-            edge_ids = frozenset(edge.id for edge in own.evidence)
-            sharing = [] if same else [other for edge_id in sorted(edge_ids) for other in by_edge[edge_id]]
+            sharing = [] if same else [other for edge in own.evidence for other in by_edge[edge.id]]
             # The same evidence may now lead to a service in place of an address.
             same = same or [other for other in sharing if _is_open(own) or _is_open(other)]
             same = [other for other in same if (other.target_role == "topic") == (own.target_role == "topic")]
@@ -118,7 +110,7 @@ class _Comparison:
                 self.successors.setdefault(own.target, same[0].target)
             # A broker's row comes and goes as topics stand for it, while the connection stays.
             if not same and not any(own.target in other.brokers for other in sharing):
-                yield Difference(change, "dependency", thing.id, own.target, _state(own), edge_ids)
+                yield Difference(change, "dependency", thing.id, own.target, _state(own))
             elif same and change == "added" and _state(*same) != _state(own):
                 detail = f"was {_state(*same)}, now {_state(own)}"
-                yield Difference("changed", "dependency", thing.id, own.target, detail, edge_ids)
+                yield Difference("changed", "dependency", thing.id, own.target, detail)

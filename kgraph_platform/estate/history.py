@@ -1,11 +1,11 @@
 """The change log, replayed one moment at a time, as differences between estates."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from kgraph_platform.estate.diff import Difference, diff
+from kgraph_platform.estate.diff import Diff, Difference, diff
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Thing
 from kgraph_platform.estate.names import display_names
@@ -22,6 +22,8 @@ class Step(NamedTuple):
     at_ms: int
     difference: Difference
     """Its `thing` and a dependency's `value` are display names."""
+    written: frozenset[str]
+    """The ids of all the elements that changed at that moment."""
 
 
 def history(start: Snapshot, log: Sequence[Change], filter: Filter, aliases: Sequence[Alias]) -> list[Step]:
@@ -29,8 +31,7 @@ def history(start: Snapshot, log: Sequence[Change], filter: Filter, aliases: Seq
     resolver = Resolver(start.resolvable(), start.vocabulary, filter, aliases, is_tracking=True)
     current = resolver.things()
     seen = _with_targets(resolver, current)
-    successors: dict[str, str] = {}
-    steps = []
+    moments = []
     for at_ms, grouped in groupby(log, attrgetter("at_ms")):
         changes = list(grouped)
         updated = resolver.update((change.before, change.after) for change in changes)
@@ -38,29 +39,31 @@ def history(start: Snapshot, log: Sequence[Change], filter: Filter, aliases: Seq
         after = {key: thing for key, thing in updated.items() if thing}
         current |= after
         seen |= _with_targets(resolver, after)
-        found, touched = diff(before, after), {change.element_id for change in changes}
-        successors |= found.successors
-        for difference in found.differences:
-            steps.append(Step(at_ms, difference._replace(element_ids=difference.element_ids & touched)))
+        moments.append((at_ms, diff(before, after), frozenset(change.element_id for change in changes)))
     living = _with_targets(resolver, current)
-    names = display_names(living.values())
+    steps = _settled(_with_last_ids(moments, living))
+    gone = {key for _, found, _ in steps for key in (found.thing, found.value) if key in seen} - living.keys()
+    names = display_names([*living.values(), *map(seen.__getitem__, gone)]) | display_names(living.values())
+    return [step._replace(difference=_renamed(step.difference, names)) for step in steps]
 
-    def final(thing_id: str) -> str:
-        visited = set()
-        while thing_id not in living and thing_id in successors and thing_id not in visited:
-            visited.add(thing_id)
-            thing_id = successors[thing_id]
-        return thing_id
 
-    def with_ids(convert: Callable[[str], str], steps: Iterable[Step]) -> Iterator[Step]:
-        for at_ms, difference in steps:
-            value = convert(difference.value) if difference.subject == "dependency" else difference.value
-            yield Step(at_ms, difference._replace(thing=convert(difference.thing), value=value))
+def _renamed(difference: Difference, names: Mapping[str, str]) -> Difference:
+    thing, value = difference.thing, difference.value
+    value = names.get(value, value) if difference.subject == "dependency" else value
+    return difference._replace(thing=names.get(thing, thing), value=value)
 
-    settled = _settled(with_ids(final, steps))
-    gone = {key for _, found in settled for key in (found.thing, found.value) if key in seen} - names.keys()
-    names = display_names([*living.values(), *(seen[key] for key in gone)]) | names
-    return list(with_ids(names.__getitem__, settled))
+
+def _with_last_ids(moments: list[tuple[int, Diff, frozenset[str]]], living: Container[str]) -> list[Step]:
+    """Going backwards, follow each thing to the last id that it had."""
+    last_ids: dict[str, str] = {}
+    steps = []
+    for at_ms, (differences, successors), written in reversed(moments):
+        for difference in differences:
+            if (difference.change, difference.subject) == ("removed", "service"):
+                last_ids.pop(difference.thing, None)
+        last_ids |= {old: last_ids.get(new, new) for old, new in successors.items() if old not in living}
+        steps += [Step(at_ms, _renamed(difference, last_ids), written) for difference in differences]
+    return steps[::-1]
 
 
 def _with_targets(resolver: Resolver, things: dict[str, Thing]) -> dict[str, Thing]:
@@ -72,11 +75,11 @@ def _settled(steps: Iterable[Step]) -> list[Step]:
     """Leave out what showed while a write was half done. A rollback undoes the same elements, and stays."""
     by_fact: dict[tuple[str, str, str], list[Step]] = {}
     for step in steps:
-        at_ms, difference = step
+        at_ms, difference, written = step
         earlier = by_fact.setdefault((difference.subject, difference.thing, difference.value), [])
         last = earlier[-1].difference if earlier and at_ms - earlier[-1].at_ms <= _SETTLING_MS else None
         changes = last and {last.change, difference.change}
-        if last and changes == {"added", "removed"} and last.element_ids.isdisjoint(difference.element_ids):
+        if last and changes == {"added", "removed"} and written.isdisjoint(earlier[-1].written):
             earlier.pop()
         elif not (last and last.change == difference.change and last.detail == difference.detail):
             earlier.append(step)

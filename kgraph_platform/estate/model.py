@@ -101,8 +101,7 @@ class Thing(Struct, array_like=True, gc=False):
     """Whether it can have dependencies, and the filter shows it."""
     candidates: list[str] = []
     declared_services: list[str] = []
-    versions: dict[str, str] = {}
-    """The ids of their nodes, by version."""
+    versions: list[str] = []
     dependencies: dict[str, Dependency] = {}
     """By target."""
     addresses: list[Evidence] = []

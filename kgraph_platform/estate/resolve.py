@@ -8,12 +8,13 @@ from kgraph_platform.estate.dependencies import Dependencies, Found
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.graph import Graph
 from kgraph_platform.estate.identity import Identity, distinct
+from kgraph_platform.estate.members import Members
 from kgraph_platform.estate.memo import Memo, memoized
 from kgraph_platform.estate.model import Estate, Evidence, Owners, Thing, UnusedAlias
 from kgraph_platform.estate.names import display_names, spellings_of_node
 from kgraph_platform.estate.owners import owners_of
 from kgraph_platform.estate.settings import Alias
-from kgraph_platform.estate.vocabulary import ACTORS, DECLARED_SERVICE, FOLDER, Vocabulary
+from kgraph_platform.estate.vocabulary import ACTORS, FOLDER, Vocabulary
 from kgraph_platform.estate.workloads import Member, Workloads
 from kgraph_platform.model.elements import Element, Node, type_of
 from kgraph_platform.model.environments import environment_key
@@ -45,67 +46,37 @@ class Resolver:
             graph.add(element)
         self._workloads = Workloads(graph)
         self._identity = Identity(graph, self._workloads, aliases)
-        self._dependencies = Dependencies(graph, self._workloads, self._identity, self._members_of)
-        self._placements: dict[str, dict[Member, str]] = {}
-        self._members: dict[str, set[Member]] = {}
-        self._place(graph.nodes)
+        self._members = Members(graph, self._workloads, self._identity)
+        self._dependencies = Dependencies(graph, self._workloads, self._identity, self._members.of)
 
     def things(self) -> dict[str, Thing]:
         """Those that have members which the filter shows. They have no display names yet."""
-        return {thing_id: self.thing(thing_id) for thing_id in sorted(self._members)}
+        return {thing_id: self.thing(thing_id) for thing_id in sorted(self._members.by_thing)}
 
     def update(self, changes: Iterable[tuple[Element | None, Element | None]]) -> dict[str, Thing | None]:
         """Apply pairs of before and after. Returns each thing that may have changed, or `None` if it went."""
         keys = [key for before, after in changes for key in self._graph.replace(before, after)]
         discarded = self.memo.discard(keys)
-        nodes = {str(key[1]) for key in (*keys, *discarded) if key[0] in ("node", "Resolver._placement")}
-        regrouped = self._place(nodes)
+        nodes = {str(key[1]) for key in (*keys, *discarded) if key[0] in ("node", "Members._placement")}
+        regrouped = self._members.place(nodes)
         discarded += self.memo.discard(("members", thing_id) for thing_id in regrouped)
         affected = regrouped | {str(key[1]) for key in discarded if key[0] == "Resolver.thing"}
-        return {thing: self.thing(thing) if thing in self._members else None for thing in sorted(affected)}
-
-    def _place(self, node_ids: Iterable[str]) -> set[str]:
-        """Bring the index of members up to date, and return the things whose members changed."""
-        regrouped = set()
-        for node_id in node_ids:
-            if self._graph.role(node_id) not in (*ACTORS, "topic"):
-                continue
-            old, new = self._placements.get(node_id, {}), self._placement(node_id)
-            self._placements[node_id] = new
-            for member, thing in old.items() - new.items():
-                self._members[thing].remove(member)
-                regrouped.add(thing)
-                if not self._members[thing]:
-                    del self._members[thing]
-            for member, thing in new.items() - old.items():
-                self._members.setdefault(thing, set()).add(member)
-                regrouped.add(thing)
-        return regrouped
-
-    @memoized
-    def _placement(self, node_id: str) -> dict[Member, str]:
-        if not self._graph.has(node_id) or type_of(node_id) == DECLARED_SERVICE:
-            return {}
-        shown = filter(self._workloads.evidence, self._workloads.members(node_id))
-        return {member: self._identity.resolve(member).things[0] for member in shown}
-
-    @memoized
-    def _members_of(self, thing_id: str) -> list[Member]:
-        self.memo.note_read(("members", thing_id))
-        leader = self._identity.leader(thing_id)
-        return [leader, *sorted(self._members.get(thing_id, set()) - {leader})]
+        return {
+            thing: self.thing(thing) if thing in self._members.by_thing else None
+            for thing in sorted(affected)
+        }
 
     @memoized
     def _found(self, thing_id: str) -> Found:
-        has_members = self._members_of(thing_id) and thing_id in self._members
+        has_members = self._members.of(thing_id) and thing_id in self._members.by_thing
         return self._dependencies.of(thing_id) if has_members else Found({}, [])
 
     @memoized
     def thing(self, thing_id: str) -> Thing:
-        graph, identity, members = self._graph, self._identity, self._members_of(thing_id)
+        graph, identity, members = self._graph, self._identity, self._members.of(thing_id)
         role, nodes = graph.role(thing_id), [graph.node(member.id) for member in members]
         versions = (version for member in members for version in graph.indexed("versions", member.id))
-        is_placed = thing_id in self._members
+        is_placed = thing_id in self._members.by_thing
         return Thing(
             thing_id,
             nodes[0].type,
@@ -125,7 +96,7 @@ class Resolver:
             is_placed and role in ACTORS,
             list(identity.resolve(members[0]).candidates) if is_placed else [],
             distinct(member.declared_service for member in members if member.declared_service),
-            {graph.name_of(version): version for version in versions},
+            list(map(graph.name_of, versions)),
             self._found(thing_id).dependencies,
         )
 
@@ -196,7 +167,7 @@ class Resolver:
                     thing.role != "workload" or spelling.endswith(thing.short_name) or spelling == thing.name
                 )
                 (own if is_own else of_members)[spelling.casefold()].append(thing.id)
-            for member in self._members_of(thing.id)[1:]:
+            for member in self._members.of(thing.id)[1:]:
                 for spelling in self._identity.spellings(member):
                     of_members[spelling.casefold()].append(thing.id)
         for node_id, location in graph.locations.items():

@@ -10,7 +10,7 @@ from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.vocabulary import Vocabulary
 from kgraph_platform.model.elements import Edge, Element, Node
 from kgraph_platform.model.provenance import provenance_of
-from kgraph_platform.store.base import SOURCE_RECORDS, GraphStore, Record
+from kgraph_platform.store.base import SOURCE_RECORDS, Change, GraphStore, Record
 
 ElementT = TypeVar("ElementT", Node, Edge)
 
@@ -30,15 +30,16 @@ def check_reach(store: GraphStore, at_ms: int) -> None:
 class Snapshot:
     """Reads the store, and undoes what the log holds for later than `at_ms`."""
 
-    def __init__(
-        self, store: GraphStore, at_ms: int | None = None, vocabulary: Vocabulary | None = None
-    ) -> None:
+    def __init__(self, store: GraphStore, at_ms: int | None = None, *, with_versions: bool = False) -> None:
         self.store = store
         self.at_ms = at_ms
         self.registry = store.required_registry()
-        self.vocabulary = vocabulary or Vocabulary(self.registry)
+        self.vocabulary = Vocabulary(self.registry, with_versions=with_versions)
         self._earlier: dict[str, Element | None] = {}
-        for change in store.changes_since(at_ms + 1) if at_ms is not None else ():
+        self.undo(store.changes_since(at_ms + 1) if at_ms is not None else ())
+
+    def undo(self, log: Iterable[Change]) -> None:
+        for change in log:
             self._earlier.setdefault(change.element_id, change.before)
 
     def resolvable(self) -> list[Element]:

@@ -8,9 +8,8 @@ from kgraph_platform.estate.diff import Change, Subject
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.settings import Alias
 from kgraph_platform.estate.snapshot import Snapshot
-from kgraph_platform.estate.vocabulary import Vocabulary
 from kgraph_platform.garbage import garbage_collection_paused
-from kgraph_platform.model.elements import ends_of
+from kgraph_platform.model.elements import Edge
 from kgraph_platform.store.base import GraphStore
 
 
@@ -40,17 +39,20 @@ def changes(
 ) -> Changes:
     from kgraph_platform.estate.history import history
 
-    vocabulary, log, folded = Vocabulary(store.required_registry(), with_versions=True), [], 0
+    start, log, folded = Snapshot(store, with_versions=True), [], 0
     with garbage_collection_paused():
         for entry in store.changes_since(since_ms):
-            if entry.at_ms <= until_ms and (element := entry.after or entry.before):
-                if vocabulary.reads(element.id, (ends_of(element) or [None])[0]):
-                    log.append(entry)
-                else:
-                    folded += 1
+            element = entry.after or entry.before
+            if start.vocabulary.reads(
+                entry.element_id, element.source_id if isinstance(element, Edge) else None
+            ):
+                log.append(entry)
+            else:
+                folded += entry.at_ms <= until_ms
+        start.undo(log)
         # Kafka keeps the order of one element's events, but not that of different elements.
-        log.sort(key=attrgetter("at_ms"))
-        steps = history(Snapshot(store, since_ms - 1, vocabulary), log, filter, aliases) if log else []
+        within = sorted((entry for entry in log if entry.at_ms <= until_ms), key=attrgetter("at_ms"))
+        steps = history(start, within, filter, aliases) if within else []
     steps.sort(key=attrgetter("at_ms", "difference.thing", "difference.value", "difference.subject"))
     differences: list[Difference] = [
         {
@@ -61,7 +63,7 @@ def changes(
             "value": value,
             "detail": detail,
         }
-        for at_ms, (change, subject, name, value, detail, _) in steps
+        for at_ms, (change, subject, name, value, detail), _ in steps
     ]
     position = store.log_position()
     return {

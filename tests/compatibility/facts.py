@@ -29,7 +29,17 @@ _PYTHON_NAMES = {
     "settings": "Settings",
     "stack.job": "JobControl",
 }
-_INTERNAL = {"resolver", "completed", "seen_from", "section", "path", "spec", "is_wanted"}
+_INTERNAL = {
+    "viewing",
+    "snapshot",
+    "reread",
+    "completed",
+    "seen_from",
+    "section",
+    "path",
+    "spec",
+    "is_wanted",
+}
 # Users get these from a function, and do not call them.
 _NOT_CONSTRUCTED = {"Questions", "Graph", "CrawlReport", "Settings"}
 

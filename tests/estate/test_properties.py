@@ -223,3 +223,20 @@ def test_following_changes_gives_what_resolving_anew_gives(registry, aliases):
                 key: thing for key, thing in (things | follower.update(changes.values())).items() if thing
             }
             assert things == Resolver(present.values(), vocabulary, filter, aliases).things(), seed
+
+
+def test_a_change_has_the_same_time_in_every_window(registry, tmp_path):
+    def told(since, until):
+        found = graph.changes(since * 10_000, until * 10_000)["changes"]
+        return {(row["at_unix_ms"], row["change"], row["subject"], row["detail"]) for row in found}
+
+    for seed in range(12):
+        with questions(registry, tmp_path, {}, FILTERS[seed % 3]) as graph:
+            present = {}
+            for step in (1, 2, 3):
+                wanted = Evidence(registry, 10 * seed + step % 2).elements
+                times = {"observed_ns": 1, "now_ns": step * 10**10, "first_seen_ns": 1}
+                changed = (dict.fromkeys(present) | wanted).items()
+                graph.store.apply(Event.of(key, new, payload_hash(new), **times) for key, new in changed)
+                present = wanted
+            assert told(1, 3) == told(1, 1) | told(2, 2) | told(3, 3) != set(), seed
