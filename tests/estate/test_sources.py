@@ -6,6 +6,8 @@ import yaml
 from tests.support.crawling import write_files
 from tests.support.spans import Span, call, ingest
 
+pytestmark = pytest.mark.slow
+
 
 def deployment(name, image=None, namespace=None, **variables):
     """With a Service of its name."""
