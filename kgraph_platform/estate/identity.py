@@ -90,9 +90,8 @@ class Identity:
     def alias_for(self, names: Iterable[str]) -> Resolution | None:
         """What the user says that one of these names means, if the graph has exactly one such thing."""
         for name in names if self._aliases else ():
-            if (alias := self._aliases.get(name.casefold())) and len(
-                things := self.alias_targets(alias)
-            ) == 1:
+            alias = self._aliases.get(name.casefold())
+            if alias and len(things := self.alias_targets(alias)) == 1:
                 self.used_aliases.add(alias)
                 return Resolution(things, (f"an alias says that {alias.name} is {alias.to}: {alias.reason}",))
         return None
@@ -127,9 +126,8 @@ class Identity:
         if role == "workload":
             return self._of_workload(member)
         if role == "resource":
-            found = self._namesake(member.id, "workload", "service", "topic") or self._namesake(
-                member.id, "server"
-            )
+            found = self._namesake(member.id, "workload", "service", "topic")
+            found = found or self._namesake(member.id, "server")
         elif role == "consumer":
             found = self._namesake(member.id, "service", "workload")
         elif role == "server":
@@ -220,9 +218,8 @@ class Identity:
             if len(matches := in_scope or (services if is_only_workload else [])) == 1:
                 return Resolution(matches, (f"the workload {name} has the service's name",))
             candidates += services
-        return (not candidates and self._service_behind_names(group)) or Resolution(
-            [group.id], (), candidates
-        )
+        behind_names = None if candidates else self._service_behind_names(group)
+        return behind_names or Resolution([group.id], (), candidates)
 
     @memoized
     def _services_named(self, name: str) -> list[str]:
@@ -255,7 +252,9 @@ class Identity:
             workload, name = graph.node(member.id), graph.name_of(member.id)
             # A sidecar is named after its container, and is not what its workload's spans come from.
             is_main = workload.attributes.get("k8s.workload.name") == name
-            for controller in graph.named(name, "controller") if is_main else ():
+            # Without a namespace, a manifest fits the Deployment of an unrelated namesake just as well.
+            is_clear = Scope.of(workload).parts[-1] or len(self._workloads.groups_named(name)) <= 1
+            for controller in graph.named(name, "controller") if is_main and is_clear else ():
                 is_its_kind = type_of(controller) == f"k8s.{workload.attributes['k8s.workload.kind']}"
                 if is_its_kind and Scope.of(workload).overlaps(Scope.of(graph.node(controller))):
                     links += graph.out(controller, "runs")

@@ -68,8 +68,8 @@ class Resolver:
 
     @memoized
     def _found(self, thing_id: str) -> Found:
-        has_members = self._members.of(thing_id) and thing_id in self._members.by_thing
-        return self._dependencies.of(thing_id) if has_members else Found({}, [])
+        self.memo.note_read(("members", thing_id))
+        return self._dependencies.of(thing_id) if thing_id in self._members.by_thing else Found({}, [])
 
     @memoized
     def thing(self, thing_id: str) -> Thing:

@@ -59,6 +59,19 @@ def test_repositories_that_each_define_a_postgres_keep_their_own(kgraph, crawl, 
     assert "billing/postgres, blog/postgres" in kgraph("impact", "postgres", exit_code=1).stderr
 
 
+def test_a_traced_deployment_does_not_join_namesakes_that_state_no_namespace(kgraph, crawl):
+    for name in ("billing", "blog"):
+        crawl(
+            name,
+            {"k8s.yaml": deployment("api", f"{name}/api", DB_URL=f"postgres://{name}.example:5432/main")},
+        )
+    ingest(
+        kgraph,
+        Span({"service.name": "api", "k8s.namespace.name": "a", "k8s.deployment.name": "api"}, "server"),
+    )
+    assert kgraph.deps() == {"billing/api -> billing.example:5432", "blog/api -> blog.example:5432"}
+
+
 def test_an_alias_joins_two_repositories_namesakes(kgraph, crawl, tmp_path):
     for name in ("billing", "blog"):
         crawl(name, with_postgres(name))
