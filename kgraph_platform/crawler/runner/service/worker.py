@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import os
 import resource
 import signal
 import socket
@@ -88,6 +89,7 @@ if __name__ == "__main__":
     try:
         _serve(int(sys.argv[1]), float(sys.argv[2]))
     except MemoryError:
-        sys.exit(OUT_OF_MEMORY)
+        # An orderly exit needs memory too, and might end with another code.
+        os._exit(OUT_OF_MEMORY)
     except (EOFError, ConnectionError):
         pass
