@@ -10,6 +10,7 @@ from kgraph_platform.operations.checks import change_is_compatible, registry_is_
 from kgraph_platform.operations.model import stored_registry
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.operations.verdict import run_check
+from kgraph_platform.registry.faults import RegistryError
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
@@ -25,8 +26,12 @@ def reason_not_to_roll_out(settings: Settings) -> str | None:
     for check in (registry_is_valid, change_is_compatible):
         if (verdict := run_check(check, settings)).state != "ok":
             return verdict.detail
-    if not _is_pending(settings):
-        return "The registry has not changed."
+    try:
+        if not _is_pending(settings):
+            return "The registry has not changed."
+    except RegistryError as error:
+        # A file may have been saved since the checks above read it.
+        return str(error)
     if not settings.section(DagsterSettings).auto_deploy:
         return "The registry has changed, and dagster.auto_deploy is off. Launch `deploy`."
     return None

@@ -34,6 +34,15 @@ def test_only_a_change_is_rolled_out(settings):
         rollout.require_migrated(settings)
 
 
+def test_a_registry_that_breaks_during_the_checks_is_not_rolled_out(settings, monkeypatch):
+    migrate_store(settings)
+    stored = rollout.stored_registry
+    monkeypatch.setattr(
+        rollout, "stored_registry", lambda given: define(given, "entities: 1") or stored(given)
+    )
+    assert "own.yaml" in rollout.reason_not_to_roll_out(settings)
+
+
 def test_a_setting_asks_for_a_manual_launch(settings):
     settings.tables["dagster"] = {"auto_deploy": False}
     assert "Launch `deploy`" in rollout.reason_not_to_roll_out(settings)
