@@ -40,9 +40,8 @@ def test_it_gives_the_architecture_of_the_compose_stack_and_of_the_chart(kgraph)
         "receiver": {"arangodb", "kafka"},
         "login": {"dagster-webserver", "jobmanager"},
     }
-    # The chart brings no servers, so their addresses lead to nothing that it declares.
+    # The chart's parts are those of the Compose stack, but for its one pod that holds both of Dagster's.
+    # The chart brings no servers, so that pod's addresses for them lead to nothing that it declares.
     outside = {"arangodb": "arangodb:8529", "kafka": "kafka:9092", "postgres": "postgres:5432"}
-    in_chart = rows(COMMON | {"dagster": DAGSTER}, lambda name: outside.get(name, f"kgraph-{name}"))
-    # This container has the same name in both, so it is one service.
-    of_daemon = {"dagster-daemon -> kgraph-gremlin", "dagster-daemon -> kgraph-jobmanager"}
-    assert kgraph.deps() == rows(in_compose) | in_chart | of_daemon
+    only_in_chart = rows({"dagster": DAGSTER}, lambda name: outside.get(name, name))
+    assert kgraph.deps() == rows(in_compose) | only_in_chart
