@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from kgraph_platform.estate.scopes import can_be_same
 from kgraph_platform.model.elements import node_id
 from kgraph_platform.model.provenance import Place
 
@@ -84,10 +85,7 @@ class Scope(NamedTuple):
 
     def overlaps(self, other: "Scope") -> bool:
         """A part that is not stated may turn out to be any."""
-        return self.platform == other.platform and all(
-            not own or not theirs or own == theirs
-            for own, theirs in zip(self.parts, other.parts, strict=True)
-        )
+        return self.platform == other.platform and can_be_same(self.parts, other.parts)
 
     def __str__(self) -> str:
         return "/".join([self.platform, *(quote(part, safe="") for part in self.parts)])

@@ -1,6 +1,7 @@
 """Which workloads and services are built from the folder that a file lies in."""
 
 from collections import defaultdict
+from collections.abc import Container
 from functools import cache
 
 from kgraph_platform.crawler.claims import Claims, Project
@@ -19,6 +20,11 @@ def project_folders(claims: Claims) -> dict[str, str]:
     return {folder_of(key): key for key in keys if archives.SEPARATOR not in key}
 
 
+def nearest_folder(folder: str, *among: Container[str]) -> str:
+    """The folder itself or the nearest one above it that is among these, or else the root."""
+    return next((above for above in upwards(folder) if any(above in known for known in among)), ".")
+
+
 def builders_by_folder(declarations: Declarations) -> dict[str, list[Builder]]:
     folders, builders = declarations.nodes("code.folder"), defaultdict(list)
     for node, folder in declarations.edges("built_from"):
@@ -35,7 +41,7 @@ class Builders:
 
     def _at(self, folder: str) -> list[Builder]:
         """Those of the nearest folder that has any. The root counts only where it is all that is built."""
-        nearest = next((above for above in upwards(folder) if above in self.by_folder), ".")
+        nearest = nearest_folder(folder, self.by_folder)
         return self.by_folder.get(nearest, []) if nearest != "." or self._has_one_service else []
 
     def _is_root_alone(self, deployed: dict[str, str]) -> bool:

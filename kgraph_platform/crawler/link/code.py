@@ -4,8 +4,8 @@ from collections import defaultdict
 from functools import cache
 
 from kgraph_platform.crawler.claims import BuiltHere, Claims, Endpoint, Project, Thing, Uses
-from kgraph_platform.crawler.formats import folder_of, upwards
-from kgraph_platform.crawler.link.builders import Builder, Builders, project_folders
+from kgraph_platform.crawler.formats import folder_of
+from kgraph_platform.crawler.link.builders import Builder, Builders, nearest_folder, project_folders
 from kgraph_platform.crawler.link.declarations import Declarations
 from kgraph_platform.model.provenance import Place
 
@@ -44,8 +44,7 @@ class _Holders:
         return list(dict.fromkeys((self._running.get(node, node), purpose) for node, purpose in builders))
 
     def _nearest_project(self, folder: str) -> str:
-        projects, built = self._projects, self._builders.by_folder
-        return next((above for above in upwards(folder) if above in projects or above in built), ".")
+        return nearest_folder(folder, self._projects, self._builders.by_folder)
 
 
 def _declare_endpoints(claims: Claims, declarations: Declarations, holders: _Holders) -> None:

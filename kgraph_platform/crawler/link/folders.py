@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from kgraph_platform.crawler.claims import Workload
+from kgraph_platform.crawler.formats import folder_of, upwards
+from kgraph_platform.crawler.link.builders import nearest_folder
 from kgraph_platform.crawler.link.images import is_stock, without_registry
 from kgraph_platform.crawler.link.variants import home_of
 from kgraph_platform.model.provenance import Place
@@ -39,7 +41,7 @@ class Folders:
                 built.add(workload.build[0])
                 if image and not is_stock(image):
                     self._by_image[without_registry(image)].setdefault(*workload.build)
-        self._above_built = {str(above) for path in built for above in PurePosixPath(path).parents} - built
+        self._above_built = {above for path in built for above in upwards(path)} - built
 
     def of(self, workload: Workload, image: str) -> BuildFolder | None:
         """Its own, that of its image's one build, or the one project with its image's name or its own."""
@@ -63,5 +65,4 @@ class Folders:
 
     def nearest(self, file: str, built: Container[str]) -> str:
         """The nearest folder above a file that is built or is a project."""
-        above = map(str, PurePosixPath(file).parents)
-        return next((folder for folder in above if folder in built or folder in self._projects), ".")
+        return nearest_folder(folder_of(file), built, self._projects)
