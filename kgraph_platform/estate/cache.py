@@ -17,7 +17,6 @@ from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Estate, Thing, UnusedAlias
 from kgraph_platform.estate.settings import Alias
 from kgraph_platform.estate.snapshot import Snapshot
-from kgraph_platform.garbage import garbage_collection_paused
 from kgraph_platform.store.base import LogPosition
 
 Value = TypeVar("Value")
@@ -100,8 +99,7 @@ def estate_of(snapshot: Snapshot, filter: Filter, aliases: Sequence[Alias], home
 def _resolve(snapshot: Snapshot, filter: Filter, aliases: Sequence[Alias]) -> Estate:
     from kgraph_platform.estate.resolve import resolve
 
-    with garbage_collection_paused():
-        return resolve(snapshot.resolvable(), snapshot.vocabulary, filter, aliases)
+    return resolve(snapshot.resolvable(), snapshot.vocabulary, filter, aliases)
 
 
 def _code_version() -> int:

@@ -118,6 +118,12 @@ class Thing(Struct, array_like=True, gc=False):
         return [provenance for member in self.members for provenance in member.provenance]
 
     @property
+    def own_spellings(self) -> list[str]:
+        """A workload's other spellings are the names that only some of its variants give it."""
+        is_workload = self.role == "workload"
+        return [name for name in self.spellings if not is_workload or name.endswith(self.short_name)]
+
+    @property
     def member_ids(self) -> list[str]:
         return list(dict.fromkeys(member.id for member in self.members))
 

@@ -83,10 +83,6 @@ def display_names(things: Iterable[Thing]) -> dict[str, str]:
 
 
 def _offers(thing: Thing) -> list[str]:
-    """The spellings that end in its own short name, and at last one that starts with its type."""
-    own = [
-        spelling
-        for spelling in thing.spellings
-        if thing.role != "workload" or spelling.endswith(thing.short_name)
-    ]
+    """Its own spellings, and at last one that starts with its type."""
+    own = thing.own_spellings
     return list(dict.fromkeys([*own, f"{thing.role or thing.type}/{own[-1]}"]))

@@ -162,11 +162,9 @@ class Resolver:
         graph = self._graph
         own, of_members, of_addresses = (defaultdict[str, list[str]](list) for _ in range(3))
         for thing in things.values():
+            own_names = {thing.name, *thing.own_spellings}
             for spelling in (thing.name, *thing.spellings):
-                is_own = (
-                    thing.role != "workload" or spelling.endswith(thing.short_name) or spelling == thing.name
-                )
-                (own if is_own else of_members)[spelling.casefold()].append(thing.id)
+                (own if spelling in own_names else of_members)[spelling.casefold()].append(thing.id)
             for member in self._members.of(thing.id)[1:]:
                 for spelling in self._identity.spellings(member):
                     of_members[spelling.casefold()].append(thing.id)

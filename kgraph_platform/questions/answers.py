@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from kgraph_platform.closing import Closing
 from kgraph_platform.estate.cache import estate_of
 from kgraph_platform.estate.filter import Filter
-from kgraph_platform.estate.model import Estate
 from kgraph_platform.estate.settings import IdentitySettings
 from kgraph_platform.estate.snapshot import Snapshot, check_reach
 from kgraph_platform.garbage import garbage_collection_paused
@@ -42,7 +41,7 @@ class Questions(Closing):
         self.at_unix_ms = at_unix_ms
         self.settings = settings
         self._aliases = settings.section(IdentitySettings).aliases
-        self._last: tuple[object, Estate] | None = None
+        self._last: tuple[object, View] | None = None
 
     def deps(self, name: str | None = None) -> list[Row]:
         """Every dependency, or those from and to `name`."""
@@ -103,11 +102,12 @@ class Questions(Closing):
     def viewing(self) -> Iterator[View]:
         """For kgraph's own use. Inside it, the store stays as it was when the estate was resolved."""
         with self.store.reading(), garbage_collection_paused():
-            snapshot = self.snapshot()
-            state = self.store.log_position(), snapshot.registry.hash
+            state = self.store.required_registry().hash, self.store.log_position()
             if not self._last or self._last[0] != state:
-                self._last = state, estate_of(snapshot, self.filter, self._aliases, self.settings.home)
-            yield View(self._last[1], snapshot, self.filter)
+                snapshot = self.snapshot()
+                estate = estate_of(snapshot, self.filter, self._aliases, self.settings.home)
+                self._last = state, View(estate, snapshot, self.filter)
+            yield self._last[1]
 
     def close(self) -> None:
         self.store.close()

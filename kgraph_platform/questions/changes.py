@@ -9,7 +9,6 @@ from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.settings import Alias
 from kgraph_platform.estate.snapshot import Snapshot
 from kgraph_platform.garbage import garbage_collection_paused
-from kgraph_platform.model.elements import Edge
 from kgraph_platform.store.base import GraphStore
 
 
@@ -42,10 +41,7 @@ def changes(
     start, log, folded = Snapshot(store, with_versions=True), [], 0
     with garbage_collection_paused():
         for entry in store.changes_since(since_ms):
-            element = entry.after or entry.before
-            if start.vocabulary.reads(
-                entry.element_id, element.source_id if isinstance(element, Edge) else None
-            ):
+            if start.vocabulary.reads(entry.element_id, entry.source_id):
                 log.append(entry)
             else:
                 folded += entry.at_ms <= until_ms

@@ -9,7 +9,7 @@ from kgraph_platform.estate.model import Dependency, Estate, Thing
 from kgraph_platform.estate.scopes import Location, can_be_same
 from kgraph_platform.estate.vocabulary import DATABASE, FOLDER, TABLE
 from kgraph_platform.model.elements import Node
-from kgraph_platform.questions.view import View
+from kgraph_platform.questions.view import View, only_match
 
 _MACHINES = {"host", "k8s.node"}
 _HOLDING = ("runs", "contains")
@@ -51,8 +51,8 @@ class _Path(NamedTuple):
 def impact(view: View, name: str, only_observed: bool) -> list[Hurt]:
     lost = view.find_all(name)
     # A host and a Kubernetes node of one name are one machine.
-    if len(lost) > 1 and sorted(thing.type for thing in lost) != sorted(_MACHINES):
-        view.find(name)
+    if sorted(thing.type for thing in lost) != sorted(_MACHINES):
+        lost = [only_match(name, lost)]
     reached, topics = {thing.id for thing in lost}, set[tuple[str, bool]]()
     onward = [_Path((thing,)).then(step) for thing in lost for step in _first_steps(view, thing)]
     if not (onward or _can_have_users(view, lost[0])):

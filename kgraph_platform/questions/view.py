@@ -36,6 +36,14 @@ class AmbiguousNameError(KgraphError):
         super().__init__(f"'{name}' could be any of these: {', '.join(choices[:_MAX_LISTED])}{more}.")
 
 
+def only_match(name: str, matches: list[Thing]) -> Thing:
+    if len(matches) > 1:
+        # Nodes of different types may have one name, and then only their ids tell them apart.
+        is_clear = len({match.name for match in matches}) == len(matches)
+        raise AmbiguousNameError(name, sorted(match.name if is_clear else match.id for match in matches))
+    return matches[0]
+
+
 @dataclass(frozen=True)
 class View:
     estate: Estate
@@ -44,12 +52,7 @@ class View:
 
     def find(self, name: str) -> Thing:
         """What a display name, a longer form or an element id means."""
-        matches = self.find_all(name)
-        if len(matches) > 1:
-            # Nodes of different types may have one name, and then only their ids tell them apart.
-            is_clear = len({match.name for match in matches}) == len(matches)
-            raise AmbiguousNameError(name, sorted(match.name if is_clear else match.id for match in matches))
-        return matches[0]
+        return only_match(name, self.find_all(name))
 
     def find_all(self, name: str) -> list[Thing]:
         estate, name = self.estate, name.strip()

@@ -51,6 +51,12 @@ class Change(NamedTuple):
     before: Element | None
     after: Element | None
 
+    @property
+    def source_id(self) -> str | None:
+        """Where the edge starts, or `None` for a node."""
+        element = self.after or self.before
+        return element.source_id if isinstance(element, Edge) else None
+
 
 class LogPosition(NamedTuple):
     epoch: str
@@ -128,10 +134,8 @@ class GraphStore(Closing):
         while page := self.changes_after(after, _LOG_PAGE):
             after = page[-1].sequence
             for change in page:
-                element = change.after or change.before
-                source_id = element.source_id if isinstance(element, Edge) else None
-                if type_of(source_id or change.element_id) in node_types:
-                    yield change.element_id, source_id
+                if type_of(change.source_id or change.element_id) in node_types:
+                    yield change.element_id, change.source_id
 
     @abstractmethod
     def trim_log(self, before_ms: int, max_entries: int) -> None: ...
