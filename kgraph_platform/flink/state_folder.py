@@ -32,8 +32,12 @@ class StateFolder:
                 shutil.rmtree(job, ignore_errors=True)
 
     def clear(self) -> None:
+        """Leave nothing to resume from. A later `prune` deletes any stray file."""
         for job in self._jobs():
-            shutil.rmtree(job)
+            for snapshot in _snapshots(job):
+                (snapshot / "_metadata").unlink(missing_ok=True)
+            # Flink goes on deleting and writing files here for a moment after the job has ended.
+            shutil.rmtree(job, ignore_errors=True)
 
 
 def _snapshots(job: Path) -> list[Path]:

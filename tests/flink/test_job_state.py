@@ -1,5 +1,6 @@
 """Which state a deploy resumes from, and what it knows of the job."""
 
+import os
 import subprocess
 import sys
 
@@ -67,6 +68,30 @@ def test_pruning_keeps_the_state_before_an_upgrade_and_the_users_savepoints(tmp_
     assert {each.name for each in tmp_path.iterdir()} == {SECOND, FOURTH, "savepoints"}
     folder.clear()
     assert [each.name for each in tmp_path.iterdir()] == ["savepoints"]
+
+
+@pytest.mark.parametrize("meanwhile", ["discards", "uploads"])
+def test_clearing_succeeds_while_flink_still_works_in_the_folder(tmp_path, monkeypatch, meanwhile):
+    folder = state_folder(tmp_path, f"{FIRST}/chk-1", f"{FIRST}/savepoint-a")
+    shared = tmp_path / FIRST / "shared"
+    shared.mkdir()
+    (shared / "table").touch()
+    unlink = os.unlink
+
+    def unlink_after_flink(path, **where):
+        if path == "table":
+            unlink(shared / "table") if meanwhile == "discards" else (shared / "late").touch()
+        unlink(path, **where)
+
+    monkeypatch.setattr(os, "unlink", unlink_after_flink)
+    folder.clear()
+    assert resumed_from(folder) is None
+
+
+def test_a_snapshot_that_cannot_be_deleted_is_an_error(tmp_path):
+    (tmp_path / FIRST / "chk-1" / "_metadata").mkdir(parents=True)
+    with pytest.raises(OSError, match="_metadata"):
+        state_folder(tmp_path).clear()
 
 
 def test_job_ids_ascend_even_if_the_clock_goes_back():
