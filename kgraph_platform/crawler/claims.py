@@ -40,7 +40,8 @@ class Context:
         return self.remote or self.source.name
 
     def id_of(self, thing: "Thing") -> str:
-        return node_id(thing.entity, self.registry.entities[thing.entity].identity(thing.stated))
+        identity = self.registry.entities[thing.entity].identity(without_empty(thing.attributes))
+        return node_id(thing.entity, identity)
 
 
 class Thing(msgspec.Struct, tag=True):
@@ -49,9 +50,9 @@ class Thing(msgspec.Struct, tag=True):
     entity: str
     attributes: dict[str, Any]
 
-    @property
-    def stated(self) -> dict[str, Any]:
-        return {name: value for name, value in self.attributes.items() if value not in (None, "", [])}
+
+def without_empty(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in attributes.items() if value not in (None, "", [])}
 
 
 class Folder(msgspec.Struct, tag=True):

@@ -10,7 +10,12 @@ from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.packages.linked_data import annotations_of
 from kgraph_platform.crawler.runner.ledger import ledgers
 from kgraph_platform.crawler.runner.output_folder import output_folder
-from kgraph_platform.crawler.settings import CrawlSource, configured_sources, packages_folder
+from kgraph_platform.crawler.settings import (
+    CREDENTIAL_PREFIX,
+    CrawlSource,
+    configured_sources,
+    packages_folder,
+)
 from kgraph_platform.engines.profile import open_store
 from kgraph_platform.model.elements import Edge, Element
 from kgraph_platform.model.provenance import provenance_of
@@ -98,6 +103,6 @@ def _iris(value: Any) -> Iterator[str]:
         for item in value.values() if isinstance(value, dict) else value:
             yield from _iris(item)
     elif str(value).startswith("urn:robos:") and not value.startswith(
-        ("urn:robos:pass:", "urn:robos:package:")
+        (CREDENTIAL_PREFIX, "urn:robos:package:")
     ):
         yield value

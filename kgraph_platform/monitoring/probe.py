@@ -25,7 +25,7 @@ class Probe:
         self.name = name
         self._fetch = fetch
         self._every = every
-        self._patience = timeout
+        self._timeout = timeout
         self._lock = Lock()
         self._thread = Thread()
         self._started_at = self._due_at = -math.inf
@@ -45,7 +45,7 @@ class Probe:
             thread, started_at = self._thread, self._started_at
         if thread.is_alive():
             thread.join(max(0, wait_until - time.monotonic()))
-        return None if thread.is_alive() and time.monotonic() - started_at > self._patience else self._answer
+        return None if thread.is_alive() and time.monotonic() - started_at > self._timeout else self._answer
 
     def _run(self) -> None:
         try:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from kgraph_platform.crawler.claims import Context, Folder, Thing
+from kgraph_platform.crawler.claims import Context, Folder, Thing, without_empty
 from kgraph_platform.crawler.formats.common.withheld import Disclosures
 from kgraph_platform.model.elements import Attributes, Edge, Element, Node, node_id, type_of
 from kgraph_platform.model.provenance import Place, Provenance, Purpose, pinned_source
@@ -54,7 +54,7 @@ class Declarations:
         purpose: Purpose | None = None,
     ) -> str:
         """Gives the node's id. Empty attributes are left out, and the first value of each stays."""
-        present = {name: value for name, value in attributes.items() if value not in (None, "", [])}
+        present = without_empty(attributes)
         element_id = node_id(entity, self.registry.entities[entity].identity(present))
         self._attributes[element_id] = present | self._attributes.get(element_id, {})
         self._note(element_id, place, environment, purpose)

@@ -86,10 +86,6 @@ class Disclosures:
         self._texts = texts
         self.asked: set[str] = set()
 
-    @property
-    def missing(self) -> set[str]:
-        return self.asked - self._texts.keys()
-
     def plain(self, text: str) -> str:
         """Without its placeholders, or empty while one of them is missing. What it discloses is stored."""
         if not (tickets := tickets_in(text)):
