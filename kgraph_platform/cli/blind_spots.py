@@ -12,7 +12,7 @@ _MAX_NAMED = 5
 # For each gap, what is counted and what is said of it.
 _WORDING = {
     "no source": ("service", "services", "whose code and config are not in the source"),
-    "no config": ("service", "services", "whose config server's files are not in the source"),
+    "no config": ("config", "configs", "from a ConfigMap or config server that the source lacks"),
     "secret": ("setting", "settings", "held in a Secret"),
     "unset": ("variable", "variables", "left unset"),
     "unknown host": ("setting", "settings", "whose host no source defines"),

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from kgraph_platform.crawler.connectors import Connector, open_connector
 from kgraph_platform.crawler.connectors.tuples import State
+from kgraph_platform.crawler.formats.kubernetes.bundle import missing_programs
 from kgraph_platform.crawler.packages import Packages, history, packages_lock, publication, signature
 from kgraph_platform.crawler.packages.emitters import emit
 from kgraph_platform.crawler.packages.gate import admit
@@ -182,6 +183,10 @@ class _Run:
         report.parsed, report.skipped = len(set(self.harness.parsed)), counts.get("skipped", 0)
         report.unchanged = max(counts.get("parsed", 0) - report.parsed, 0)
         report.dead_letters = ledger.dead_letters()
+        for name in missing_programs(ledger.reasons()):
+            report.warnings.append(
+                f"{name} is not installed, and the source needs it. Install it and crawl again."
+            )
         is_whole = all(letter.status in LASTING for letter in report.dead_letters)
         ledger.set_note(WHOLE_AT, time.time() if is_whole else ledger.note(WHOLE_AT) or 0)
         ledger.save()

@@ -191,7 +191,35 @@ def test_an_image_of_unknown_origin_hides_only_the_few_programs_that_it_may_be(d
 def test_the_nodes_address_is_not_said_to_be_in_a_secret(declared):
     variables = [
         {"name": "AGENT_HOST", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}},
+        {"name": "NODE_HOST", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
         {"name": "PAY_HOST", "valueFrom": {"secretKeyRef": {"name": "pay", "key": "host"}}},
     ]
     graph = declared({"all.yaml": documents(*app("web", container={"image": "nginx", "env": variables}))})
     assert (rows(graph), blind_spots(graph)) == (set(), {("web", "secret", "PAY_HOST")})
+
+
+@pytest.mark.parametrize("is_in_the_source", [False, True])
+def test_a_config_map_that_the_source_lacks_is_a_blind_spot_and_no_secret(declared, is_in_the_source):
+    container = {
+        "image": "nginx",
+        "env": [
+            {"name": "PAY_HOST", "valueFrom": {"configMapKeyRef": {"name": "hosts", "key": "pay"}}},
+            {"name": "REFUND_URL", "value": "http://$(PAY_HOST)/refund"},
+        ],
+        "envFrom": [{"configMapRef": {"name": "common"}}],
+        "volumeMounts": [{"name": name, "mountPath": f"/{name}"} for name in ("sites", "ca", "tls")],
+    }
+    web, *others = app("web", container=container)
+    web["spec"]["template"]["spec"]["volumes"] = [
+        {"name": "sites", "configMap": {"name": "sites"}},
+        {"name": "ca", "configMap": {"name": "kube-root-ca.crt"}},
+        {"name": "tls", "secret": {"secretName": "tls"}},
+    ]
+    config_maps = [
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
+        for name, data in {"hosts": {"pay": "localhost"}, "common": {}, "sites": {}}.items()
+        if is_in_the_source
+    ]
+    graph = declared({"all.yaml": documents(web, *others, *config_maps)})
+    gaps = {("unset", "PAY_HOST"), ("unset", "REFUND_URL"), ("no config", "common"), ("no config", "sites")}
+    assert blind_spots(graph) == {("web", *gap) for gap in gaps if not is_in_the_source}

@@ -61,6 +61,13 @@ def test_a_file_that_was_read_and_now_looks_like_a_template_is_a_dead_letter(kgr
     assert kgraph.deps() == ALL
 
 
+def test_a_crawl_names_the_renderer_that_it_lacks(kgraph, tmp_path):
+    overlay = write_files(tmp_path / "live", {"kustomization.yaml": "resources: [pod.yaml]", "pod.yaml": POD})
+    for _ in range(2):
+        (report,) = Kgraph(kgraph.home, PATH="").json("crawl", overlay)
+        assert [warning.partition(",")[0] for warning in report["warnings"]] == ["kustomize is not installed"]
+
+
 def test_a_chart_keeps_its_facts_when_helm_is_gone(kgraph, tmp_path):
     need_program("helm", "Helm")
     files = {"Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0", "templates/pod.yaml": POD}

@@ -28,13 +28,13 @@ from kgraph_platform.crawler.formats.kubernetes.bundle import (
     HELM,
     KUSTOMIZATION_FILES,
     KUSTOMIZE,
+    PROGRAMS,
     Bundle,
 )
 from kgraph_platform.crawler.formats.kustomize.overlay import overlay_at
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource
 
 _MEDIA_TYPES = {CHART_FILE: HELM, **dict.fromkeys(KUSTOMIZATION_FILES, KUSTOMIZE)}
-_PROGRAMS = {HELM: "helm", KUSTOMIZE: "kustomize"}
 
 
 def is_bundle(key: str) -> bool:
@@ -93,7 +93,7 @@ class _Bundling(Connector):
 
     def _version(self, keys: list[str], media_type: str) -> str | None:
         versions = [self._versions[key] for key in keys]
-        described = (keys, versions, shutil.which(_PROGRAMS[media_type]), self.source.namespace)
+        described = (keys, versions, shutil.which(PROGRAMS[media_type]), self.source.namespace)
         return sha256(repr(described).encode()).hexdigest() if versions and all(versions) else None
 
     def _files_of(self, key: str, media_type: str, work: FetchEmitTuple) -> list[str]:
@@ -136,7 +136,7 @@ class _Bundling(Connector):
         return data
 
     def fetch(self, work: FetchEmitTuple) -> BinaryIO:
-        if (media_type := work.metadata.get(MEDIA_TYPE, "")) not in _PROGRAMS:
+        if (media_type := work.metadata.get(MEDIA_TYPE, "")) not in PROGRAMS:
             return self._inner.fetch(work)
         files, size = {work.key: self._read(work, work.key)}, 0
         for key in self._files_of(work.key, media_type, work):

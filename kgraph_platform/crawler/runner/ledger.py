@@ -221,6 +221,9 @@ class Ledger:
     def counts(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT fate, count(*) FROM items GROUP BY fate"))
 
+    def reasons(self) -> set[str | None]:
+        return {reason for (reason,) in self._db.execute("SELECT DISTINCT reason FROM items")}
+
     def unread(self) -> list[tuple[str, str | None]]:
         """The key and status of each item that failed or was not rendered, and has no earlier facts."""
         return self._db.execute(

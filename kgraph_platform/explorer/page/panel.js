@@ -14,7 +14,7 @@ const HOLDING = ["runs", "contains"];
 const PLACES = /^(cloud\.|k8s\.|host$|compose\.)/;
 const GAPS = {
   "no source": "Its code and config are not in the source",
-  "no config": "Its config server's files are not in the source",
+  "no config": "A ConfigMap or its config server's files are not in the source",
   secret: "Held in a Secret",
   unset: "Left unset",
   "unknown host": "No source defines its host",

@@ -12,6 +12,8 @@ MAX_LENGTH = 8192
 
 UNKNOWN = "$(?)"
 """Stands for a value that cannot be read, such as a Secret's. Whatever refers to it is no address either."""
+UNSET = "$(?-)"
+"""The same for a value that is no secret, but comes from outside the source."""
 
 _MAX_DEPTH = 32
 _START = re.compile(

@@ -5,7 +5,7 @@ import re
 import resource
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,9 @@ HELM = "application/vnd.kgraph.helm-chart"
 KUSTOMIZE = "application/vnd.kgraph.kustomization"
 CHART_FILE = "Chart.yaml"
 KUSTOMIZATION_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+PROGRAMS = {HELM: "helm", KUSTOMIZE: "kustomize"}
 
+_NOT_INSTALLED = "not rendered, since {} is not installed"
 _SECONDS = 30
 _PLACE = re.compile(r"[\w./-]+\.(?:ya?ml|tpl|txt):\d+|(?<=YAML parse error on )[\w./-]+")
 
@@ -45,7 +47,12 @@ class RenderingError(ParseError):
 def program(name: str) -> str:
     if path := shutil.which(name):
         return str(Path(path).absolute())
-    raise CannotRead(f"not rendered, since {name} is not installed")
+    raise CannotRead(_NOT_INSTALLED.format(name))
+
+
+def missing_programs(reasons: Collection[str | None]) -> list[str]:
+    """Those for whose lack a ledger with these reasons has a chart or overlay unread."""
+    return [name for name in PROGRAMS.values() if _NOT_INSTALLED.format(name) in reasons]
 
 
 @contextmanager

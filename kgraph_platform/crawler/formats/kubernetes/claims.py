@@ -17,7 +17,7 @@ from kgraph_platform.crawler.formats.kubernetes.manifest import VALUES
 from kgraph_platform.crawler.formats.kubernetes.objects import Objects
 from kgraph_platform.crawler.formats.kubernetes.rendered import PLATFORM, Outputs
 from kgraph_platform.crawler.formats.kubernetes.selections import Selections
-from kgraph_platform.crawler.formats.kubernetes.settings import settings_of
+from kgraph_platform.crawler.formats.kubernetes.settings import absent_config_maps, settings_of
 from kgraph_platform.crawler.formats.kubernetes.shapes import Controller, Object, Service, Values
 from kgraph_platform.crawler.formats.resources import CustomResource
 from kgraph_platform.model.provenance import Place
@@ -125,6 +125,8 @@ class _Cluster:
             yield workload
             for secret, line in container.secrets:
                 yield BlindSpot(filed.within.at(line), "secret", secret, key)
+            for config_map, line in absent_config_maps(self._objects, filed, container).items():
+                yield BlindSpot(filed.within.at(line), "no config", config_map, key)
 
     def _release_of(self, body: Controller) -> tuple[str, str] | None:
         """The release whose only workload it is, or whose name it has."""

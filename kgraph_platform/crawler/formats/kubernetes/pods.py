@@ -171,7 +171,7 @@ def variable_of(entry: dict[str, Any], pod: dict[str, Any]) -> Variable:
     path = as_text(at(entry, "valueFrom", "fieldRef", "fieldPath"))
     if label := _LABEL_FIELD.fullmatch(path):
         return Variable(name, scrub(name, as_text(at(pod, "metadata", label[1], label[2]))), line)
-    if path in ("status.podIP", "status.hostIP"):
+    if path in ("status.podIP", "status.hostIP", "spec.nodeName"):
         # The pod or its node is no other service, and hides none.
         return Variable(name, scrub(name, "localhost"), line)
     return Variable(name, None, line, is_namespace=path == "metadata.namespace")

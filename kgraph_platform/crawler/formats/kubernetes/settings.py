@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from kgraph_platform.crawler.claims import Setting
-from kgraph_platform.crawler.formats.common.references import UNKNOWN
+from kgraph_platform.crawler.formats.common.references import UNKNOWN, UNSET
 from kgraph_platform.crawler.formats.common.setting_names import ARGUMENT
+from kgraph_platform.crawler.formats.kubernetes.fields import as_host
 from kgraph_platform.crawler.formats.kubernetes.filed import Filed
 from kgraph_platform.crawler.formats.kubernetes.objects import Objects
 from kgraph_platform.crawler.formats.kubernetes.pods import as_excerpt
@@ -17,6 +18,8 @@ from kgraph_platform.crawler.formats.kubernetes.shapes import (
     Controller,
     Variable,
 )
+
+_CLUSTERS_OWN = "kube-root-ca.crt"
 
 
 def settings_of(
@@ -29,7 +32,7 @@ def settings_of(
             # Its commands also download tools and plug-ins.
             if setting.key == ARGUMENT:
                 yield as_excerpt(setting) if "://" in setting.value else setting
-            elif not setting.key.startswith("OTEL_") and setting.value != UNKNOWN:
+            elif not setting.key.startswith("OTEL_") and setting.value not in (UNKNOWN, UNSET):
                 yield setting
     yield from _own_settings(objects, filed, container)
     # Spring Cloud Kubernetes reads the ConfigMap that has the application's name.
@@ -39,6 +42,18 @@ def settings_of(
         if body.name not in given | {entry.config_map for entry in container.variables}:
             yield from map(_as_file, _values(named, ""))
             yield from _files(named, "")
+
+
+def absent_config_maps(objects: Objects, filed: Filed[Controller], container: Container) -> dict[str, int]:
+    """Those that it mounts or takes all its variables from, each with a line."""
+    lines = {mounted.partition("/")[0]: container.line for mounted in container.mounted}
+    lines |= {entry.config_map: entry.line for entry in container.variables if not entry.key}
+    return {
+        name: line
+        for name, line in lines.items()
+        if as_host(name)
+        and not (name.startswith(SECRET) or name == _CLUSTERS_OWN or objects.config_map(name, filed))
+    }
 
 
 def _own_settings(objects: Objects, filed: Filed[Controller], container: Container) -> Iterator[Setting]:
@@ -72,7 +87,9 @@ def _variable_settings(objects: Objects, filed: Filed[Controller], variable: Var
         if found or not variable.config_map.startswith(SECRET):
             return found
     value = (filed.body.namespace or None) if variable.is_namespace else variable.value
-    return [filed.within.setting(name, UNKNOWN if value is None else value, variable.line)]
+    if value is None:
+        value = UNKNOWN if variable.config_map.startswith(SECRET) else UNSET
+    return [filed.within.setting(name, value, variable.line)]
 
 
 def _as_file(setting: Setting) -> Setting:

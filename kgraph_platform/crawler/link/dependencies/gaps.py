@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from kgraph_platform.crawler.claims import BlindSpot, Setting
-from kgraph_platform.crawler.formats.common.references import UNKNOWN, references
+from kgraph_platform.crawler.formats.common.references import UNKNOWN, UNSET, references
 from kgraph_platform.crawler.formats.common.setting_names import ARGUMENT, names_an_address, words
 from kgraph_platform.crawler.formats.common.withheld import WORD
 from kgraph_platform.crawler.link.dependencies.keys import (
@@ -29,7 +29,7 @@ def _is_unknown_address(setting: Setting) -> bool:
     may_be_data = setting.is_excerpt and setting.value != UNKNOWN
     if not host.startswith("$") or may_be_data or key == ARGUMENT:
         return False
-    is_unknown = host.startswith(UNKNOWN) or any(references(host))
+    is_unknown = host.startswith((UNKNOWN, UNSET)) or any(references(host))
     return is_unknown and names_an_address(key) and _is_for_calls(key)
 
 
