@@ -51,8 +51,8 @@ def absent_config_maps(objects: Objects, filed: Filed[Controller], container: Co
     return {
         name: line
         for name, line in lines.items()
-        if as_host(name)
-        and not (name.startswith(SECRET) or name == _CLUSTERS_OWN or objects.config_map(name, filed))
+        # A mounted Secret's prefix makes it no valid name.
+        if as_host(name) and name != _CLUSTERS_OWN and not objects.config_map(name, filed)
     }
 
 
