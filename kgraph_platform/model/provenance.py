@@ -16,7 +16,7 @@ PREFIX = "kgraph."
 _SOURCE_PREFIX = f"{PREFIX}source."
 _MAX_NAME_LENGTH = 200
 
-SourceKind = Literal["live", "import", "crawl"]
+SourceKind = Literal["live", "import", "pull", "crawl"]
 Purpose = Literal["test", "example", "local"]
 Basis = Literal["address", "reference", "allowed", "shared", "start order"]
 """What a declared dependency rests on, the surest first. The last three are weak."""
@@ -130,7 +130,7 @@ def without_provenance(attributes: Attributes) -> Attributes:
     return {key: value for key, value in attributes.items() if not key.startswith(PREFIX)}
 
 
-def pinned_source(name: str, kind: Literal["import", "crawl"]) -> Source:
+def pinned_source(name: str, kind: Literal["import", "pull", "crawl"]) -> Source:
     if name == LIVE.name:
         raise KgraphError(f"The source name '{name}' is kept for live traces. Choose another.")
     if not (name.strip() and name.isprintable() and len(name) <= _MAX_NAME_LENGTH):
