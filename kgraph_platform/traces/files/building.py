@@ -1,6 +1,7 @@
-"""Helpers that convert the JSON formats to OTLP Protobuf."""
+"""Helpers that build OTLP Protobuf, from other formats' spans or from spans that are made up."""
 
 import base64
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,6 +9,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 Scalar = str | bool | int | float
 Fields = dict[str, Any]
+Attributes = Mapping[str, object]
+# A resource's attributes, and its spans.
+Group = tuple[Attributes, list[Fields]]
 
 KIND_NUMBERS = {"internal": 1, "server": 2, "client": 3, "producer": 4, "consumer": 5}
 _VALUE_FIELDS = {str: "string_value", bool: "bool_value", int: "int_value", float: "double_value"}
@@ -33,16 +37,46 @@ def kind_number(text: str | None) -> int:
     return KIND_NUMBERS.get(name, 0)
 
 
-def key_values(attributes: Mapping[str, object]) -> list[Fields]:
-    """Convert only the scalars, since no other value can name an element."""
+def key_values(attributes: Attributes) -> list[Fields]:
+    """Convert only scalars and lists of them, since no other value can name an element."""
     return [
-        {"key": key, "value": {field: value}}
+        {"key": key, "value": {field: value} if field else _array(value)}
         for key, value in attributes.items()
-        if (field := _VALUE_FIELDS.get(type(value)))
+        if (field := _VALUE_FIELDS.get(type(value))) or type(value) is list
     ]
 
 
-def request_bytes(groups: Iterable[tuple[Mapping[str, object], list[Fields]]]) -> bytes:
+def _array(items: Any) -> Fields:
+    values = [{field: item} for item in items if (field := _VALUE_FIELDS.get(type(item)))]
+    return {"array_value": {"values": values}}
+
+
+def made_up_span(kind: str, attributes: Attributes, seen_ns: int, parent: Fields | None = None) -> Fields:
+    """Make a span for a party that sent none. Without a parent, it starts a trace of its own."""
+    return {
+        "trace_id": parent["trace_id"] if parent else os.urandom(16),
+        "span_id": os.urandom(8),
+        "parent_span_id": parent["span_id"] if parent else b"",
+        "kind": KIND_NUMBERS[kind],
+        "start_time_unix_nano": seen_ns,
+        "end_time_unix_nano": seen_ns,
+        "attributes": key_values(attributes),
+    }
+
+
+def made_up_call(
+    caller: Attributes,
+    callee: Attributes,
+    seen_ns: int,
+    attributes: Attributes | None = None,
+    kinds: tuple[str, str] = ("client", "server"),
+) -> list[Group]:
+    """Make the two spans of an edge between two resources. Both spans get `attributes`."""
+    parent = made_up_span(kinds[0], attributes or {}, seen_ns)
+    return [(caller, [parent]), (callee, [made_up_span(kinds[1], attributes or {}, seen_ns, parent)])]
+
+
+def request_bytes(groups: Iterable[Group]) -> bytes:
     """Encode resources and their spans as one request."""
     resource_spans: list[Any] = [
         {"resource": {"attributes": key_values(resource)}, "scope_spans": [{"spans": spans}]}

@@ -21,6 +21,16 @@ class _Value(_Message):
     int_value: int | None = None
     bool_value: bool | None = None
     double_value: float | None = None
+    array_value: "_Array | None" = None
+
+
+class _Array(_Message):
+    values: list[_Value] | None = None
+
+    def scalars(self) -> list[object]:
+        return [
+            item for value in self.values or () for item in msgspec.structs.astuple(value) if item is not None
+        ]
 
 
 class _KeyValue(_Message):
@@ -33,7 +43,7 @@ class _Attributed(_Message):
 
     def scalars(self) -> dict[str, object]:
         return {
-            attribute.key: scalar
+            attribute.key: scalar.scalars() if type(scalar) is _Array else scalar
             for attribute in self.attributes or ()
             if attribute.value
             for scalar in msgspec.structs.astuple(attribute.value)
