@@ -23,6 +23,7 @@ from kgraph_platform.traces.spans import SpanReader
 from kgraph_platform.traces.window import SNAPSHOT
 from tests.fuzz.target import REGISTRY, Target, scratch_file
 from tests.support.spans import START_NS, Span, call, framed, request
+from tests.traces import samples
 
 POLICY = Policy.of(LifecycleSettings(), REGISTRY)
 _READER = SpanReader(REGISTRY, Tally())
@@ -90,6 +91,12 @@ def _import(_, data):
     return publication.statements
 
 
+def _inputs(_, data):
+    return [
+        request.encoded for request in TraceInputs([scratch_file("traces", data)]).requests(lambda _: None)
+    ]
+
+
 def _files(seeds):
     return Target(_spans, seeds, (NotTracesError, DamagedError, DecodeError))
 
@@ -136,6 +143,17 @@ _FORMATS = {
     ),
     "jaeger": _files({"download": _json(_jaeger())}),
     "zipkin": _files({"trace": _json(_zipkin()), "traces": _json([_zipkin()])}),
+    "console": Target(_inputs, {name: text.encode() for name, text in samples.CONSOLE.items()}),
+    "x-ray": _files({"reply": _json(samples.XRAY_REPLY), "segments": _json(samples.SEGMENTS)}),
+    "opensearch": _files({name: _json(samples.hits(spans)) for name, spans in samples.INDEXED.items()}),
+    "dependencies": _files({"list": _json({"data": samples.DEPENDENCIES})}),
+    "archives": Target(
+        _inputs,
+        {
+            "tar": samples.tar({"a": REQUEST, "b.zip": samples.zip_archive({"c": _OTLP_JSON})}),
+            "zip": samples.zip_archive({"a": REQUEST, "b/notes": b"text"}),
+        },
+    ),
     "packed-traces": _files(
         {
             "gzip": gzip.compress(REQUEST, mtime=0),

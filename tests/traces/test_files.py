@@ -142,22 +142,20 @@ def test_a_request_whose_length_is_a_brace_is_not_taken_for_json(kgraph):
     assert len(kgraph.deps()) == 1
 
 
+_FRAME = framed(request(*SPANS))
 DAMAGED = {
     "request cut short": (request(*SPANS)[:-9], "the request"),
-    "frame cut short": (framed(request(*SPANS), request(*SPANS))[:-9], "request 2 at byte"),
-    "half a length": (framed(request(*SPANS)) + b"\0\0", "request 2 at byte"),
+    "only frame cut short": (framed(request(*SPANS))[:-9], "request 1 at byte"),
+    "wrong length before whole frames": (_FRAME + b"\0\1" + _FRAME[2:] + _FRAME, "request 2 at byte"),
     "frame past the limit": (framed(request(*SPANS)) + struct.pack(">I", 2**31), "past the limit"),
     "garbage in a frame": (framed(request(*SPANS), b"\xff" * 40), "request 2 at byte"),
     "gzip cut short": (gzip.compress(dumps(OTLP))[:-12], "cannot unpack"),
     "zstd cut short": (zstd.compress(framed(request(*SPANS)))[:-5], "cannot unpack"),
-    "line cut short": (dumps(WEB, API, WEB)[:-20], "line 3"),
+    "line cut short": (dumps(WEB, API)[:-20] + b"\n" + dumps(WEB), "line 2"),
     "document cut short": (dumps(OTLP, indent=1).replace(b'"kind": 3,', b'"kind": ,', 1), "line 20"),
     "other document after traces": (dumps(WEB, {"level": "info"}), "line 2"),
-    "wrong type": (dumps(otlp_document("a", {"traceId": 7})), "resourceSpans[0].scopeSpans[0].spans[0]"),
-    "bad id": (dumps(otlp_document("a", {"traceId": "xyz"})), "'xyz' is not an id"),
-    "unknown kind": (dumps(ZIPKIN).replace(b"SERVER", b"SERVANT"), "'servant' is not a span kind"),
-    "huge number": (dumps(otlp_document("a", {"kind": 2**70})), "line 1"),
-    "unknown process": (dumps(JAEGER).replace(b'"p2": {', b'"p3": {'), "process 'p2'"),
+    "last line malformed": (dumps(WEB, API).replace(b'"kind": "SPAN', b'"kind" "SPAN'), "line 2"),
+    "no list of resources": (b'{"resourceSpans": 3}', "line 1"),
     "deep nesting": (b'{"resourceSpans": ' + b"[" * 100_000, "nested too deeply"),
     "bomb": (zstd.compress(dumps(WEB) + b" " * (40 << 20)), "expands to more than"),
 }

@@ -105,6 +105,26 @@ def test_json_is_answered_in_json(served):
     wait_for(lambda: "browser -> maps.example:443" in served.kgraph.deps())
 
 
+def test_a_bad_id_or_value_in_json_is_a_partial_success(served):
+    good = {
+        "trace_id": "1" * 32,
+        "span_id": "3" * 16,
+        "kind": 3,
+        "name": "\ud83d",
+        "links": [{"span_id": "?"}],
+    }
+    good["attributes"] = [{"key": "server.address", "value": {"string_value": "tiles"}}]
+    resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "kiosk"}}]}
+    scope = {"spans": [good | {"span_id": "none", "links": None}, good]}
+
+    reply = served.post(json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [scope]}]}), JSON)
+
+    assert reply.status_code == 200
+    assert reply.json()["partialSuccess"]["rejectedSpans"] == "1"
+    assert reply.json()["partialSuccess"]["errorMessage"].endswith("unreadable values: 1")
+    wait_for(lambda: "kiosk -> tiles" in served.kgraph.deps())
+
+
 @pytest.mark.parametrize(
     ("body", "headers", "status"),
     [

@@ -24,8 +24,12 @@ _paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=
 def ingest(paths: tuple[Path, ...], name: str | None, as_json: bool) -> None:
     """Read trace files or folders into the graph.
 
-    Reads OTLP Protobuf and JSON, Jaeger JSON and Zipkin v2 JSON; plain, gzip or zstd. A PATH of - is standard
-    input. All PATHs make one source, which stays until it is imported again or forgotten.
+    Reads OTLP Protobuf and JSON, Jaeger JSON, Zipkin v2 JSON, X-Ray segments, spans exported from OpenSearch,
+    the dependency lists of Jaeger and Zipkin, and logs with an SDK's console output. Each may be plain, gzip
+    or zstd, or in a tar or zip archive.
+
+    A PATH of - is standard input. All PATHs make one source, which stays until it is imported again or
+    forgotten.
     """
     from kgraph_platform.engines.profile import open_engine
     from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
@@ -50,14 +54,13 @@ def ingest(paths: tuple[Path, ...], name: str | None, as_json: bool) -> None:
     _name_skipped(inputs, counters.get("rejected_spans", 0))
     elements = len(publication.statements)
     if as_json:
-        skipped = {str(path): reason for path, reason in inputs.skipped.items()}
         summary = {
             "source": source.name,
             "spans": counters["spans"],
             "pairing_rate": rate,
             "elements": elements,
         }
-        print_json(summary | published._asdict() | {"skipped": skipped})
+        print_json(summary | published._asdict() | {"skipped": inputs.skipped, "notes": inputs.notes})
         return
     say(f"Read {counted(counters['spans'], 'span')} from {counted(inputs.files_read, 'file')}.")
     pairs = counted(counters.get("pairs", 0), "pair")
@@ -134,6 +137,10 @@ def send(paths: tuple[Path, ...], url: str | None, token: str | None) -> None:
 def _name_skipped(inputs: "TraceInputs", rejected_spans: int) -> None:
     for path, reason in inputs.skipped.items():
         note(f"Skipped {path}: {reason}")
+    for text in inputs.notes:
+        note(text)
+    if inputs.bad_values:
+        note(f"Skipped {counted(inputs.bad_values, 'value')} that could not be read")
     if rejected_spans:
         note(f"Skipped {counted(rejected_spans, 'span')} without a service.name or valid ids")
 

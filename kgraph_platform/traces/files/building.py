@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -22,16 +23,23 @@ def id_bytes(text: str | None, size: int) -> bytes:
     if not text:
         return b""
     try:
-        decoded = base64.b64decode(text) if text.endswith("=") else bytes.fromhex(text.zfill(size * 2))
+        decoded = bytes.fromhex(text.zfill(size * 2))
     except ValueError:
-        decoded = b""
+        decoded = _unusual_id(text.strip(), size)
     if len(decoded) != size:
         raise ValueError(f"{text[:40]!r} is not an id of {size} bytes")
     return decoded
 
 
+def _unusual_id(text: str, size: int) -> bytes:
+    if digits := re.fullmatch(r"(?:0x)?([0-9a-fA-F]{1,32})", text):
+        return bytes.fromhex(digits[1].zfill(size * 2))
+    return base64.b64decode(text.rstrip("=") + "==", altchars="-_")
+
+
 def kind_number(text: str | None) -> int:
-    name = (text or "").strip().lower().removeprefix("span_kind_")
+    """Read a kind in any spelling, such as `SPAN_KIND_SERVER`, `SpanKind.SERVER` or `Server`."""
+    name = (text or "").strip().lower().replace(".", "_").rpartition("_")[2]
     if name not in (*KIND_NUMBERS, "", "unspecified"):
         raise ValueError(f"{name[:40]!r} is not a span kind")
     return KIND_NUMBERS.get(name, 0)
@@ -40,15 +48,21 @@ def kind_number(text: str | None) -> int:
 def key_values(attributes: Attributes) -> list[Fields]:
     """Convert only scalars and lists of them, since no other value can name an element."""
     return [
-        {"key": key, "value": {field: value} if field else _array(value)}
+        {"key": key, "value": encoded}
         for key, value in attributes.items()
-        if (field := _VALUE_FIELDS.get(type(value))) or type(value) is list
+        if (encoded := {"string_value": value} if type(value) is str else _array(value) or _scalar(value))
     ]
 
 
-def _array(items: Any) -> Fields:
-    values = [{field: item} for item in items if (field := _VALUE_FIELDS.get(type(item)))]
-    return {"array_value": {"values": values}}
+def _scalar(value: Any) -> Fields | None:
+    field = _VALUE_FIELDS.get(type(value))
+    return {field: value} if field and (field != "int_value" or -(2**63) <= value < 2**63) else None
+
+
+def _array(value: object) -> Fields | None:
+    return (
+        {"array_value": {"values": list(filter(None, map(_scalar, value)))}} if type(value) is list else None
+    )
 
 
 def made_up_span(kind: str, attributes: Attributes, seen_ns: int, parent: Fields | None = None) -> Fields:

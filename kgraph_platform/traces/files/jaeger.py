@@ -1,40 +1,52 @@
-"""The JSON that Jaeger's UI downloads."""
+"""The JSON that Jaeger's UI downloads, and the spans that Jaeger keeps in OpenSearch."""
 
 from collections import defaultdict
 from typing import Any
 
 import msgspec
 
-from kgraph_platform.traces.files.building import KIND_NUMBERS, Fields, id_bytes, key_values, request_bytes
+from kgraph_platform.traces.files.building import Fields, Group
+from kgraph_platform.traces.files.joining import Span, resource_key
+from kgraph_platform.traces.files.values import ValueReader
 
 
 class _Tag(msgspec.Struct, gc=False):
-    key: str
+    key: str = ""
     value: Any = None
 
 
-class _Process(msgspec.Struct, rename="camel"):
-    service_name: str
+class _Tagged(msgspec.Struct, rename="camel"):
     tags: list[_Tag] | None = None
+    tag: dict[str, Any] | None = None
+    """In an index, tags may be fields, with `@` for each dot."""
+
+    def attributes(self) -> dict[str, object]:
+        attributes = {tag.key: tag.value for tag in self.tags or ()}
+        for key, value in (self.tag or {}).items():
+            attributes[key.replace("@", ".")] = value
+        return attributes
+
+
+class _Process(_Tagged):
+    service_name: str | None = None
 
 
 class _Reference(msgspec.Struct):
-    trace_id: str = msgspec.field(name="traceID")
-    span_id: str = msgspec.field(name="spanID")
+    trace_id: str | None = msgspec.field(name="traceID", default=None)
+    span_id: str | None = msgspec.field(name="spanID", default=None)
     kind: str = msgspec.field(name="refType", default="CHILD_OF")
 
 
-class _Span(msgspec.Struct, rename="camel"):
-    trace_id: str = msgspec.field(name="traceID")
-    span_id: str = msgspec.field(name="spanID")
-    parent_span_id: str = msgspec.field(name="parentSpanID", default="")
+class _Span(_Tagged):
+    trace_id: str | None = msgspec.field(name="traceID", default=None)
+    span_id: str | None = msgspec.field(name="spanID", default=None)
+    parent_span_id: str | None = msgspec.field(name="parentSpanID", default=None)
     process_id: str = msgspec.field(name="processID", default="")
     process: _Process | None = None
-    operation_name: str = ""
+    operation_name: str | None = None
     references: list[_Reference] | None = None
     start_time: int = 0
     duration: int = 0
-    tags: list[_Tag] | None = None
 
 
 class _Trace(msgspec.Struct):
@@ -42,43 +54,45 @@ class _Trace(msgspec.Struct):
     processes: dict[str, _Process] | None = None
 
 
-def read_jaeger_trace(document: bytes) -> bytes:
-    trace = msgspec.json.decode(document, type=_Trace, strict=False)
+def read_jaeger_trace(document: bytes, values: ValueReader) -> list[Group]:
+    trace = values.decode(document, _Trace)
     processes = dict(trace.processes or {})
     by_process: dict[str, list[Fields]] = defaultdict(list)
     for span in trace.spans or ():
         process_id = repr(span.process) if span.process else span.process_id
         if span.process:
             processes[process_id] = span.process
-        if process_id not in processes:
-            raise ValueError(f"span {span.span_id} names the process {process_id!r}, which the trace lacks")
-        by_process[process_id].append(_span(span))
-    return request_bytes(
-        (_tags(processes[process_id].tags) | {"service.name": processes[process_id].service_name}, spans)
-        for process_id, spans in by_process.items()
+        by_process[process_id].append(_span(span, values))
+    return [(_resource(processes.get(process_id)), spans) for process_id, spans in by_process.items()]
+
+
+def read_jaeger_span(document: bytes, values: ValueReader) -> list[Span]:
+    span = values.decode(document, _Span)
+    return [Span(resource_key(_resource(span.process)), _span(span, values))]
+
+
+def _resource(process: _Process | None) -> dict[str, object]:
+    return process.attributes() | {"service.name": process.service_name} if process else {}
+
+
+def _span(span: _Span, values: ValueReader) -> Fields:
+    tags = span.attributes()
+    fields = values.span(
+        span.trace_id,
+        span.span_id,
+        span.parent_span_id,
+        name=span.operation_name,
+        kind=tags.pop("span.kind", None),
+        start_ns=values.time_ns(span.start_time, 1000),
+        end_ns=values.time_ns(span.start_time + span.duration, 1000),
+        attributes=tags,
+        links=[
+            (reference.trace_id or span.trace_id, reference.span_id)
+            for reference in sorted(span.references or (), key=lambda reference: reference.kind != "CHILD_OF")
+        ],
     )
-
-
-def _tags(tags: list[_Tag] | None) -> dict[str, object]:
-    return {tag.key: tag.value for tag in tags or ()}
-
-
-def _span(span: _Span) -> Fields:
-    trace_id, tags = id_bytes(span.trace_id, 16), _tags(span.tags)
-    references = [
-        {"trace_id": id_bytes(reference.trace_id, 16), "span_id": id_bytes(reference.span_id, 8)}
-        for reference in sorted(span.references or (), key=lambda reference: reference.kind != "CHILD_OF")
-    ]
     # As in Jaeger: the parent is the first reference within the trace, and the others are links.
-    parent = next((reference for reference in references if reference["trace_id"] == trace_id), None)
-    return {
-        "trace_id": trace_id,
-        "span_id": id_bytes(span.span_id, 8),
-        "parent_span_id": parent["span_id"] if parent else id_bytes(span.parent_span_id, 8),
-        "name": span.operation_name,
-        "kind": KIND_NUMBERS.get(str(tags.pop("span.kind", "")).lower()),
-        "start_time_unix_nano": span.start_time * 1000,
-        "end_time_unix_nano": (span.start_time + span.duration) * 1000,
-        "attributes": key_values(tags),
-        "links": [reference for reference in references if reference is not parent],
-    }
+    if parent := next((link for link in fields["links"] if link["trace_id"] == fields["trace_id"]), None):
+        fields["parent_span_id"] = parent["span_id"]
+        fields["links"].remove(parent)
+    return fields

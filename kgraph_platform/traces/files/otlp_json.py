@@ -4,33 +4,47 @@ Protobuf's own JSON parser reads ids as base64, where OTLP has hex, and is twent
 """
 
 import re
+from typing import Any
 
 import msgspec
 
-from kgraph_platform.traces.files.building import Fields, id_bytes, key_values, kind_number, request_bytes
+from kgraph_platform.traces.files.building import Fields, Group
+from kgraph_platform.traces.files.json_syntax import load
+from kgraph_platform.traces.files.values import ValueReader
 
-_SNAKE_CASE_KEY = re.compile(rb'"[a-z]+(?:_[a-z]+)+"\s*:')
+# Attributes' keys are values in OTLP, so only a field's name can match.
+_SNAKE_CASE_KEY = re.compile(rb'_[a-z]+"\s*:')
 
 
 class _Message(msgspec.Struct, rename="camel", gc=False):
     pass
 
 
-class _Value(_Message):
+# An unknown field here is most likely another spelling, which the slow way reads.
+class _Value(_Message, forbid_unknown_fields=True):
     string_value: str | None = None
     int_value: int | None = None
     bool_value: bool | None = None
     double_value: float | None = None
     array_value: "_Array | None" = None
+    kvlist_value: Any = None
+    bytes_value: Any = None
+    value: "_Value | None" = None
+    """Go's `encoding/json` wraps a oneof in a field of this name."""
+
+    def plain(self) -> object:
+        if self.string_value is not None:
+            return self.string_value
+        if self.value:
+            return self.value.plain()
+        if self.array_value:
+            return [item.plain() for item in self.array_value.values or ()]
+        numbers = (self.int_value, self.bool_value, self.double_value)
+        return next((number for number in numbers if number is not None), None)
 
 
 class _Array(_Message):
     values: list[_Value] | None = None
-
-    def scalars(self) -> list[object]:
-        return [
-            item for value in self.values or () for item in msgspec.structs.astuple(value) if item is not None
-        ]
 
 
 class _KeyValue(_Message):
@@ -41,27 +55,25 @@ class _KeyValue(_Message):
 class _Attributed(_Message):
     attributes: list[_KeyValue] | None = None
 
-    def scalars(self) -> dict[str, object]:
+    def plain_attributes(self) -> dict[str, object]:
         return {
-            attribute.key: scalar.scalars() if type(scalar) is _Array else scalar
+            attribute.key: attribute.value.string_value or attribute.value.plain()
             for attribute in self.attributes or ()
             if attribute.value
-            for scalar in msgspec.structs.astuple(attribute.value)
-            if scalar is not None
         }
 
 
 class _Link(_Message):
-    trace_id: str = ""
-    span_id: str = ""
+    trace_id: str | None = None
+    span_id: str | None = None
 
 
 class _Span(_Attributed):
-    trace_id: str = ""
-    span_id: str = ""
+    trace_id: str | None = None
+    span_id: str | None = None
     parent_span_id: str | None = None
     name: str | None = None
-    kind: int | str | None = None
+    kind: Any = None
     start_time_unix_nano: int | None = None
     end_time_unix_nano: int | None = None
     links: list[_Link] | None = None
@@ -77,47 +89,47 @@ class _ResourceSpans(_Message):
     instrumentation_library_spans: list[_ScopeSpans] | None = None
 
 
-class _Request(_Message):
+class _Request(_Message, forbid_unknown_fields=True):
     resource_spans: list[_ResourceSpans] | None = None
     batches: list[_ResourceSpans] | None = None
 
 
-# The decoder is not strict, because OTLP writes 64-bit numbers as strings.
-_decode = msgspec.json.Decoder(_Request, strict=False).decode
-
-
-def read_otlp(document: bytes) -> bytes:
-    if b'"resource_spans"' in document[:100]:
-        document = _SNAKE_CASE_KEY.sub(
-            lambda key: re.sub(rb"_(.)", lambda at: at[1].upper(), key[0]), document
-        )
-    request = _decode(document)
-    return request_bytes(
+def read_otlp(document: bytes, values: ValueReader) -> list[Group]:
+    bad_before = values.bad_values
+    if _SNAKE_CASE_KEY.search(document):
+        request = values.convert(load(document), _Request)
+    else:
+        request = values.decode(document, _Request)
+    groups = request.resource_spans or request.batches or ()
+    if not groups and values.bad_values > bad_before:
+        raise ValueError("resourceSpans is not a list of objects")
+    return [
         (
-            group.resource.scalars() if group.resource else {},
+            group.resource.plain_attributes() if group.resource else {},
             [
-                _span(span)
+                _span(span, values)
                 for scope in group.scope_spans or group.instrumentation_library_spans or ()
                 for span in scope.spans or ()
             ],
         )
-        for group in request.resource_spans or request.batches or ()
+        for group in groups
+    ]
+
+
+def read_resource_spans(document: bytes, values: ValueReader) -> list[Group]:
+    """Read one resource's spans without a request around them, as Java's logging exporter writes them."""
+    return read_otlp(b'{"resourceSpans":[%s]}' % document, values)
+
+
+def _span(span: _Span, values: ValueReader) -> Fields:
+    return values.span(
+        span.trace_id,
+        span.span_id,
+        span.parent_span_id,
+        name=span.name,
+        kind=span.kind,
+        start_ns=values.time_ns(span.start_time_unix_nano),
+        end_ns=values.time_ns(span.end_time_unix_nano),
+        attributes=span.plain_attributes(),
+        links=[(link.trace_id, link.span_id) for link in span.links] if span.links else (),
     )
-
-
-def _span(span: _Span) -> Fields:
-    kind = span.kind
-    return {
-        "trace_id": id_bytes(span.trace_id, 16),
-        "span_id": id_bytes(span.span_id, 8),
-        "parent_span_id": id_bytes(span.parent_span_id, 8),
-        "name": span.name,
-        "kind": kind_number(kind) if isinstance(kind, str) else kind,
-        "start_time_unix_nano": span.start_time_unix_nano,
-        "end_time_unix_nano": span.end_time_unix_nano,
-        "attributes": key_values(span.scalars()),
-        "links": [
-            {"trace_id": id_bytes(link.trace_id, 16), "span_id": id_bytes(link.span_id, 8)}
-            for link in span.links or ()
-        ],
-    }

@@ -1,12 +1,16 @@
 """Zipkin's v2 JSON."""
 
-from collections import defaultdict
-from collections.abc import Container
+import re
 from typing import Any
 
 import msgspec
 
-from kgraph_platform.traces.files.building import Fields, id_bytes, key_values, kind_number, request_bytes
+from kgraph_platform.traces.files.building import KIND_NUMBERS
+from kgraph_platform.traces.files.joining import Span, resource_key
+from kgraph_platform.traces.files.values import ValueReader
+
+# Tracers that do not know a caller's name write a placeholder or its IP address.
+_NO_NAME = re.compile(r"unknown|[\d.]*|.*:.*", re.IGNORECASE)
 
 
 class _Endpoint(msgspec.Struct, rename="camel"):
@@ -17,8 +21,8 @@ class _Endpoint(msgspec.Struct, rename="camel"):
 
 
 class _Span(msgspec.Struct, rename="camel"):
-    trace_id: str
-    id: str
+    trace_id: str | None = None
+    id: str | None = None
     parent_id: str | None = None
     name: str | None = None
     kind: str | None = None
@@ -29,49 +33,34 @@ class _Span(msgspec.Struct, rename="camel"):
     remote_endpoint: _Endpoint | None = None
     tags: dict[str, Any] | None = None
 
-    @property
-    def service(self) -> str | None:
-        return self.local_endpoint.service_name if self.local_endpoint else None
+
+def read_zipkin(document: bytes, values: ValueReader) -> list[Span]:
+    return [_span(span, values) for span in values.decode(document, list[_Span])]
 
 
-def read_zipkin(document: bytes) -> bytes:
-    spans = msgspec.json.decode(document, type=list[_Span], strict=False)
-    clients = {(span.trace_id, span.id): span.service for span in spans if span.kind == "CLIENT"}
-    shared = {(span.trace_id, span.id) for span in spans if _is_server_half(span, clients)}
-    by_service: dict[str | None, list[Fields]] = defaultdict(list)
-    for span in spans:
-        span_id, parent_id = id_bytes(span.id, 8), id_bytes(span.parent_id, 8)
-        parent = (span.trace_id, span.parent_id or "")
-        # A client and its server may share one id. The server's half gets its own, as the client's child.
-        if _is_server_half(span, clients):
-            span_id, parent_id = _server_half(span_id), span_id
-        elif parent in shared and clients.get(parent) != span.service:
-            parent_id = _server_half(parent_id)
-        by_service[span.service].append({"span_id": span_id, "parent_span_id": parent_id, **_fields(span)})
-    return request_bytes(({"service.name": service}, spans) for service, spans in by_service.items())
+def read_zipkin_span(document: bytes, values: ValueReader) -> list[Span]:
+    return [_span(values.decode(document, _Span), values)]
 
 
-def _is_server_half(span: _Span, clients: Container[tuple[str, str]]) -> bool:
-    return bool(span.shared) or (span.kind == "SERVER" and (span.trace_id, span.id) in clients)
-
-
-def _server_half(span_id: bytes) -> bytes:
-    return bytes(byte ^ 0xFF for byte in span_id)
-
-
-def _fields(span: _Span) -> Fields:
+def _span(span: _Span, values: ValueReader) -> Span:
+    service = span.local_endpoint.service_name if span.local_endpoint else None
     remote = span.remote_endpoint or _Endpoint()
     peer = {
         "peer.service": remote.service_name,
         "network.peer.address": remote.ipv4 or remote.ipv6,
         "network.peer.port": remote.port,
     }
-    start_us = span.timestamp or 0
-    return {
-        "trace_id": id_bytes(span.trace_id, 16),
-        "name": span.name,
-        "kind": kind_number(span.kind),
-        "start_time_unix_nano": start_us * 1000,
-        "end_time_unix_nano": (start_us + (span.duration or 0)) * 1000,
-        "attributes": key_values(peer | (span.tags or {})),
-    }
+    fields = values.span(
+        span.trace_id,
+        span.id,
+        span.parent_id,
+        name=span.name,
+        kind=span.kind,
+        start_ns=values.time_ns(span.timestamp, 1000),
+        end_ns=values.time_ns((span.timestamp or 0) + (span.duration or 0), 1000),
+        attributes=peer | (span.tags or {}),
+    )
+    caller = remote.service_name if service and fields["kind"] == KIND_NUMBERS["server"] else None
+    if caller == service or _NO_NAME.fullmatch(caller or ""):
+        caller = None
+    return Span(resource_key({"service.name": service}), fields, bool(span.shared), caller)

@@ -1,9 +1,9 @@
 """OTLP over HTTP, in Protobuf or JSON."""
 
+import codecs
 import io
 from http import HTTPStatus
 
-import msgspec
 from google.protobuf import json_format
 from google.protobuf.message import Message
 from google.rpc import code_pb2, status_pb2
@@ -12,8 +12,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
+from kgraph_platform.traces.files.joining import joined_request
+from kgraph_platform.traces.files.json_syntax import split_documents
 from kgraph_platform.traces.files.otlp_json import read_otlp
 from kgraph_platform.traces.files.streams import DamagedError, ExpansionError, unpacked
+from kgraph_platform.traces.files.values import ValueReader
 from kgraph_platform.traces.receiver.aggregator import Aggregator, BadRequestError, ThrottledError
 from kgraph_platform.traces.receiver.replies import RETRY_AFTER_SECONDS, accepted
 from kgraph_platform.traces.receiver.settings import ReceiverSettings
@@ -44,8 +47,14 @@ def receiver_app(aggregator: Aggregator, settings: ReceiverSettings) -> Starlett
                 raise _RefusedError(
                     HTTPStatus.UNAUTHORIZED, "send the receiver's token as `Authorization: Bearer`"
                 )
-            encoded = await _read_request(request, media_type, settings.max_request_size)
-            return _reply(accepted(aggregator.receive(encoded)), media_type, HTTPStatus.OK)
+            values = ValueReader()
+            encoded = await _read_request(request, media_type, settings.max_request_size, values)
+            answer = accepted(aggregator.receive(encoded))
+            if values.bad_values:
+                # OTLP takes a message without rejected spans as a warning.
+                reasons = (answer.partial_success.error_message, f"unreadable values: {values.bad_values}")
+                answer.partial_success.error_message = "; ".join(filter(None, reasons))
+            return _reply(answer, media_type, HTTPStatus.OK)
         except (_RefusedError, BadRequestError, ClientDisconnect) as error:
             status = error.status if isinstance(error, _RefusedError) else HTTPStatus.BAD_REQUEST
             counter, code = _REFUSALS[status]
@@ -63,7 +72,7 @@ def receiver_app(aggregator: Aggregator, settings: ReceiverSettings) -> Starlett
     return Starlette(routes=[Route("/v1/traces", export, methods=["POST"]), Route("/healthz", health)])
 
 
-async def _read_request(request: Request, media_type: str, limit: int) -> bytes:
+async def _read_request(request: Request, media_type: str, limit: int, values: ValueReader) -> bytes:
     encoding = request.headers.get("content-encoding", "identity").lower()
     if media_type not in (PROTOBUF, _JSON) or encoding not in ("identity", "gzip", "zstd"):
         raise _RefusedError(
@@ -81,11 +90,18 @@ async def _read_request(request: Request, media_type: str, limit: int) -> bytes:
         body = received.getvalue() if encoding == "identity" else unpacked(received).read(limit + 1)
         if len(body) > limit:
             raise too_large
-        return read_otlp(body) if media_type == _JSON else body
+        return _from_json(body, values) if media_type == _JSON else body
     except ExpansionError:
         raise too_large from None
-    except (DamagedError, msgspec.MsgspecError, ValueError, RecursionError) as error:
+    except (DamagedError, ValueError, RecursionError) as error:
         raise BadRequestError(str(error)) from None
+
+
+def _from_json(body: bytes, values: ValueReader) -> bytes:
+    documents = split_documents(body.removeprefix(codecs.BOM_UTF8))
+    if not documents:
+        raise BadRequestError("the body is empty")
+    return joined_request([group for document in documents for group in read_otlp(document, values)])
 
 
 def _reply(message: Message, media_type: str, status: HTTPStatus) -> Response:
