@@ -93,6 +93,15 @@ def test_xray_segments(tmp_path, files):
     }
 
 
+def test_the_tables_of_a_batch_from_pythons_xray_sdk(tmp_path):
+    batch = segment(2, "dynamodb", namespace="aws", aws={"table_names": "dict_keys(['books', 'loans'])"})
+    read = Read(tmp_path, [None, segment(1, "web", subsegments=[batch])])
+    assert [name.string_value for name in read.span("2").attributes[-1].value.array_value.values] == [
+        "books",
+        "loans",
+    ]
+
+
 def test_an_xray_topic_is_no_service(tmp_path):
     delivery = segment(4, "Lambda", namespace="aws")
     segments = [

@@ -34,6 +34,7 @@ def test_spans_are_found_however_the_log_was_saved(tmp_path, name):
         text,
         "\ufeff" + text.replace("\n", "\r\n").rstrip(),
         "\n".join(line for step in STEPS for line in (*CHATTER, printer(step))),
+        text.replace("\n", "\r"),
         text + "Stopped\n",
         alternating(printer, "\x1b[36m{}-1  | \x1b[0m"),
         alternating(printer, "[pod/{}-5d8f7/app] 2025-10-09T08:53:20.123456789Z "),
@@ -75,3 +76,8 @@ def test_the_real_python_exporter_is_read(tmp_path):
     (_, consumer), (_, producer) = read.spans
     assert read.calls == {"web -> api"}
     assert (consumer.kind, consumer.links[0].span_id) == (5, producer.span_id)
+
+
+def test_a_number_too_large_for_a_float_costs_only_itself(tmp_path):
+    read = Read(tmp_path, CONSOLE["Node"].replace("724.646", "9" * 400, 1))
+    assert (read.calls, read.inputs.bad_values) == ({"web -> api"}, 1)

@@ -39,7 +39,7 @@ def _unusual_id(text: str, size: int) -> bytes:
 
 def kind_number(text: str | None) -> int:
     """Read a kind in any spelling, such as `SPAN_KIND_SERVER`, `SpanKind.SERVER` or `Server`."""
-    name = (text or "").strip().lower().replace(".", "_").rpartition("_")[2]
+    name = (text or "").strip().lower().replace(".", "_").rstrip("_").rpartition("_")[2]
     if name not in (*KIND_NUMBERS, "", "unspecified"):
         raise ValueError(f"{name[:40]!r} is not a span kind")
     return KIND_NUMBERS.get(name, 0)

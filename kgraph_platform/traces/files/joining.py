@@ -87,7 +87,8 @@ class HeldSpans:
             for _, parts in groupby(rows, itemgetter(0)):
                 trace = [span for _, part in parts for span in decode(part)]
                 for span in trace:
-                    span.fields["start_time_unix_nano"] = span.fields["start_time_unix_nano"] or default_ns
+                    if not span.fields["start_time_unix_nano"]:
+                        span.fields.update(start_time_unix_nano=default_ns, end_time_unix_nano=default_ns)
                 batch += _joined(trace, self._holds_all)
                 if len(batch) >= _SPANS_PER_REQUEST:
                     yield _request(batch)

@@ -18,7 +18,7 @@ from kgraph_platform.traces.files.streams import (
     within_limit,
 )
 
-_JSON_START = re.compile(rb'[\s\[]*+(?:\{\s*+["}]|\])')
+_JSON_START = re.compile(rb'[\s\[]*+(?:\{\s*+["}]|\]|null\s*,)')
 # A console exporter shares its stream with the program's own output.
 _CONSOLE_SPAN = re.compile(rb'"(?:SpanContext"\s*:|context"\s*:\s*\{\s*"trace_id")|\n +traceId: \'')
 _TRACE_KEYS = re.compile(

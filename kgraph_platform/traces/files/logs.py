@@ -69,7 +69,8 @@ class _Block:
 def read_log(lines: Iterable[tuple[int, bytes]], reading: Reading) -> Iterator[Part]:
     log = _Log(reading)
     for number, line in lines:
-        yield from log.read(number, line.decode(errors="replace"))
+        for text in line.decode(errors="replace").rstrip().split("\r"):
+            yield from log.read(number, text)
     yield from log.finish()
 
 

@@ -9,11 +9,10 @@ from typing import Any
 import msgspec
 
 from kgraph_platform.traces.files.building import Fields, Group
-from kgraph_platform.traces.files.json_syntax import load
 from kgraph_platform.traces.files.values import ValueReader
 
 # Attributes' keys are values in OTLP, so only a field's name can match.
-_SNAKE_CASE_KEY = re.compile(rb'_[a-z]+"\s*:')
+_UNDERSCORE_IN_KEY = re.compile(rb'_([a-z])(?=[a-z_]{0,40}+"\s*:)')
 
 
 class _Message(msgspec.Struct, rename="camel", gc=False):
@@ -96,10 +95,7 @@ class _Request(_Message, forbid_unknown_fields=True):
 
 def read_otlp(document: bytes, values: ValueReader) -> list[Group]:
     bad_before = values.bad_values
-    if _SNAKE_CASE_KEY.search(document):
-        request = values.convert(load(document), _Request)
-    else:
-        request = values.decode(document, _Request)
+    request = values.decode(_UNDERSCORE_IN_KEY.sub(lambda letter: letter[1].upper(), document), _Request)
     groups = request.resource_spans or request.batches or ()
     if not groups and values.bad_values > bad_before:
         raise ValueError("resourceSpans is not a list of objects")

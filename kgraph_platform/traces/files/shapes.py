@@ -63,7 +63,7 @@ def read_document(document: bytes, values: ValueReader, depth: int = 0) -> Itera
     top = _opened(document) if depth < _MAX_DEPTH else None
     if isinstance(top, list):
         yield from _read_list(document, top, values, depth)
-    elif isinstance(top, str) and depth and top.startswith("{"):
+    elif isinstance(top, str) and depth and top.lstrip().startswith("{"):
         # X-Ray's API holds each document in a string.
         try:
             inner = split_documents(top.encode())[0]

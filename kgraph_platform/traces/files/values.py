@@ -135,7 +135,7 @@ class ValueReader:
                 with suppress(OverflowError, TypeError, ValueError):
                     return int(value if str(value).lstrip("-").isdecimal() else float(value))
             case inspect.FloatType(), _:
-                with suppress(TypeError, ValueError):
+                with suppress(OverflowError, TypeError, ValueError):
                     return float(value)
             case inspect.BoolType(), _:
                 with suppress(msgspec.ValidationError):

@@ -131,6 +131,9 @@ def _callee(segment: _Segment, request: _Request) -> dict[str, object]:
         aws = segment.aws or {}
         if "table_name" in aws:
             aws = {"table_names": [aws["table_name"]]} | aws
+        elif isinstance(tables := aws.get("table_names"), str):
+            # Python's SDK writes a batch's tables as the text `dict_keys(['a', 'b'])`.
+            aws = aws | {"table_names": re.findall(r"'([\w.-]+)'", tables)}
         named = {attribute: aws[key] for key, attribute in _AWS_ATTRIBUTES.items() if key in aws}
         return {"rpc.system": "aws-api", "rpc.service": segment.name, **named}
     if request.url and "//" in request.url:
