@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/bin
 SOURCE := $(wildcard kgraph_platform flink_jobs dagster_project)
 
-.PHONY: demo test quick lint bench faults soak fuzz compatibility deployed pins
+.PHONY: demo test quick lint bench faults soak fuzz compatibility deployed jaeger pins
 
 demo: .venv/.base ## Run the real pipeline on a made-up shop.
 	@$(BIN)/kgraph demo
@@ -32,6 +32,10 @@ soak: .venv/.all ## Half an hour of pod churn on both profiles, or: make soak MI
 
 deployed: .venv/.all ## The Compose stack and the chart as local processes, left to themselves and through failures.
 	$(BIN)/pytest tests/deploy/whole_run.py
+
+jaeger: .venv/.all ## Pull from a real Jaeger, which Go takes about ten minutes to build the first time.
+	tests/support/build_jaeger.sh
+	$(BIN)/pytest tests/pull/real_jaeger.py
 
 fuzz: .venv/.all ## Fuzz every reader, or some: make fuzz ONLY="jaeger sql" SECONDS=60 SEED=2
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt atheris

@@ -7,7 +7,7 @@ import dagster as dg
 
 from dagster_project.metadata import prose, shown
 from dagster_project.resources import KgraphResource
-from kgraph_platform.operations import checks, declared, probes, topics
+from kgraph_platform.operations import checks, declared, probes, pulls, topics
 from kgraph_platform.operations.verdict import CheckFunction, Verdict, run_check
 
 
@@ -123,6 +123,13 @@ CHECKS = [
         topics.evidence_has_current_dimensions,
         sensor="evidence",
         needs_kafka=True,
+    ),
+    Check(
+        "pull",
+        "is_current",
+        "Each back end was read whole, and recently.",
+        pulls.pulls_are_current,
+        sensor="evidence",
     ),
     Check("crawl", "has_no_dead_letters", "Every crawled file could be read.", declared.every_file_was_read),
     Check(

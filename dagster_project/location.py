@@ -3,7 +3,7 @@
 import dagster as dg
 
 from dagster_project import checks, jobs, schedules, sensors
-from dagster_project.assets import declared, model, runtime
+from dagster_project.assets import declared, model, pulled, runtime
 from dagster_project.resources import KgraphResource
 from kgraph_platform.crawler.settings import configured_sources
 from kgraph_platform.engines.profile import STREAMING, profile_of
@@ -11,12 +11,13 @@ from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.probes import has_gremlin
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.settings import Settings
+from kgraph_platform.traces.pull.settings import configured_pulls
 
 
 def definitions_for(settings: Settings) -> dg.Definitions:
     options, backup = settings.section(DagsterSettings), settings.section(BackupSettings)
     is_streaming = profile_of(settings) == STREAMING
-    sources = sorted(configured_sources(settings))
+    sources, pulls = sorted(configured_sources(settings)), sorted(configured_pulls(settings))
     writer = "indexer" if is_streaming else "store_schema"
 
     assets: list[dg.AssetsDefinition | dg.AssetSpec] = [
@@ -24,7 +25,9 @@ def definitions_for(settings: Settings) -> dg.Definitions:
         model.generated_files(is_streaming),
         model.store_schema,
         runtime.evidence(is_streaming),
-        declared.drift_report(["evidence", writer, *(["packages"] if sources else [])]),
+        declared.drift_report(
+            ["evidence", writer, *(["packages"] if sources else []), *(["pull"] if pulls else [])]
+        ),
     ]
     if is_streaming:
         assets += [runtime.kafka_topics, runtime.flink_job, runtime.indexer]
@@ -32,6 +35,8 @@ def definitions_for(settings: Settings) -> dg.Definitions:
         assets.append(runtime.gremlin(writer))
     if sources:
         assets.append(declared.crawl_and_packages(sources))
+    if pulls:
+        assets.append(pulled.pull(pulls))
     names = {
         key.to_user_string()
         for asset in assets
@@ -47,6 +52,7 @@ def definitions_for(settings: Settings) -> dg.Definitions:
         schedules=[
             schedules.registry_schedule(options),
             *(schedules.source_schedules(options, sources) if sources else ()),
+            *([schedules.pull_schedule(options, pulls)] if pulls else ()),
             *([schedules.backup_schedule(options, backup.schedule)] if backup.folder else ()),
         ],
         sensors=[sensors.rollout_sensor(options), *sensors.watchers(applying, options)],

@@ -77,3 +77,19 @@ def source_schedules(options: DagsterSettings, sources: list[str]) -> list[dg.Sc
         **_at(options.drift_schedule, options),
     )
     return [crawl_schedule, drift_schedule]
+
+
+def pull_schedule(options: DagsterSettings, sources: list[str]) -> dg.ScheduleDefinition:
+    job = dg.define_asset_job("pull_sources", ["pull"], description="Pull from one back end.")
+
+    @dg.schedule(
+        name="pull_schedule",
+        job=job,
+        description="Pull from every back end.",
+        **_at(options.pull_schedule, options),
+    )
+    def each_source() -> Iterator[dg.RunRequest]:
+        for name in sources:
+            yield dg.RunRequest(run_key=name, partition_key=name)
+
+    return each_source

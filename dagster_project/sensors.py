@@ -23,7 +23,7 @@ _DESCRIPTIONS = {
     "flink": "The job's state, restarts and checkpoint age. It recovers a job that has ended by itself.",
     "indexer": "Whether an indexer is alive, its lag and last commit, and new dead letters.",
     "gremlin": "Whether the Gremlin server answers.",
-    "evidence": "When evidence last came, and which config made it.",
+    "evidence": "When evidence last came, which config made it, and whether the pulls keep up.",
 }
 _NOT_STARTED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING]
 

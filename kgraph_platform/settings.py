@@ -1,16 +1,20 @@
 """`kgraph.toml` and the `KGRAPH_*` variables that override it."""
 
 import os
+import re
 import tomllib
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from kgraph_platform.errors import KgraphError
+
+CREDENTIAL_PREFIX = "urn:robos:pass:"
+_CREDENTIAL_NAME = re.compile(rf"{CREDENTIAL_PREFIX}\w[\w@+. -]*(/\w[\w@+. -]*)*")
 
 _PATHS = ("home", "registry")
 _TABLES = (
@@ -27,9 +31,20 @@ _TABLES = (
     "kafka",
     "lifecycle",
     "monitoring",
+    "pull",
     "receiver",
     "store",
 )
+
+
+def _checked_credential(name: str) -> str:
+    # What was given is left out of the message, since it may be the secret itself.
+    if not _CREDENTIAL_NAME.fullmatch(name):
+        raise ValueError(f"a credential is the name of a secret, such as {CREDENTIAL_PREFIX}databases/orders")
+    return name
+
+
+CredentialName = Annotated[str, AfterValidator(_checked_credential)]
 
 
 class Section(BaseSettings):

@@ -1,4 +1,4 @@
-# Prometheus scrapes the parts, and promtool checks the alert rules.
+# Prometheus scrapes the parts and is pulled from. promtool checks the alert rules, and loads histories.
 # Debian's package is only unpacked, since installing it would start a server.
 if [ ! -x "$TOOLS/prometheus/usr/bin/promtool" ]; then
   mkdir -p "$TOOLS/prometheus"

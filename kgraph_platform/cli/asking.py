@@ -49,7 +49,7 @@ def question(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that narrow the graph, and passes it, opened, as the first argument."""
 
     @click.option("--env", metavar="NAME", help="Only this environment, and what is declared for all.")
-    @click.option("--live", is_flag=True, help="Leave imported recordings out.")
+    @click.option("--live", is_flag=True, help="Leave imported recordings out. Pulls stay.")
     @click.option("--telemetry", is_flag=True, help="Include dependencies on telemetry back ends.")
     @click.option("--all-variants", is_flag=True, help="Include variants for tests, examples and local work.")
     @click.option(

@@ -27,15 +27,37 @@ def byte_progress(activity: str, total: int | None) -> Iterator[Callable[[int], 
         yield lambda size: bar.advance(task, size)
 
 
+@contextmanager
+def text_progress(activity: str) -> Iterator[Callable[[str], None]]:
+    """Show the newest text beside a spinner on a terminal, and elsewhere print it now and then."""
+    if not sys.stderr.isatty():
+        yield _occasionally(lambda text: note(f"{activity}: {text}"))
+        return
+    from rich import console, text
+
+    with console.Console(stderr=True).status(text.Text(activity)) as status:
+        yield lambda latest: status.update(text.Text(f"{activity}: {latest}"))
+
+
+def _occasionally(show: Callable[[str], None]) -> Callable[[str], None]:
+    shown_at = time.monotonic()
+
+    def offer(text: str) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at >= _LOG_EVERY_SECONDS:
+            shown_at = time.monotonic()
+            show(text)
+
+    return offer
+
+
 def _logged_progress(activity: str, total: int | None) -> Callable[[int], None]:
-    done, logged_at = 0, time.monotonic()
+    done, offer = 0, _occasionally(note)
 
     def advance(size: int) -> None:
-        nonlocal done, logged_at
+        nonlocal done
         done += size
-        if time.monotonic() - logged_at >= _LOG_EVERY_SECONDS:
-            logged_at = time.monotonic()
-            note(f"{activity}: {done / 1e6:,.0f}{f' of {total / 1e6:,.0f}' if total else ''} MB")
+        offer(f"{activity}: {done / 1e6:,.0f}{f' of {total / 1e6:,.0f}' if total else ''} MB")
 
     return advance
 

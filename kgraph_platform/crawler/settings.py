@@ -5,17 +5,15 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ByteSize, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import BaseModel, ByteSize, ConfigDict, Field, PositiveInt, model_validator
 
 from kgraph_platform.durations import PositiveSeconds, Seconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.provenance import default_source_name, pinned_source
-from kgraph_platform.settings import Section, Settings
+from kgraph_platform.settings import CredentialName, Section, Settings
 
 SQLITE = "sqlite:///"
 DEFAULT_OUT = ".robos"
-CREDENTIAL_PREFIX = "urn:robos:pass:"
-_CREDENTIAL_NAME = re.compile(rf"{CREDENTIAL_PREFIX}\w[\w@+. -]*(/\w[\w@+. -]*)*")
 
 # Passwords are not always escaped. The name of a Kubernetes context may look like one.
 _PASSWORD = re.compile(
@@ -23,16 +21,6 @@ _PASSWORD = re.compile(
 )
 _HTTP_USER = re.compile(r"(?i)https?://[^/]*@")
 _HostAndPort = Annotated[str, Field(pattern=r"^([\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5}$")]
-
-
-def _checked_credential(name: str) -> str:
-    # What was given is left out of the message, since it may be the secret itself.
-    if not _CREDENTIAL_NAME.fullmatch(name):
-        raise ValueError(f"a credential is the name of a secret, such as {CREDENTIAL_PREFIX}databases/orders")
-    return name
-
-
-CredentialName = Annotated[str, AfterValidator(_checked_credential)]
 
 
 class CrawlSource(BaseModel):

@@ -11,7 +11,6 @@ from kgraph_platform.crawler.packages.linked_data import annotations_of
 from kgraph_platform.crawler.runner.ledger import ledgers
 from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import (
-    CREDENTIAL_PREFIX,
     CrawlSource,
     configured_sources,
     packages_folder,
@@ -20,7 +19,7 @@ from kgraph_platform.engines.profile import open_store
 from kgraph_platform.model.elements import Edge, Element
 from kgraph_platform.model.provenance import provenance_of
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.settings import Settings
+from kgraph_platform.settings import CREDENTIAL_PREFIX, Settings
 from kgraph_platform.store.base import GraphStore
 
 

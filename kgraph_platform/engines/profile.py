@@ -27,6 +27,7 @@ class NoGraphError(KgraphError):
             f"The store of {home} is missing. `kgraph rebuild` restores it from Kafka."
             if profile == STREAMING
             else f"There is no graph in {home} yet. Read trace files with `kgraph ingest PATH`, "
+            "fetch them from a back end with `kgraph pull`, "
             "receive live traces with `kgraph serve`, or try `kgraph demo`."
         )
 

@@ -1,4 +1,4 @@
-"""The interface through which the receiver, `ingest` and the crawler write to either profile."""
+"""The interface through which the receiver, `ingest`, `pull` and the crawler write to either profile."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 from kgraph_platform.closing import Closing
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.lifecycle.pulled import Added, Addition
 from kgraph_platform.model.contributions import Publication
 from kgraph_platform.model.provenance import Source
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.store.base import SOURCE_RECORDS, GraphStore
+
+_OWNERS = {"crawl": "a crawl", "import": "imported traces", "pull": "a pull"}
 
 
 class Published(NamedTuple):
@@ -40,12 +43,17 @@ class Engine(Closing):
     def publish(self, publication: Publication) -> Published:
         """Replace what a pinned source says. When this returns, questions see the result."""
 
+    @abstractmethod
+    def add(self, addition: Addition) -> Added:
+        """Add a pull to what its source says. When this returns, questions see the result."""
+
     def refuse_other_kind(self, source: Source) -> None:
-        """Refuse a name that the other kind of source has, since each would retract what the other found."""
+        """Refuse a name that another kind of source has, since each would retract what the other found."""
         record = self.store.record(SOURCE_RECORDS, source.name)
         if record and record["kind"] != source.kind:
-            owner = "a crawl" if record["kind"] == "crawl" else "imported traces"
-            raise KgraphError(f"The name '{source.name}' belongs to {owner}. Choose another.")
+            raise KgraphError(
+                f"The name '{source.name}' belongs to {_OWNERS[record['kind']]}. Choose another."
+            )
 
     @abstractmethod
     def forget(self, source_name: str) -> Published:

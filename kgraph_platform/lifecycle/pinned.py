@@ -40,11 +40,15 @@ def merge_sightings(sightings: Iterable[Sighting], caps: TypeCaps) -> dict[str, 
     return statements
 
 
+def digest_of(statement: Statement) -> str:
+    return blake2b(canonical_json(statement), digest_size=16).hexdigest()
+
+
 def plan_replacement(publication: Publication, published: Mapping[str, str], now_ns: int) -> Replacement:
     """`published` maps each element that the source gave before to its digest."""
     upserts = []
     for element_id, statement in publication.statements.items():
-        digest = blake2b(canonical_json(statement), digest_size=16).hexdigest()
+        digest = digest_of(statement)
         if published.get(element_id) != digest:
             contribution = Contribution(statement.element, publication.source.name, ttl_ns=None)
             # A time in the future would beat every other contributor until that time came.

@@ -41,6 +41,7 @@ class DagsterSettings(Section):
     timezone: ZoneInfo = ZoneInfo("UTC")
     registry_schedule: Cron = "*/5 * * * *"
     crawl_schedule: Cron = "0 * * * *"
+    pull_schedule: Cron = "15 * * * *"
     drift_schedule: Cron = "30 * * * *"
     auto_deploy: bool = True
     start_job: bool = False

@@ -32,7 +32,7 @@ def health(store: GraphStore, now_ms: int) -> Health:
 
 
 def _staleness(stages: dict[str, Record], now_ms: int) -> str | None:
-    """A graph of imports and crawls alone is never stale: it waits for nothing."""
+    """A graph of imports, pulls and crawls alone is never stale: it waits for nothing."""
     if not (lifecycle := stages.get("lifecycle")):
         return None
     if not lifecycle["running"]:
@@ -68,7 +68,7 @@ def why_empty(store: GraphStore, now_ms: int) -> str:
         ordered = " Compose's depends_on is only start order." if store.edges(["starts_after"]) else ""
         return (
             f"No source (see `kgraph sources`) declares a dependency.{ordered} "
-            "Add traces with `kgraph ingest`."
+            "Add traces with `kgraph ingest` or `kgraph pull`."
         )
     if not receiver.get("running"):
         return "The graph is empty, and no receiver is running. Run `kgraph serve`, or `kgraph ingest PATH`."

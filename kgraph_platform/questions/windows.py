@@ -5,7 +5,7 @@ from typing import TypedDict
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.snapshot import Snapshot
 from kgraph_platform.model.provenance import LIVE
-from kgraph_platform.store.base import STATUS_RECORDS
+from kgraph_platform.store.base import STATUS_RECORDS, Record
 
 
 class Window(TypedDict):
@@ -17,9 +17,9 @@ class Window(TypedDict):
 def trace_windows(snapshot: Snapshot, filter: Filter, ttl_ms: int) -> list[Window]:
     """Live traces reach back one TTL, or to the first of them."""
     windows: list[Window] = [
-        {"source": name, "from_unix_ms": record["from_unix_ms"], "until_unix_ms": record["until_unix_ms"]}
+        {"source": name, "from_unix_ms": from_ms, "until_unix_ms": until_ms}
         for name, record in snapshot.source_records().items()
-        if record["kind"] == "import" and not filter.live_only
+        for from_ms, until_ms in _read_whole(record, filter)
     ]
     store = snapshot.store
     if until_ms := (store.record(STATUS_RECORDS, "lifecycle") or {}).get("last_evidence_at_unix_ms"):
@@ -31,3 +31,10 @@ def trace_windows(snapshot: Snapshot, filter: Filter, ttl_ms: int) -> list[Windo
             {"source": LIVE.name, "from_unix_ms": min(from_ms, until_ms), "until_unix_ms": until_ms}
         )
     return windows
+
+
+def _read_whole(record: Record, filter: Filter) -> list[tuple[int, int]]:
+    """Pulls may leave gaps between them, and one that was cut short covers no time."""
+    if record["kind"] == "import" and not filter.live_only:
+        return [(record["from_unix_ms"], record["until_unix_ms"])]
+    return [(from_ms, until_ms) for from_ms, until_ms in record.get("windows", ())]

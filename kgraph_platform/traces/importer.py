@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
 
@@ -17,6 +18,7 @@ from kgraph_platform.model.contributions import Publication, Sighting
 from kgraph_platform.model.provenance import Source
 from kgraph_platform.model.tally import Tally, pairing_rate
 from kgraph_platform.registry.definitions import Registry
+from kgraph_platform.traces.files.formats import Request
 from kgraph_platform.traces.files.inputs import TraceInputs
 from kgraph_platform.traces.pairing import SeenSeries, evidence_series
 from kgraph_platform.traces.spans import SpanReader
@@ -24,6 +26,12 @@ from kgraph_platform.traces.spill import SpilledPairing
 
 # This is the year 2200. A later time is a fault in the span.
 _LATEST_NS = 7_258_118_400 * 10**9
+
+
+class Seen(NamedTuple):
+    sightings: list[Sighting]
+    earliest_ns: int
+    newest_ns: int
 
 
 def import_traces(
@@ -35,12 +43,39 @@ def import_traces(
 ) -> Publication:
     """Read all inputs without touching the graph, so that a failure anywhere leaves it as it was."""
     tally = Tally()
+    seen = read_sightings(inputs.requests(on_progress), source, registry, policy, tally)
+    if seen is None:
+        raise inputs.nothing_found()
+    statements = merge_sightings(seen.sightings, TypeCaps(registry, policy, tally))
+    details = {
+        "files": inputs.files_read,
+        **tally_details(tally),
+        "from_unix_ms": seen.earliest_ns // NS_PER_MS,
+        "until_unix_ms": seen.newest_ns // NS_PER_MS,
+    }
+    return Publication(source, inputs.locations, statements, details)
+
+
+def tally_details(tally: Tally) -> dict[str, Any]:
+    return {
+        "counters": dict(+tally.counts),
+        "warnings": list(tally.warnings.values()),
+        "pairing_rate": pairing_rate(tally.counts),
+    }
+
+
+def read_sightings(
+    requests: Iterable[Request], source: Source, registry: Registry, policy: Policy, tally: Tally
+) -> Seen | None:
+    """Pair the spans of all requests with each other. Return `None` if there is no span."""
     reader = SpanReader(registry, tally)
     with closing(SpilledPairing(tally)) as pairing:
         try:
-            earliest_ns = _read(inputs, reader, pairing, on_progress)
+            earliest_ns = _read(requests, reader, pairing)
             if not pairing.sides:
-                raise _nothing_usable(tally) or inputs.nothing_found()
+                if spans := tally.counts["spans"]:
+                    raise KgraphError(f"None of the {spans:,} spans has a service.name and valid ids.")
+                return None
             extractor = Extractor(registry, source, policy.ttls_ns, tally)
             with garbage_collection_paused():
                 series = evidence_series(pairing.sides, pairing.pairs(), reader.maker)
@@ -48,24 +83,13 @@ def import_traces(
         except sqlite3.OperationalError as error:
             raise KgraphError(f"Spans could not wait in the temporary folder (TMPDIR): {error}") from None
     newest_ns = min(_LATEST_NS, max(side.newest_ns for side in pairing.sides))
-    statements = merge_sightings(sightings, TypeCaps(registry, policy, tally))
-    details = {
-        "files": inputs.files_read,
-        "counters": dict(+tally.counts),
-        "warnings": list(tally.warnings.values()),
-        "pairing_rate": pairing_rate(tally.counts),
-        "from_unix_ms": min(earliest_ns, newest_ns) // NS_PER_MS,
-        "until_unix_ms": newest_ns // NS_PER_MS,
-    }
-    return Publication(source, inputs.locations, statements, details)
+    return Seen(sightings, min(earliest_ns, newest_ns), newest_ns)
 
 
-def _read(
-    inputs: TraceInputs, reader: SpanReader, pairing: SpilledPairing, on_progress: Callable[[int], None]
-) -> int:
+def _read(requests: Iterable[Request], reader: SpanReader, pairing: SpilledPairing) -> int:
     """Add every span to `pairing`, and return when the earliest began."""
     earliest_ns = _LATEST_NS
-    for request in inputs.requests(on_progress):
+    for request in requests:
         try:
             batch = reader.read(request.view)
         except DecodeError:
@@ -73,11 +97,6 @@ def _read(
         pairing.add(batch)
         earliest_ns = min(earliest_ns, batch.earliest_ns)
     return earliest_ns
-
-
-def _nothing_usable(tally: Tally) -> KgraphError | None:
-    spans = tally.counts["spans"]
-    return KgraphError(f"None of the {spans:,} spans has a service.name and valid ids.") if spans else None
 
 
 def _newest_sightings(extractor: Extractor, series: Iterable[SeenSeries]) -> list[Sighting]:

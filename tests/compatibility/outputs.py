@@ -12,6 +12,7 @@ from kgraph_platform.demo.traffic import Traffic
 from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.settings import Settings
 from tests.compatibility import sample
+from tests.support.back_ends import TempoDouble, trace
 from tests.support.command import Kgraph
 from tests.support.crawling import write_files
 from tests.support.spans import START_NS, framed
@@ -24,6 +25,7 @@ _COMMANDS = [
     "ledger",
     "dead-letters list",
     "dangling",
+    "pull",
     "sources",
     "status",
     "deps",
@@ -43,7 +45,17 @@ _COMMANDS = [
     "doctor",
 ]
 # The keys of these are data.
-_MAPS = {"attributes", "by_type", "counters", "metadata", "monitoring", "routingParams", "skipped", "stages"}
+_MAPS = {
+    "attributes",
+    "by_type",
+    "counters",
+    "metadata",
+    "metrics",
+    "monitoring",
+    "routingParams",
+    "skipped",
+    "stages",
+}
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "number", float: "number"}
 _MORE_FILES = {
     "broken/compose.yaml": "services:\n  web: [\n",
@@ -90,7 +102,9 @@ def _without_servers():
 
 
 def printed_shapes():
-    with TemporaryDirectory() as folder, chdir(folder), _without_servers():
+    with TemporaryDirectory() as folder, chdir(folder), _without_servers(), TempoDouble() as tempo:
+        tempo.add([trace("gateway", "storefront", 60)])
+        Path("kgraph.toml").write_text(f'[[pull.sources]]\nkind = "tempo"\nurl = "{tempo.url}"\n')
         kgraph = Kgraph(Path(folder, "home"))
         Path("traces.binpb").write_bytes(framed(*Traffic(SHOP, START_NS).requests(20)))
         write_files(shutil.copytree(str(files("kgraph_platform.demo") / "shop"), Path("shop")), _MORE_FILES)

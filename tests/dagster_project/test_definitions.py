@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 from kgraph_platform.engines.profile import open_store
+from kgraph_platform.operations.pulls import pulls_are_current
+from kgraph_platform.operations.verdict import run_check
 from kgraph_platform.registry.generate import artifacts
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import now_ms
+from tests.support.back_ends import TempoDouble, trace
 from tests.support.command import Kgraph
 from tests.support.dagster import TENANTS, Webhook
 from tests.support.needs import need_module
@@ -27,6 +30,7 @@ STREAMING = '[kafka]\nbootstrap_servers = "kafka.example:9092"\n[gremlin]\nurl =
 SOURCES = (
     '[[crawl.sources]]\nname = "shop"\npath = "shop"\n[[crawl.sources]]\nname = "other"\npath = "empty"\n'
 )
+PULL = '[[pull.sources]]\nname = "traces"\nkind = "tempo"\nurl = "{}"\n'
 BROKEN = "entities:\n  rack:\n    identifying: [rack.nmae]\n"
 
 
@@ -71,21 +75,29 @@ def evaluations(result):
 
 
 def test_the_streaming_profile_has_the_whole_platform(load):
-    definitions = load(STREAMING + SOURCES)
+    definitions = load(STREAMING + SOURCES + PULL.format("http://tempo.example"))
     dg.Definitions.validate_loadable(definitions)
     graph = parents(definitions)
     assert sum(name.startswith("generated/") for name in graph) == len(artifacts())
     assert graph["flink_job"] == {"kafka_topics", "store_schema"}
     assert graph["indexer"] == {"flink_job", "store_schema"}
     assert graph["gremlin"] == {"indexer"}
-    assert graph["drift_report"] == {"evidence", "indexer", "packages"}
+    assert graph["drift_report"] == {"evidence", "indexer", "packages", "pull"}
     assert all(spec.description for spec in definitions.resolve_all_asset_specs())
 
     deployed = {
         key.to_user_string()
         for key in definitions.resolve_job_def("deploy").asset_layer.executable_asset_keys
     }
-    assert graph.keys() - deployed == {"evidence", "indexer", "gremlin", "crawl", "packages", "drift_report"}
+    assert graph.keys() - deployed == {
+        "evidence",
+        "indexer",
+        "gremlin",
+        "crawl",
+        "packages",
+        "pull",
+        "drift_report",
+    }
     nodes = definitions.resolve_asset_graph().asset_nodes
     specs = [
         definitions.resolve_asset_graph().get_check_spec(key) for node in nodes for key in node.check_keys
@@ -130,6 +142,36 @@ def test_a_backup_folder_turns_the_schedule_on(load, instance, tmp_path):
     file = observed.asset_observation_data.asset_observation.metadata["file"].value
     assert list((tmp_path / "backups").iterdir()) == [Path(file)]
     Kgraph(tmp_path / "fresh")("restore", file)
+
+
+@pytest.mark.slow
+def test_a_pull_is_scheduled_and_checked(load, instance, tmp_path):
+    kgraph = Kgraph(tmp_path / ".kgraph")
+
+    def check():
+        return run_check(pulls_are_current, Settings.load())
+
+    with TempoDouble() as tempo:
+        tempo.add([trace("web", "cart", 60), trace("web", "cart", 70)])
+        listed = PULL.format(tempo.url)
+        definitions = load(listed)
+        (request,) = tick_of(definitions, "pull_schedule", instance).run_requests
+        kgraph("migrate")
+        assert (check().state, check().detail) == ("warning", "traces has not been pulled yet.")
+
+        result = execute(definitions, "pull_sources", partition_key=request.partition_key)
+        assert result.success and evaluations(result)["is_current"].passed
+        assert kgraph.deps() == {"web -> cart"}
+        (event,) = result.get_asset_materialization_events()
+        assert event.materialization.metadata["traces"].value == 2
+
+        result = execute(load(listed + "limit = 1"), "pull_sources", partition_key="traces")
+        assert result.success and "limit of 1 traces" in evaluations(result)["is_current"].description
+
+        tempo.intercept = lambda *_: (401, b"")
+        definitions = load('[pull]\nstale_after = "1ms"\n' + listed)
+        assert not execute(definitions, "pull_sources", partition_key="traces").success
+        assert check().state == "failed" and kgraph.deps() == {"web -> cart"}
 
 
 def test_text_from_files_stays_text():

@@ -21,6 +21,7 @@ from kgraph_platform.stack.health import part_reports
 from kgraph_platform.stack.job import JobControl
 from tests.e2e.monitored import assert_monitored
 from tests.e2e.profiles import Profiles, calls, evidence_of
+from tests.support.back_ends import TempoDouble, trace
 from tests.support.command import free_port, wait_for
 from tests.support.doctor import well_checks
 from tests.support.kafka import read_topic
@@ -308,6 +309,32 @@ def test_a_restore_takes_a_running_stack_back(stack, both, shop, tmp_path_factor
     assert [each["name"] for each in stack.kgraph.json("sources")] == ["shop"]
     with stack.store() as store:
         assert store.log_position().epoch != epoch
+
+
+def test_a_pull_adds_and_lapses_alike_in_both_profiles_across_a_restore(stack, both, tmp_path):
+    def pull(*window):
+        results = both.command("pull", "tempo", tempo.url, "--source", "pulled", *window, "--json")
+        streamed, embedded = (json.loads(result.stdout)[0] for result in results)
+        assert all(streamed[key] == embedded[key] for key in ("elements", "new", "lapsed"))
+        return {row for row in stack.kgraph.deps() if row.startswith("puller")}
+
+    with TempoDouble() as tempo:
+        tempo.add(
+            [
+                trace("puller", name, hours * 3_600)
+                for name, hours in (("old", 30), ("daily", 10), ("new", 0.1))
+            ]
+        )
+        assert pull("--since", "31h", "--until", "9h") == {"puller -> old", "puller -> daily"}
+        stack.run("backup", tmp_path / "pulled.zip")
+        stack.run("restore", tmp_path / "pulled.zip", "--replace")
+        assert pull("--since", "1h") == {"puller -> daily", "puller -> new"}
+    both.assert_same_export()
+    assert [
+        len(record["windows"]) for record in stack.kgraph.json("sources") if record["kind"] == "pull"
+    ] == [2]
+    both.command("forget", "pulled")
+    assert service("puller") not in both.ids()
 
 
 def test_a_backup_is_restored_after_everything_was_lost(stack, both, shop, tmp_path_factory):

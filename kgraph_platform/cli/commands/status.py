@@ -60,6 +60,11 @@ def _graph_report(store: "GraphStore", now_ms: int) -> dict[str, Any]:
             "edges": sum(counts.values()) - nodes,
             "by_type": dict(sorted(counts.items())),
             "sources": list(sources),
+            "pulls": [
+                {key: record[key] for key in ("name", "until_unix_ms", "complete")}
+                for record in sources.values()
+                if record["kind"] == "pull"
+            ],
             "incomplete_sources": {
                 name: {"counters": record["counters"], "warnings": record["warnings"]}
                 for name, record in sources.items()
@@ -74,12 +79,13 @@ def _print(report: dict[str, Any], now_ms: int) -> None:
     sizes = {"node": report["nodes"], "edge": report["edges"]}
     freshness = "fresh" if "lifecycle" in report["stages"] else "none"
     gone = f"; the folder is gone of {', '.join(report['gone_folders'])}" if report["gone_folders"] else ""
+    ways = "imported, pulled or crawled" if report["pulls"] else "imported or crawled"
     print_table(
         [],
         [
             ("data folder", f"{report['home']} ({report['profile'] or 'unused'})"),
             ("graph", ", ".join(counted(size, noun) for noun, size in sizes.items())),
-            ("sources", f"{len(report['sources']):,} imported or crawled{gone}"),
+            ("sources", f"{len(report['sources']):,} {ways}{gone}"),
             ("live traces", f"stale: {report['stale_because']}" if report["stale"] else freshness),
         ],
     )
@@ -88,6 +94,9 @@ def _print(report: dict[str, Any], now_ms: int) -> None:
         say()
         heads = ["stage", "state", "last input", "since it started"]
         print_table(heads, (_stage_row(name, record, now_ms) for name, record in stages))
+    if pulls := report["pulls"]:
+        say()
+        print_table(["pull", "read up to", "last pull"], (_pull_row(pull, now_ms) for pull in pulls))
     if incomplete := list(report["incomplete_sources"].items()):
         say()
         rows = ((name, ", ".join(_figures(record))) for name, record in incomplete)
@@ -110,6 +119,13 @@ def _figures(record: "Record") -> list[str]:
     return [
         f"{count:,} {key.replace('_', ' ')}" for key, count in record.get("counters", {}).items() if count
     ]
+
+
+def _pull_row(pull: "Record", now_ms: int) -> tuple[str, ...]:
+    from kgraph_platform.durations import format_duration
+
+    age = format_duration(max(0, now_ms - pull["until_unix_ms"]) / 1000)
+    return pull["name"], f"{age} ago", "complete" if pull["complete"] else "incomplete"
 
 
 def _stage_row(name: str, record: "Record", now_ms: int) -> tuple[str, ...]:

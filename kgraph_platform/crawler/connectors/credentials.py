@@ -6,8 +6,8 @@ import subprocess
 import threading
 
 from kgraph_platform.crawler.connectors.tuples import ItemError
-from kgraph_platform.crawler.settings import CREDENTIAL_PREFIX
 from kgraph_platform.masking import mask
+from kgraph_platform.settings import CREDENTIAL_PREFIX
 
 # Enough to type a passphrase.
 _PASS_SECONDS = 120

@@ -12,10 +12,10 @@ from kgraph_platform.crawler.connectors import Item, Skip, Unlisted
 from kgraph_platform.crawler.connectors.remote import Options, Remote, address_of, key_of, options_of
 from kgraph_platform.crawler.connectors.tuples import ItemError, TransientError
 from kgraph_platform.crawler.formats.kafka import GROUP, SUBJECT, TOPIC, Group, Topic
-from kgraph_platform.crawler.settings import CrawlSource, CredentialName
+from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.errors import KgraphError, require_extra
 from kgraph_platform.kafka.settings import KafkaSettings
-from kgraph_platform.settings import Settings
+from kgraph_platform.settings import CredentialName, Settings
 
 DEFAULT_PORT = 9092
 

@@ -50,7 +50,7 @@ def clear_span_values(store: SqliteStore, registry: Registry, settings: Lifecycl
         store.erase_changes_after(head)
         erase_history(store, affected)
         for name, source in store.records(SOURCE_RECORDS).items():
-            if affected and source["kind"] == "import":
+            if affected and source["kind"] != "crawl":
                 store.put_record(SOURCE_RECORDS, name, source | {"elements": len(state.published(name))})
         # A warning may quote an element's id.
         for name, status in store.records(STATUS_RECORDS).items():

@@ -14,6 +14,7 @@ from kgraph_platform.lifecycle.expiry_clock import ExpiryClock
 from kgraph_platform.lifecycle.merge import Lifecycle
 from kgraph_platform.lifecycle.pinned import Replacement, plan_replacement, source_record
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
+from kgraph_platform.lifecycle.pulled import Added, Addition, Held, plan_addition
 from kgraph_platform.lifecycle.state import ElementState
 from kgraph_platform.model.contributions import Publication, Sighting
 from kgraph_platform.model.events import Event
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 # A mass expiry is spread over calls, so that new evidence never waits long behind it.
 _EXPIRIES_PER_CALL = 10_000
 _ELEMENTS_PER_BATCH = 5_000
+# Each pulled source has one record of this kind, with the deadlines of its elements.
+_DEADLINE_RECORDS = "deadlines"
 
 T = TypeVar("T")
 
@@ -150,8 +153,26 @@ class EmbeddedEngine(Engine):
             replacement = plan_replacement(publication, self._state.published(name), now_ns)
             return self._replace(name, replacement, source_record(publication, now_ns), now_ns)
 
+    def add(self, addition: Addition) -> Added:
+        if self._registry_error:
+            raise self._registry_error
+        source = addition.publication.source
+        with garbage_collection_paused(), self._database.writing():
+            self.refuse_other_kind(source)
+            deadlines = self.store.record(_DEADLINE_RECORDS, source.name) or {}
+            held = {
+                statement.element.id: Held(statement, deadlines.get(statement.element.id, {}))
+                for statement in self._state.statements(source.name)
+            }
+            now_ns = self._clock()
+            plan = plan_addition(addition, held, self.store.record(SOURCE_RECORDS, source.name), now_ns)
+            self.store.put_record(_DEADLINE_RECORDS, source.name, plan.deadlines)
+            self._replace(source.name, plan.replacement, plan.record, now_ns)
+            return plan.added
+
     def forget(self, source_name: str) -> Published:
         with self._database.writing():
+            self.store.put_record(_DEADLINE_RECORDS, source_name, None)
             everything = Replacement([], list(self._state.published(source_name)))
             return self._replace(source_name, everything, None, self._clock())
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from kgraph_platform.lifecycle.state import Contributor, Deadlines, Head
+from kgraph_platform.model.contributions import Statement
 from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.store.database import Database
 
@@ -132,6 +133,16 @@ class SqliteState:
 
     def published(self, source: str) -> dict[str, str]:
         return dict(self._database.rows("SELECT element_id, digest FROM published WHERE source = ?", source))
+
+    def statements(self, source: str) -> Iterator[Statement]:
+        query = (
+            "SELECT heads.frame, contributors.frame FROM published "
+            "JOIN heads USING (element_id) JOIN contributors USING (element_id) "
+            "WHERE source = ? AND contributor_id = source"
+        )
+        for head, frame in self._database.rows(query, source):
+            attributes, observed_ns, _ = Contributor.from_frame(frame)
+            yield Statement(Head.from_frame(head).element.with_attributes(attributes), observed_ns)
 
     def mark_published(self, source: str, digests: Mapping[str, str | None]) -> None:
         changes = (((source, element_id), digest) for element_id, digest in digests.items())

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from itertools import chain
 
@@ -18,8 +18,9 @@ from kgraph_platform.kafka.clients import Reader, RecordTooLargeError, Writer
 from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.lifecycle.engine import Engine, Published
 from kgraph_platform.lifecycle.pinned import Replacement, plan_replacement, source_record
-from kgraph_platform.model.contributions import Publication
-from kgraph_platform.store.base import GraphStore, Record, check_types
+from kgraph_platform.lifecycle.pulled import Added, Addition, AttributeDeadlines, Held, plan_addition
+from kgraph_platform.model.contributions import Publication, Statement
+from kgraph_platform.store.base import SOURCE_RECORDS, GraphStore, Record, check_types
 from kgraph_platform.store.lease import Lease, holding
 
 logger = logging.getLogger(__name__)
@@ -59,6 +60,24 @@ class StreamingEngine(Engine):
             replacement = plan_replacement(publication, self._published(admin, name), now_ns)
             return self._replace(admin, lease, name, replacement, source_record(publication, now_ns))
 
+    def add(self, addition: Addition) -> Added:
+        publication, name = addition.publication, addition.publication.source.name
+        check_types((statement.element for statement in publication.statements.values()), self.registry)
+        with self._publishing_lease(name) as lease, KafkaAdmin(self._kafka) as admin:
+            self.refuse_other_kind(publication.source)
+            declarations = dict(self._declarations(admin, name))
+            held = {
+                element_id: Held(Statement(said.element, said.observed_at_unix_nano), said.deadlines or {})
+                for element_id, said in declarations.items()
+                if said
+            }
+            plan = plan_addition(addition, held, self.store.record(SOURCE_RECORDS, name), time.time_ns())
+            # Unreadable records are retracted along with what has lapsed.
+            gone = sorted(declarations.keys() - plan.deadlines.keys())
+            replacement = plan.replacement._replace(retractions=gone)
+            self._replace(admin, lease, name, replacement, plan.record, plan.deadlines)
+            return plan.added
+
     def forget(self, source_name: str) -> Published:
         with self._publishing_lease(source_name) as lease, KafkaAdmin(self._kafka) as admin:
             everything = Replacement([], sorted(self._published(admin, source_name)))
@@ -68,7 +87,17 @@ class StreamingEngine(Engine):
         return holding(self._open_store, f"publish {source}", self._kafka.publish_timeout)
 
     def _published(self, admin: KafkaAdmin, source: str) -> dict[str, str]:
-        """Read the source's digests from the topic, which is right even after an interrupted publish."""
+        # An unreadable record gets a digest that matches no statement, so it is replaced or retracted.
+        return {
+            element_id: declaration.digest if declaration else ""
+            for element_id, declaration in self._declarations(admin, source)
+        }
+
+    def _declarations(self, admin: KafkaAdmin, source: str) -> Iterator[tuple[str, Declaration | None]]:
+        """Read what the source says from the topic, which is right even after an interrupted publish.
+
+        An unreadable record is `None`.
+        """
         prefix = Declaration.key_prefix(source).encode()
         with Reader(self._kafka, f"{self._kafka.prefix}kgraph-publisher") as reader:
             reader.start_at(admin.start_offsets([self._topics.declarations]))
@@ -77,26 +106,29 @@ class StreamingEngine(Engine):
                 for message in reader.read_to_end()
                 if (key := message.key()) and key.startswith(prefix)
             }
-        digests = {}
         for key, value in last.items():
             if value is None:
                 continue
-            element_id = key.removeprefix(prefix).decode(errors="replace")
-            # An unreadable record gets a digest that matches no statement, so it is replaced or retracted.
-            digests[element_id] = ""
+            declaration = None
             with suppress(UnreadableRecordError):
                 declaration = Declaration.parse(value)
-                if declaration.operation == "upsert":
-                    digests[element_id] = declaration.digest
-                else:
-                    del digests[element_id]
-        return digests
+            if declaration is None or declaration.operation == "upsert":
+                yield key.removeprefix(prefix).decode(errors="replace"), declaration
 
     def _replace(
-        self, admin: KafkaAdmin, lease: Lease, source: str, replacement: Replacement, record: Record | None
+        self,
+        admin: KafkaAdmin,
+        lease: Lease,
+        source: str,
+        replacement: Replacement,
+        record: Record | None,
+        deadlines: Mapping[str, AttributeDeadlines] = {},
     ) -> Published:
         topics, write = self._topics, self._writer.write
-        upserts = (Declaration.upsert(sighting, digest) for sighting, digest in replacement.upserts)
+        upserts = (
+            Declaration.upsert(sighting, digest, deadlines.get(sighting.contribution.element.id))
+            for sighting, digest in replacement.upserts
+        )
         retractions = [Declaration.retract(source, element_id) for element_id in replacement.retractions]
         completion = RecordUpdate(kind="source", name=source, record=record)
         declarations = chain(upserts, retractions)

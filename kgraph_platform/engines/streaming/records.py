@@ -49,9 +49,13 @@ class Declaration(_Versioned, kw_only=True, frozen=True):
     observed_at_unix_nano: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] = 0
     digest: str = ""
     """The source's next publisher compares its statement with this."""
+    deadlines: dict[str, int] | msgspec.UnsetType = msgspec.UNSET
+    """For a pull, when each attribute lapses. The next pull applies them; the job does not."""
 
     @classmethod
-    def upsert(cls, sighting: Sighting, digest: str) -> "Declaration":
+    def upsert(
+        cls, sighting: Sighting, digest: str, deadlines: dict[str, int] | None = None
+    ) -> "Declaration":
         (element, source, _), observed_ns = sighting
         return cls(
             operation="upsert",
@@ -60,6 +64,7 @@ class Declaration(_Versioned, kw_only=True, frozen=True):
             element=element,
             observed_at_unix_nano=observed_ns,
             digest=digest,
+            deadlines=deadlines or msgspec.UNSET,
         )
 
     @classmethod
@@ -131,8 +136,14 @@ class _Import(_Source, tag="import"):
     until_unix_ms: _Milliseconds
 
 
+class _Pull(_Import, tag="pull"):
+    windows: list[tuple[_Milliseconds, _Milliseconds]]
+    complete: bool
+    warnings: list[str]
+
+
 # These are the fields that the questions rely on. Only the job sends its status through Kafka.
-_RECORD_SHAPES: dict[str, Any] = {"status": _Status, "source": _Source | _Import}
+_RECORD_SHAPES: dict[str, Any] = {"status": _Status, "source": _Source | _Import | _Pull}
 
 
 class RecordUpdate(_Versioned, kw_only=True, frozen=True):

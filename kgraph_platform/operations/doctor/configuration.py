@@ -23,6 +23,7 @@ from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Section, Settings
 from kgraph_platform.store.arango.settings import ArangoSettings
 from kgraph_platform.store.base import StoreSettings
+from kgraph_platform.traces.pull.settings import PullSettings, configured_pulls
 from kgraph_platform.traces.receiver.settings import ReceiverSettings
 
 SECTIONS: tuple[type[Section], ...] = (
@@ -38,6 +39,7 @@ SECTIONS: tuple[type[Section], ...] = (
     KafkaSettings,
     LifecycleSettings,
     MonitoringSettings,
+    PullSettings,
     ReceiverSettings,
     StoreSettings,
 )
@@ -62,6 +64,8 @@ def _tables(settings: Settings) -> Iterator[Finding]:
             model.of(settings) if hasattr(model, "of") else settings.section(model)
             if model is CrawlSettings:
                 configured_sources(settings)
+            elif model is PullSettings:
+                configured_pulls(settings)
         except KgraphError as error:
             faults.append(
                 Finding(f"settings [{model.table}]", "failed", str(error), _suggested_fix(model, settings))

@@ -1,0 +1,1 @@
+"""Reads traces and service graphs from the back ends that already hold them."""
