@@ -1,7 +1,7 @@
 # Objects are identified by name, as a manifest knows them. The uid only describes.
 
 attributes:
-  k8s.namespace.name:
+  k8s.namespace.name: {synonyms: [istio.namespace, linkerd.io/workload-ns]}
   k8s.container.name:
   k8s.cluster.name:
   k8s.cluster.uid:
@@ -9,17 +9,18 @@ attributes:
   k8s.node.uid:
   k8s.pod.name:
   k8s.pod.uid:
-  k8s.deployment.name:
+  k8s.pod.ip: {type: ip}
+  k8s.deployment.name: {synonyms: [linkerd.io/proxy-deployment]}
   k8s.deployment.uid:
   k8s.replicaset.name:
   k8s.replicaset.uid:
-  k8s.statefulset.name:
+  k8s.statefulset.name: {synonyms: [linkerd.io/proxy-statefulset]}
   k8s.statefulset.uid:
-  k8s.daemonset.name:
+  k8s.daemonset.name: {synonyms: [linkerd.io/proxy-daemonset]}
   k8s.daemonset.uid:
-  k8s.job.name:
+  k8s.job.name: {synonyms: [linkerd.io/proxy-job]}
   k8s.job.uid:
-  k8s.cronjob.name:
+  k8s.cronjob.name: {synonyms: [linkerd.io/proxy-cronjob]}
   k8s.cronjob.uid:
   k8s.replicationcontroller.name:
   k8s.replicationcontroller.uid:
@@ -49,6 +50,12 @@ entities:
     optional: &scope [k8s.cluster.name, k8s.namespace.name]
     descriptive: [k8s.pod.uid]
     sources: *everywhere
+  k8s.pod.ip:
+    brief: The IP address of a pod. A DaemonSet's pods often have their node's, so theirs are left out.
+    role: controller
+    identifying: [k8s.pod.ip]
+    when: {k8s.daemonset.name: ""}
+    short_lived: {ttl: 1h}
   k8s.container:
     brief: A container of a pod.
     identifying: [k8s.cluster.name, k8s.namespace.name, k8s.pod.name, k8s.container.name]

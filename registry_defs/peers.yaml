@@ -9,9 +9,11 @@ attributes:
   server.port: {type: int, synonyms: [net.peer.port, peer.port], span_kinds: *outgoing}
   url.full: {synonyms: [http.url], span_kinds: *outgoing, brief: Read only for its host and port.}
   http.host: {span_kinds: *outgoing, brief: Read only for its host and port.}
-  network.peer.address: {synonyms: [net.sock.peer.addr, net.peer.ip], span_kinds: *outgoing}
-  network.peer.port: {type: int, synonyms: [net.sock.peer.port, net.peer.port], span_kinds: *outgoing}
+  peer.address: {span_kinds: [client, producer], brief: Read only for its host and port.}
+  network.peer.address: {synonyms: [net.sock.peer.addr, net.peer.ip, peer.ipv4, peer.ipv6], span_kinds: *outgoing}
+  network.peer.port: {type: int, synonyms: [net.sock.peer.port, net.peer.port, peer.port], span_kinds: *outgoing}
   service.peer.name: {type: name, synonyms: [peer.service], span_kinds: *outgoing}
+  service.peer.namespace: {type: name, span_kinds: *outgoing}
   rpc.service: {type: name, span_kinds: [client, server]}
   db.system.name: {type: enum, synonyms: [db.system, db.type], span_kinds: [client]}
   db.namespace: {type: name, synonyms: [db.name, db.instance], span_kinds: [client]}
@@ -19,13 +21,22 @@ attributes:
   messaging.operation.type: {type: enum, synonyms: [messaging.operation], span_kinds: *outgoing}
   messaging.destination.name:
     type: name
-    synonyms: [messaging.destination, messaging.source.name, message_bus.destination, kafka.topic]
+    synonyms:
+      - messaging.destination
+      - messaging.source.name
+      - message_bus.destination
+      - kafka.topic
+      - rabbit.exchange
+      - jms.queue
+      - jms.topic
+      - bullmq.queue.name
     span_kinds: *outgoing
   messaging.destination.temporary:
     type: boolean
     synonyms: [messaging.temp_destination]
     span_kinds: *outgoing
   messaging.destination.anonymous: {type: boolean, span_kinds: *outgoing}
+  messaging.routing_key: {type: name, span_kinds: *outgoing, brief: The plain words that start a routing key.}
 
   server.scope:
     brief: Where a host name has its meaning. Absent for names that mean the same everywhere.
@@ -49,6 +60,19 @@ attributes:
     derive:
       - {when: {server.address: .+}, value: "{server.scope}"}
       - {value: *caller}
+  messaging.destination.scope:
+    brief: Where, and to which service, a queue belongs whose name unrelated applications have too.
+    derive:
+      - {unless: {messaging.destination.name: (queues:)?default|celery|mailers|nameko-rpc|easy_net_q_rpc}, value: ""}
+      - {when: {k8s.namespace.name: .+}, value: "{k8s.namespace.name}/{service.name}"}
+      - {when: {compose.project: .+}, value: "{compose.project}/{service.name}"}
+      - {value: "{service.namespace}/{service.name}"}
+  routing.key.words:
+    type: name
+    brief: A span that gives no key may have used any, which is `*`.
+    derive:
+      - {when: {messaging.routing_key: .+}, value: "{messaging.routing_key}"}
+      - {when: {messaging.system: rabbitmq}, value: "*"}
 
 entities:
   address:
@@ -56,7 +80,7 @@ entities:
     role: address
     identifying: [server.scope, server.address, server.port]
     optional: [server.scope, server.port]
-    descriptive: [service.peer.name]
+    descriptive: [service.peer.name, server.cloud.service]
     sources: &peers [service_graph, peer, declared]
     short_lived: &numeric {when: {server.address: '\d+(\.\d+){3}|.*:.*'}, ttl: 1h}
   db.server:
@@ -78,8 +102,20 @@ entities:
     role: topic
     identifying: [messaging.system, messaging.destination.name]
     optional: [messaging.system]
-    unless: {messaging.destination.temporary: "true", messaging.destination.anonymous: "true"}
+    qualifier: messaging.destination.scope
+    unless: &lasting {messaging.destination.temporary: "true", messaging.destination.anonymous: "true"}
     sources: *peers
+  routing.key:
+    brief: A key with which messages go through an exchange.
+    identifying: [messaging.destination.name, routing.key.words]
+    unless: *lasting
+    sources: [peer]
+  service.peer:
+    brief: A service as its clients name it.
+    identifying: [service.peer.namespace, service.peer.name]
+    optional: [service.peer.namespace]
+    when: {db.server.name: "", messaging.system: ""}
+    sources: [service_graph, peer]
   rpc.service:
     brief: An RPC interface, whoever implements it.
     role: interface

@@ -2,34 +2,79 @@ relationships:
   calls:
     brief: A service's span is the parent of another service's span.
     rules:
-      - {from: service, to: service, scope: interaction, connection: call}
+      - {from: service, to: service, scope: interaction, connection: call, other: {unless: &browser {span.role: browser}}}
+      - {from: service, to: service, scope: interaction, connection: call, when: {server.address: .+}, other: {when: *browser}}
+      # A page's load is the child of the span that served the page, although the browser made the call.
+      - from: service
+        to: service
+        scope: interaction
+        connection: call
+        from_side: server
+        when: *browser
+        other: {when: {server.address: ""}, unless: *browser}
+
+  runs_beside:
+    brief: A sidecar takes the requests to or from a service.
+    rules:
+      - from: service
+        to: service
+        scope: interaction
+        connection: call
+        when: {span.role: inbound}
+        other: &itself {when: {service.reporter: ""}}
+      - from: service
+        to: service
+        scope: interaction
+        connection: call
+        from_side: server
+        when: {span.role: outbound}
+        other: *itself
 
   queries:
-    brief: A service uses a database server, or a database on it.
+    brief: A service uses a database server, a database on it, or a cloud's table.
     rules:
       - {from: service, to: [db.server, database]}
+      - {from: service, to: cloud.resource, when: {cloud.service.name: aws/dynamodb}}
 
   publishes_to:
     brief: A service sends messages to a topic, or to the service that was seen to receive them.
     rules:
-      - {from: service, to: topic, when: {span.kind: producer}}
+      - {from: service, to: [topic, routing.key], when: {span.kind: producer}}
       - {from: service, to: service, scope: interaction, connection: messaging}
       - {from: service, to: topic, scope: interaction, connection: messaging, when: {messaging.destination.name: ""}}
 
   consumes_from:
     brief: A service receives messages from a topic.
     rules:
-      - {from: service, to: topic, when: {span.kind: consumer}}
+      - {from: service, to: [topic, routing.key], when: {span.kind: consumer}}
       - {from: service, to: topic, scope: interaction, connection: messaging, from_side: server}
+
+  delivers_to:
+    brief: A message that was sent to one topic came from another, which is its subscription or the same queue.
+    rules:
+      - from: topic
+        to: topic
+        scope: interaction
+        connection: messaging
+        when: &scoped {messaging.destination.scope: .+}
+        other: {when: *scoped}
+      - from: topic
+        to: topic
+        scope: interaction
+        connection: messaging
+        when: &subscribed {messaging.system: gcp_pubsub}
+        other: {when: *subscribed}
 
   connects_to:
     brief: Something opens connections to an address, or is set up to.
     rules:
-      - {from: service, to: address}
+      - {from: service, to: [address, cloud.service, service.peer]}
+      - {from: service, to: cloud.resource, unless: {cloud.service.name: aws/dynamodb|aws/lambda|.*/functions}}
 
   invokes:
-    brief: A service is a client of an RPC service.
+    brief: A service is a client of an RPC service or a function.
     rules:
+      - {from: service, to: cloud.resource, when: {cloud.service.name: aws/lambda|.*/functions}}
       - {from: service, to: rpc.service, when: {span.kind: client}}
 
   implements:
@@ -42,13 +87,14 @@ relationships:
   served_by:
     brief: What answered at an address.
     rules:
-      - {from: address, to: service, scope: interaction, connection: call}
+      - {from: address, to: service, scope: interaction, connection: call, other: {unless: {span.role: outbound}}}
       - {from: address, to: db.server}
 
   offers:
-    brief: Clients name this RPC service or topic together with the address.
+    brief: Clients name this together with the address or the cloud service.
     rules:
-      - {from: address, to: [rpc.service, topic]}
+      - {from: address, to: [rpc.service, topic, service.peer, cloud.service, cloud.resource]}
+      - {from: cloud.service, to: [topic, cloud.resource]}
 
   exposes:
     brief: A service answers an endpoint, or a Kubernetes Service leads to it.
@@ -96,6 +142,7 @@ relationships:
       - from:
           - cloud.region
           - cloud.zone
+          - faas.function
           - host
           - k8s.cronjob
           - k8s.daemonset
@@ -103,6 +150,7 @@ relationships:
           - k8s.job
           - k8s.node
           - k8s.pod
+          - k8s.pod.ip
           - k8s.replicationcontroller
           - k8s.statefulset
           - process

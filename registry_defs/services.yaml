@@ -4,6 +4,9 @@ attributes:
   service.instance.id:
   service.version:
   service.criticality: {type: enum}
+  service.reporter:
+    type: enum
+    brief: Who names a service that does not name itself, a `sidecar` or a `peer`.
   http.request.method: {type: enum, synonyms: [http.method], span_kinds: [server]}
   http.route: {type: route, span_kinds: [server]}
   telemetry.sdk.name:
@@ -23,6 +26,7 @@ entities:
   service:
     brief: A logical service, over all its instances and environments.
     role: service
+    placed: true
     identifying: [service.namespace, service.name]
     optional: [service.namespace]
     descriptive: [service.criticality]
@@ -39,6 +43,7 @@ entities:
     optional: [service.namespace]
   service.version:
     brief: A release of a service.
+    placed: true
     identifying: [service.namespace, service.name, service.version]
     optional: [service.namespace]
   endpoint:

@@ -8,6 +8,8 @@ from kgraph_platform.registry.resolve import load_registry
 from tests.support.command import Kgraph
 from tests.support.processes import ending_children, own_descendants
 
+pytest.register_assert_rewrite("tests.situations.model")
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )

@@ -18,30 +18,99 @@ processors:
     error_mode: silent
     trace_statements:
     - statements:
-      - keep_keys(resource.attributes, ["catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "compose.project", "container.id", "container.image.name", "container.label.com.docker.compose.project", "container.runtime", "container.runtime.name", "container.runtime.version", "db.instance", "db.name", "db.namespace", "db.system", "db.system.name", "db.type", "deployment.environment", "deployment.environment.name", "host.name", "host.type", "hostname", "http.host", "http.method", "http.request.method", "http.route", "http.url", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "kafka.topic", "message_bus.destination", "messaging.destination", "messaging.destination.anonymous", "messaging.destination.name", "messaging.destination.partitions", "messaging.destination.replicas", "messaging.destination.temporary", "messaging.operation", "messaging.operation.type", "messaging.source.name", "messaging.system", "messaging.temp_destination", "net.peer.ip", "net.peer.name", "net.peer.port", "net.sock.peer.addr", "net.sock.peer.port", "network.peer.address", "network.peer.port", "os.type", "peer.hostname", "peer.port", "peer.service", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rpc.methods", "rpc.service", "server.address", "server.port", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.peer.name", "service.version", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "url.full", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.head.type", "vcs.ref.type", "vcs.repository.name", "vcs.repository.ref.name", "vcs.repository.ref.revision", "vcs.repository.url.full"])
+      - keep_keys(resource.attributes, ["aws.bucket.name", "aws.bucket_name", "aws.dynamodb.table.arn", "aws.dynamodb.table_names", "aws.ecs.task.family", "aws.kinesis.stream.arn", "aws.kinesis.stream.name", "aws.kinesis.stream_name", "aws.lambda.function.arn", "aws.lambda.function.name", "aws.operation", "aws.queue.name", "aws.queue.url", "aws.queue_url", "aws.s3.bucket", "aws.service", "aws.sns.topic.arn", "aws.sqs.queue.name", "aws.sqs.queue.url", "aws.stream.arn", "aws.stream.name", "aws.stream_name", "aws.table.name", "aws.table_name", "aws.topic.arn", "az.namespace", "azure.resource_provider.namespace", "browser.language", "browser.mobile", "browser.platform", "browser.present", "bullmq.queue.name", "catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "cloud.resource.name", "component", "compose.project", "container.id", "container.image.name", "container.label.com.docker.compose.project", "container.label.com.docker.compose.service", "container.runtime", "container.runtime.name", "container.runtime.version", "db.collection.name", "db.instance", "db.name", "db.namespace", "db.query.text", "db.statement", "db.statement.present", "db.system", "db.system.name", "db.type", "deployment.environment", "deployment.environment.name", "direction", "envoy.cluster", "envoy.node.id", "faas.invoked_name", "faas.invoked_provider", "faas.name", "gcp.resource.destination.id", "gcp.resource.name", "gcp.service", "gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.system", "host.name", "host.type", "hostname", "http.host", "http.method", "http.request.method", "http.route", "http.url", "istio.canonical_service", "istio.mesh_id", "istio.namespace", "istio.present", "jdbc.datasource.driver", "jdbc.datasource.name", "jdbc.present", "jdbc.query", "jdbc.query[0]", "jdbc.row-count", "jms.queue", "jms.topic", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.ip", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "kafka.present", "kafka.topic", "linkerd.direction", "linkerd.io/control-plane-ns", "linkerd.io/proxy-cronjob", "linkerd.io/proxy-daemonset", "linkerd.io/proxy-deployment", "linkerd.io/proxy-job", "linkerd.io/proxy-statefulset", "linkerd.io/workload-ns", "linkerd.present", "llm.provider", "llm.system", "masstransit.present", "message_bus.destination", "messaging.destination", "messaging.destination.anonymous", "messaging.destination.name", "messaging.destination.partitions", "messaging.destination.replicas", "messaging.destination.template", "messaging.destination.temporary", "messaging.masstransit.destination_address", "messaging.masstransit.message_types", "messaging.operation", "messaging.operation.name", "messaging.operation.type", "messaging.rabbitmq.destination.routing_key", "messaging.rabbitmq.routing_key", "messaging.routing_key", "messaging.source.name", "messaging.system", "messaging.temp_destination", "messaging.url", "net.peer.ip", "net.peer.name", "net.peer.port", "net.sock.peer.addr", "net.sock.peer.port", "network.peer.address", "network.peer.port", "node_id", "os.type", "peer.address", "peer.hostname", "peer.ipv4", "peer.ipv6", "peer.port", "peer.service", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rabbit.exchange", "rabbit.present", "rabbit.routing_key", "rpc.method", "rpc.methods", "rpc.service", "rpc.system", "rpc.system.name", "server.address", "server.port", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.peer.name", "service.peer.namespace", "service.reporter", "service.version", "span.role", "splunk.rumVersion", "sql.query", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "upstream_cluster", "upstream_cluster.name", "url.full", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.head.type", "vcs.ref.type", "vcs.repository.name", "vcs.repository.ref.name", "vcs.repository.ref.revision", "vcs.repository.url.full", "workload.fallback"])
     - statements:
       - set(span.events, nil)
       - merge_maps(span.attributes, resource.attributes, "upsert")
+      - set(span.attributes["aws.dynamodb.table_names"], String(span.attributes["aws.dynamodb.table_names"])) where span.attributes["aws.dynamodb.table_names"] != nil
+      - set(span.attributes["aws.dynamodb.table.arn"], String(span.attributes["aws.dynamodb.table.arn"])) where span.attributes["aws.dynamodb.table.arn"] != nil
+      - set(span.attributes["aws.table.name"], String(span.attributes["aws.table.name"])) where span.attributes["aws.table.name"] != nil
+      - set(span.attributes["aws.table_name"], String(span.attributes["aws.table_name"])) where span.attributes["aws.table_name"] != nil
       - flatten(span.attributes)
+      - set(span.attributes["aws.dynamodb.table_names"], span.attributes["aws.dynamodb.table.arn"]) where span.attributes["aws.dynamodb.table.arn"] != nil and (span.attributes["aws.dynamodb.table_names"] == nil or span.attributes["aws.dynamodb.table_names"] == "")
+      - set(span.attributes["aws.dynamodb.table_names"], span.attributes["aws.table.name"]) where span.attributes["aws.table.name"] != nil and (span.attributes["aws.dynamodb.table_names"] == nil or span.attributes["aws.dynamodb.table_names"] == "")
+      - set(span.attributes["aws.dynamodb.table_names"], span.attributes["aws.table_name"]) where span.attributes["aws.table_name"] != nil and (span.attributes["aws.dynamodb.table_names"] == nil or span.attributes["aws.dynamodb.table_names"] == "")
+      - set(span.attributes["aws.kinesis.stream_name"], span.attributes["aws.kinesis.stream.name"]) where span.attributes["aws.kinesis.stream.name"] != nil and (span.attributes["aws.kinesis.stream_name"] == nil or span.attributes["aws.kinesis.stream_name"] == "")
+      - set(span.attributes["aws.kinesis.stream_name"], span.attributes["aws.stream.name"]) where span.attributes["aws.stream.name"] != nil and (span.attributes["aws.kinesis.stream_name"] == nil or span.attributes["aws.kinesis.stream_name"] == "")
+      - set(span.attributes["aws.kinesis.stream_name"], span.attributes["aws.stream_name"]) where span.attributes["aws.stream_name"] != nil and (span.attributes["aws.kinesis.stream_name"] == nil or span.attributes["aws.kinesis.stream_name"] == "")
+      - set(span.attributes["aws.kinesis.stream_name"], span.attributes["aws.kinesis.stream.arn"]) where span.attributes["aws.kinesis.stream.arn"] != nil and (span.attributes["aws.kinesis.stream_name"] == nil or span.attributes["aws.kinesis.stream_name"] == "")
+      - set(span.attributes["aws.kinesis.stream_name"], span.attributes["aws.stream.arn"]) where span.attributes["aws.stream.arn"] != nil and (span.attributes["aws.kinesis.stream_name"] == nil or span.attributes["aws.kinesis.stream_name"] == "")
+      - set(span.attributes["aws.s3.bucket"], span.attributes["aws.bucket.name"]) where span.attributes["aws.bucket.name"] != nil and (span.attributes["aws.s3.bucket"] == nil or span.attributes["aws.s3.bucket"] == "")
+      - set(span.attributes["aws.s3.bucket"], span.attributes["aws.bucket_name"]) where span.attributes["aws.bucket_name"] != nil and (span.attributes["aws.s3.bucket"] == nil or span.attributes["aws.s3.bucket"] == "")
+      - set(span.attributes["aws.sns.topic.arn"], span.attributes["aws.topic.arn"]) where span.attributes["aws.topic.arn"] != nil and (span.attributes["aws.sns.topic.arn"] == nil or span.attributes["aws.sns.topic.arn"] == "")
+      - set(span.attributes["aws.sqs.queue.url"], span.attributes["aws.queue_url"]) where span.attributes["aws.queue_url"] != nil and (span.attributes["aws.sqs.queue.url"] == nil or span.attributes["aws.sqs.queue.url"] == "")
+      - set(span.attributes["aws.sqs.queue.url"], span.attributes["aws.queue.url"]) where span.attributes["aws.queue.url"] != nil and (span.attributes["aws.sqs.queue.url"] == nil or span.attributes["aws.sqs.queue.url"] == "")
+      - set(span.attributes["aws.sqs.queue.url"], span.attributes["messaging.url"]) where span.attributes["messaging.url"] != nil and (span.attributes["aws.sqs.queue.url"] == nil or span.attributes["aws.sqs.queue.url"] == "")
+      - set(span.attributes["aws.sqs.queue.url"], span.attributes["aws.sqs.queue.name"]) where span.attributes["aws.sqs.queue.name"] != nil and (span.attributes["aws.sqs.queue.url"] == nil or span.attributes["aws.sqs.queue.url"] == "")
+      - set(span.attributes["aws.sqs.queue.url"], span.attributes["aws.queue.name"]) where span.attributes["aws.queue.name"] != nil and (span.attributes["aws.sqs.queue.url"] == nil or span.attributes["aws.sqs.queue.url"] == "")
+      - set(span.attributes["az.namespace"], span.attributes["azure.resource_provider.namespace"]) where span.attributes["azure.resource_provider.namespace"] != nil and (span.attributes["az.namespace"] == nil or span.attributes["az.namespace"] == "")
+      - set(span.attributes["browser.present"], span.attributes["browser.platform"]) where span.attributes["browser.platform"] != nil and (span.attributes["browser.present"] == nil or span.attributes["browser.present"] == "")
+      - set(span.attributes["browser.present"], span.attributes["browser.language"]) where span.attributes["browser.language"] != nil and (span.attributes["browser.present"] == nil or span.attributes["browser.present"] == "")
+      - set(span.attributes["browser.present"], span.attributes["browser.mobile"]) where span.attributes["browser.mobile"] != nil and (span.attributes["browser.present"] == nil or span.attributes["browser.present"] == "")
+      - set(span.attributes["browser.present"], span.attributes["splunk.rumVersion"]) where span.attributes["splunk.rumVersion"] != nil and (span.attributes["browser.present"] == nil or span.attributes["browser.present"] == "")
       - set(span.attributes["compose.project"], span.attributes["container.label.com.docker.compose.project"]) where span.attributes["container.label.com.docker.compose.project"] != nil and (span.attributes["compose.project"] == nil or span.attributes["compose.project"] == "")
       - set(span.attributes["container.runtime.name"], span.attributes["container.runtime"]) where span.attributes["container.runtime"] != nil and (span.attributes["container.runtime.name"] == nil or span.attributes["container.runtime.name"] == "")
       - set(span.attributes["db.namespace"], span.attributes["db.name"]) where span.attributes["db.name"] != nil and (span.attributes["db.namespace"] == nil or span.attributes["db.namespace"] == "")
       - set(span.attributes["db.namespace"], span.attributes["db.instance"]) where span.attributes["db.instance"] != nil and (span.attributes["db.namespace"] == nil or span.attributes["db.namespace"] == "")
+      - set(span.attributes["db.statement.present"], span.attributes["db.query.text"]) where span.attributes["db.query.text"] != nil and (span.attributes["db.statement.present"] == nil or span.attributes["db.statement.present"] == "")
+      - set(span.attributes["db.statement.present"], span.attributes["db.statement"]) where span.attributes["db.statement"] != nil and (span.attributes["db.statement.present"] == nil or span.attributes["db.statement.present"] == "")
+      - set(span.attributes["db.statement.present"], span.attributes["sql.query"]) where span.attributes["sql.query"] != nil and (span.attributes["db.statement.present"] == nil or span.attributes["db.statement.present"] == "")
       - set(span.attributes["db.system.name"], span.attributes["db.system"]) where span.attributes["db.system"] != nil and (span.attributes["db.system.name"] == nil or span.attributes["db.system.name"] == "")
       - set(span.attributes["db.system.name"], span.attributes["db.type"]) where span.attributes["db.type"] != nil and (span.attributes["db.system.name"] == nil or span.attributes["db.system.name"] == "")
       - set(span.attributes["deployment.environment.name"], span.attributes["deployment.environment"]) where span.attributes["deployment.environment"] != nil and (span.attributes["deployment.environment.name"] == nil or span.attributes["deployment.environment.name"] == "")
+      - set(span.attributes["envoy.cluster"], span.attributes["upstream_cluster.name"]) where span.attributes["upstream_cluster.name"] != nil and (span.attributes["envoy.cluster"] == nil or span.attributes["envoy.cluster"] == "")
+      - set(span.attributes["envoy.cluster"], span.attributes["upstream_cluster"]) where span.attributes["upstream_cluster"] != nil and (span.attributes["envoy.cluster"] == nil or span.attributes["envoy.cluster"] == "")
+      - set(span.attributes["envoy.node.id"], span.attributes["node_id"]) where span.attributes["node_id"] != nil and (span.attributes["envoy.node.id"] == nil or span.attributes["envoy.node.id"] == "")
+      - set(span.attributes["faas.invoked_name"], span.attributes["aws.lambda.function.name"]) where span.attributes["aws.lambda.function.name"] != nil and (span.attributes["faas.invoked_name"] == nil or span.attributes["faas.invoked_name"] == "")
+      - set(span.attributes["faas.invoked_name"], span.attributes["aws.lambda.function.arn"]) where span.attributes["aws.lambda.function.arn"] != nil and (span.attributes["faas.invoked_name"] == nil or span.attributes["faas.invoked_name"] == "")
+      - set(span.attributes["gcp.resource.destination.id"], span.attributes["gcp.resource.name"]) where span.attributes["gcp.resource.name"] != nil and (span.attributes["gcp.resource.destination.id"] == nil or span.attributes["gcp.resource.destination.id"] == "")
+      - set(span.attributes["gen_ai.provider.name"], span.attributes["gen_ai.system"]) where span.attributes["gen_ai.system"] != nil and (span.attributes["gen_ai.provider.name"] == nil or span.attributes["gen_ai.provider.name"] == "")
+      - set(span.attributes["gen_ai.provider.name"], span.attributes["llm.provider"]) where span.attributes["llm.provider"] != nil and (span.attributes["gen_ai.provider.name"] == nil or span.attributes["gen_ai.provider.name"] == "")
+      - set(span.attributes["gen_ai.provider.name"], span.attributes["llm.system"]) where span.attributes["llm.system"] != nil and (span.attributes["gen_ai.provider.name"] == nil or span.attributes["gen_ai.provider.name"] == "")
       - set(span.attributes["host.name"], span.attributes["hostname"]) where span.attributes["hostname"] != nil and (span.attributes["host.name"] == nil or span.attributes["host.name"] == "")
       - set(span.attributes["http.request.method"], span.attributes["http.method"]) where span.attributes["http.method"] != nil and (span.attributes["http.request.method"] == nil or span.attributes["http.request.method"] == "")
+      - set(span.attributes["istio.present"], span.attributes["istio.mesh_id"]) where span.attributes["istio.mesh_id"] != nil and (span.attributes["istio.present"] == nil or span.attributes["istio.present"] == "")
+      - set(span.attributes["jdbc.present"], span.attributes["jdbc.query[0]"]) where span.attributes["jdbc.query[0]"] != nil and (span.attributes["jdbc.present"] == nil or span.attributes["jdbc.present"] == "")
+      - set(span.attributes["jdbc.present"], span.attributes["jdbc.query"]) where span.attributes["jdbc.query"] != nil and (span.attributes["jdbc.present"] == nil or span.attributes["jdbc.present"] == "")
+      - set(span.attributes["jdbc.present"], span.attributes["jdbc.datasource.name"]) where span.attributes["jdbc.datasource.name"] != nil and (span.attributes["jdbc.present"] == nil or span.attributes["jdbc.present"] == "")
+      - set(span.attributes["jdbc.present"], span.attributes["jdbc.datasource.driver"]) where span.attributes["jdbc.datasource.driver"] != nil and (span.attributes["jdbc.present"] == nil or span.attributes["jdbc.present"] == "")
+      - set(span.attributes["jdbc.present"], span.attributes["jdbc.row-count"]) where span.attributes["jdbc.row-count"] != nil and (span.attributes["jdbc.present"] == nil or span.attributes["jdbc.present"] == "")
+      - set(span.attributes["k8s.cronjob.name"], span.attributes["linkerd.io/proxy-cronjob"]) where span.attributes["linkerd.io/proxy-cronjob"] != nil and (span.attributes["k8s.cronjob.name"] == nil or span.attributes["k8s.cronjob.name"] == "")
+      - set(span.attributes["k8s.daemonset.name"], span.attributes["linkerd.io/proxy-daemonset"]) where span.attributes["linkerd.io/proxy-daemonset"] != nil and (span.attributes["k8s.daemonset.name"] == nil or span.attributes["k8s.daemonset.name"] == "")
+      - set(span.attributes["k8s.deployment.name"], span.attributes["linkerd.io/proxy-deployment"]) where span.attributes["linkerd.io/proxy-deployment"] != nil and (span.attributes["k8s.deployment.name"] == nil or span.attributes["k8s.deployment.name"] == "")
+      - set(span.attributes["k8s.job.name"], span.attributes["linkerd.io/proxy-job"]) where span.attributes["linkerd.io/proxy-job"] != nil and (span.attributes["k8s.job.name"] == nil or span.attributes["k8s.job.name"] == "")
+      - set(span.attributes["k8s.namespace.name"], span.attributes["istio.namespace"]) where span.attributes["istio.namespace"] != nil and (span.attributes["k8s.namespace.name"] == nil or span.attributes["k8s.namespace.name"] == "")
+      - set(span.attributes["k8s.namespace.name"], span.attributes["linkerd.io/workload-ns"]) where span.attributes["linkerd.io/workload-ns"] != nil and (span.attributes["k8s.namespace.name"] == nil or span.attributes["k8s.namespace.name"] == "")
+      - set(span.attributes["k8s.statefulset.name"], span.attributes["linkerd.io/proxy-statefulset"]) where span.attributes["linkerd.io/proxy-statefulset"] != nil and (span.attributes["k8s.statefulset.name"] == nil or span.attributes["k8s.statefulset.name"] == "")
+      - set(span.attributes["kafka.present"], span.attributes["kafka.topic"]) where span.attributes["kafka.topic"] != nil and (span.attributes["kafka.present"] == nil or span.attributes["kafka.present"] == "")
+      - set(span.attributes["linkerd.direction"], span.attributes["direction"]) where span.attributes["direction"] != nil and (span.attributes["linkerd.direction"] == nil or span.attributes["linkerd.direction"] == "")
+      - set(span.attributes["linkerd.present"], span.attributes["linkerd.io/control-plane-ns"]) where span.attributes["linkerd.io/control-plane-ns"] != nil and (span.attributes["linkerd.present"] == nil or span.attributes["linkerd.present"] == "")
+      - set(span.attributes["linkerd.present"], span.attributes["linkerd.io/workload-ns"]) where span.attributes["linkerd.io/workload-ns"] != nil and (span.attributes["linkerd.present"] == nil or span.attributes["linkerd.present"] == "")
+      - set(span.attributes["masstransit.present"], span.attributes["messaging.masstransit.message_types"]) where span.attributes["messaging.masstransit.message_types"] != nil and (span.attributes["masstransit.present"] == nil or span.attributes["masstransit.present"] == "")
+      - set(span.attributes["masstransit.present"], span.attributes["messaging.masstransit.destination_address"]) where span.attributes["messaging.masstransit.destination_address"] != nil and (span.attributes["masstransit.present"] == nil or span.attributes["masstransit.present"] == "")
       - set(span.attributes["messaging.destination.name"], span.attributes["messaging.destination"]) where span.attributes["messaging.destination"] != nil and (span.attributes["messaging.destination.name"] == nil or span.attributes["messaging.destination.name"] == "")
       - set(span.attributes["messaging.destination.name"], span.attributes["messaging.source.name"]) where span.attributes["messaging.source.name"] != nil and (span.attributes["messaging.destination.name"] == nil or span.attributes["messaging.destination.name"] == "")
       - set(span.attributes["messaging.destination.name"], span.attributes["message_bus.destination"]) where span.attributes["message_bus.destination"] != nil and (span.attributes["messaging.destination.name"] == nil or span.attributes["messaging.destination.name"] == "")
       - set(span.attributes["messaging.destination.name"], span.attributes["kafka.topic"]) where span.attributes["kafka.topic"] != nil and (span.attributes["messaging.destination.name"] == nil or span.attributes["messaging.destination.name"] == "")
+      - set(span.attributes["messaging.destination.name"], span.attributes["rabbit.exchange"]) where span.attributes["rabbit.exchange"] != nil and (span.attributes["messaging.destination.name"] == nil or span.attributes["messaging.destination.name"] == "")
+      - set(span.attributes["messaging.destination.name"], span.attributes["jms.queue"]) where span.attributes["jms.queue"] != nil and (span.attributes["messaging.destination.name"] == nil or span.attributes["messaging.destination.name"] == "")
+      - set(span.attributes["messaging.destination.name"], span.attributes["jms.topic"]) where span.attributes["jms.topic"] != nil and (span.attributes["messaging.destination.name"] == nil or span.attributes["messaging.destination.name"] == "")
+      - set(span.attributes["messaging.destination.name"], span.attributes["bullmq.queue.name"]) where span.attributes["bullmq.queue.name"] != nil and (span.attributes["messaging.destination.name"] == nil or span.attributes["messaging.destination.name"] == "")
       - set(span.attributes["messaging.destination.temporary"], span.attributes["messaging.temp_destination"]) where span.attributes["messaging.temp_destination"] != nil and (span.attributes["messaging.destination.temporary"] == nil or span.attributes["messaging.destination.temporary"] == "")
       - set(span.attributes["messaging.operation.type"], span.attributes["messaging.operation"]) where span.attributes["messaging.operation"] != nil and (span.attributes["messaging.operation.type"] == nil or span.attributes["messaging.operation.type"] == "")
+      - set(span.attributes["messaging.rabbitmq.destination.routing_key"], span.attributes["messaging.rabbitmq.routing_key"]) where span.attributes["messaging.rabbitmq.routing_key"] != nil and (span.attributes["messaging.rabbitmq.destination.routing_key"] == nil or span.attributes["messaging.rabbitmq.destination.routing_key"] == "")
+      - set(span.attributes["messaging.rabbitmq.destination.routing_key"], span.attributes["rabbit.routing_key"]) where span.attributes["rabbit.routing_key"] != nil and (span.attributes["messaging.rabbitmq.destination.routing_key"] == nil or span.attributes["messaging.rabbitmq.destination.routing_key"] == "")
       - set(span.attributes["network.peer.address"], span.attributes["net.sock.peer.addr"]) where span.attributes["net.sock.peer.addr"] != nil and (span.attributes["network.peer.address"] == nil or span.attributes["network.peer.address"] == "")
       - set(span.attributes["network.peer.address"], span.attributes["net.peer.ip"]) where span.attributes["net.peer.ip"] != nil and (span.attributes["network.peer.address"] == nil or span.attributes["network.peer.address"] == "")
+      - set(span.attributes["network.peer.address"], span.attributes["peer.ipv4"]) where span.attributes["peer.ipv4"] != nil and (span.attributes["network.peer.address"] == nil or span.attributes["network.peer.address"] == "")
+      - set(span.attributes["network.peer.address"], span.attributes["peer.ipv6"]) where span.attributes["peer.ipv6"] != nil and (span.attributes["network.peer.address"] == nil or span.attributes["network.peer.address"] == "")
       - set(span.attributes["network.peer.port"], span.attributes["net.sock.peer.port"]) where span.attributes["net.sock.peer.port"] != nil and (span.attributes["network.peer.port"] == nil or span.attributes["network.peer.port"] == "")
       - set(span.attributes["network.peer.port"], span.attributes["net.peer.port"]) where span.attributes["net.peer.port"] != nil and (span.attributes["network.peer.port"] == nil or span.attributes["network.peer.port"] == "")
+      - set(span.attributes["network.peer.port"], span.attributes["peer.port"]) where span.attributes["peer.port"] != nil and (span.attributes["network.peer.port"] == nil or span.attributes["network.peer.port"] == "")
+      - set(span.attributes["rabbit.present"], span.attributes["messaging.rabbitmq.destination.routing_key"]) where span.attributes["messaging.rabbitmq.destination.routing_key"] != nil and (span.attributes["rabbit.present"] == nil or span.attributes["rabbit.present"] == "")
+      - set(span.attributes["rabbit.present"], span.attributes["messaging.rabbitmq.routing_key"]) where span.attributes["messaging.rabbitmq.routing_key"] != nil and (span.attributes["rabbit.present"] == nil or span.attributes["rabbit.present"] == "")
+      - set(span.attributes["rabbit.present"], span.attributes["rabbit.exchange"]) where span.attributes["rabbit.exchange"] != nil and (span.attributes["rabbit.present"] == nil or span.attributes["rabbit.present"] == "")
+      - set(span.attributes["rpc.system.name"], span.attributes["rpc.system"]) where span.attributes["rpc.system"] != nil and (span.attributes["rpc.system.name"] == nil or span.attributes["rpc.system.name"] == "")
       - set(span.attributes["server.address"], span.attributes["net.peer.name"]) where span.attributes["net.peer.name"] != nil and (span.attributes["server.address"] == nil or span.attributes["server.address"] == "")
       - set(span.attributes["server.address"], span.attributes["peer.hostname"]) where span.attributes["peer.hostname"] != nil and (span.attributes["server.address"] == nil or span.attributes["server.address"] == "")
       - set(span.attributes["server.port"], span.attributes["net.peer.port"]) where span.attributes["net.peer.port"] != nil and (span.attributes["server.port"] == nil or span.attributes["server.port"] == "")
@@ -51,13 +120,324 @@ processors:
       - set(span.attributes["vcs.ref.head.name"], span.attributes["vcs.repository.ref.name"]) where span.attributes["vcs.repository.ref.name"] != nil and (span.attributes["vcs.ref.head.name"] == nil or span.attributes["vcs.ref.head.name"] == "")
       - set(span.attributes["vcs.ref.head.revision"], span.attributes["vcs.repository.ref.revision"]) where span.attributes["vcs.repository.ref.revision"] != nil and (span.attributes["vcs.ref.head.revision"] == nil or span.attributes["vcs.ref.head.revision"] == "")
       - set(span.attributes["vcs.ref.type"], span.attributes["vcs.ref.head.type"]) where span.attributes["vcs.ref.head.type"] != nil and (span.attributes["vcs.ref.type"] == nil or span.attributes["vcs.ref.type"] == "")
+      - set(span.attributes["workload.fallback"], span.attributes["container.label.com.docker.compose.service"]) where span.attributes["container.label.com.docker.compose.service"] != nil and (span.attributes["workload.fallback"] == nil or span.attributes["workload.fallback"] == "")
+      - set(span.attributes["workload.fallback"], span.attributes["aws.ecs.task.family"]) where span.attributes["aws.ecs.task.family"] != nil and (span.attributes["workload.fallback"] == nil or span.attributes["workload.fallback"] == "")
       - set(span.kind, SPAN_KIND_INTERNAL) where span.kind < 1 or span.kind > 5
-      - keep_keys(span.attributes, ["catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "deployment.environment.name", "host.name", "host.type", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "messaging.destination.partitions", "messaging.destination.replicas", "os.type", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rpc.methods", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.version", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full"]) where span.kind == SPAN_KIND_INTERNAL
-      - keep_keys(span.attributes, ["catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "deployment.environment.name", "host.name", "host.type", "http.request.method", "http.route", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "messaging.destination.partitions", "messaging.destination.replicas", "os.type", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rpc.methods", "rpc.service", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.version", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full"]) where span.kind == SPAN_KIND_SERVER
-      - keep_keys(span.attributes, ["catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "db.namespace", "db.system.name", "deployment.environment.name", "host.name", "host.type", "http.host", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "messaging.destination.anonymous", "messaging.destination.name", "messaging.destination.partitions", "messaging.destination.replicas", "messaging.destination.temporary", "messaging.operation.type", "messaging.system", "network.peer.address", "network.peer.port", "os.type", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rpc.methods", "rpc.service", "server.address", "server.port", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.peer.name", "service.version", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "url.full", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full"]) where span.kind == SPAN_KIND_CLIENT
-      - keep_keys(span.attributes, ["catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "deployment.environment.name", "host.name", "host.type", "http.host", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "messaging.destination.anonymous", "messaging.destination.name", "messaging.destination.partitions", "messaging.destination.replicas", "messaging.destination.temporary", "messaging.operation.type", "messaging.system", "network.peer.address", "network.peer.port", "os.type", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rpc.methods", "server.address", "server.port", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.peer.name", "service.version", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "url.full", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full"]) where span.kind == SPAN_KIND_PRODUCER
-      - keep_keys(span.attributes, ["catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "deployment.environment.name", "host.name", "host.type", "http.host", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "messaging.destination.anonymous", "messaging.destination.name", "messaging.destination.partitions", "messaging.destination.replicas", "messaging.destination.temporary", "messaging.operation.type", "messaging.system", "network.peer.address", "network.peer.port", "os.type", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rpc.methods", "server.address", "server.port", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.peer.name", "service.version", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "url.full", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full"]) where span.kind == SPAN_KIND_CONSUMER
+      - keep_keys(span.attributes, ["browser.present", "catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "component", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "deployment.environment.name", "envoy.cluster", "envoy.node.id", "faas.name", "gen_ai.operation.name", "gen_ai.provider.name", "host.name", "host.type", "istio.canonical_service", "istio.present", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.ip", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "linkerd.direction", "linkerd.present", "messaging.destination.partitions", "messaging.destination.replicas", "os.type", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rpc.method", "rpc.methods", "rpc.system.name", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.reporter", "service.version", "span.role", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full", "workload.fallback"]) where span.kind == SPAN_KIND_INTERNAL
+      - keep_keys(span.attributes, ["browser.present", "catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "component", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "deployment.environment.name", "envoy.cluster", "envoy.node.id", "faas.name", "gen_ai.operation.name", "host.name", "host.type", "http.request.method", "http.route", "istio.canonical_service", "istio.present", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.ip", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "linkerd.direction", "linkerd.present", "messaging.destination.partitions", "messaging.destination.replicas", "os.type", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rpc.method", "rpc.methods", "rpc.service", "rpc.system.name", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.reporter", "service.version", "span.role", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full", "workload.fallback"]) where span.kind == SPAN_KIND_SERVER
+      - keep_keys(span.attributes, ["aws.dynamodb.table_names", "aws.kinesis.stream_name", "aws.operation", "aws.s3.bucket", "aws.service", "aws.sns.topic.arn", "aws.sqs.queue.url", "az.namespace", "browser.present", "catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "cloud.resource.name", "component", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "db.collection.name", "db.namespace", "db.statement.present", "db.system.name", "deployment.environment.name", "envoy.cluster", "envoy.node.id", "faas.invoked_name", "faas.invoked_provider", "faas.name", "gcp.resource.destination.id", "gcp.service", "gen_ai.operation.name", "gen_ai.provider.name", "host.name", "host.type", "http.host", "istio.canonical_service", "istio.present", "jdbc.datasource.driver", "jdbc.present", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.ip", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "kafka.present", "linkerd.direction", "linkerd.present", "masstransit.present", "messaging.destination.anonymous", "messaging.destination.name", "messaging.destination.partitions", "messaging.destination.replicas", "messaging.destination.template", "messaging.destination.temporary", "messaging.operation.name", "messaging.operation.type", "messaging.rabbitmq.destination.routing_key", "messaging.routing_key", "messaging.system", "messaging.temp_destination", "network.peer.address", "network.peer.port", "os.type", "peer.address", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rabbit.present", "rpc.method", "rpc.methods", "rpc.service", "rpc.system.name", "server.address", "server.port", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.peer.name", "service.peer.namespace", "service.reporter", "service.version", "span.role", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "url.full", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full", "workload.fallback"]) where span.kind == SPAN_KIND_CLIENT
+      - keep_keys(span.attributes, ["aws.kinesis.stream_name", "aws.operation", "aws.s3.bucket", "aws.service", "aws.sns.topic.arn", "aws.sqs.queue.url", "az.namespace", "browser.present", "catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "cloud.resource.name", "component", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "deployment.environment.name", "envoy.cluster", "envoy.node.id", "faas.invoked_name", "faas.invoked_provider", "faas.name", "gen_ai.operation.name", "host.name", "host.type", "http.host", "istio.canonical_service", "istio.present", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.ip", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "kafka.present", "linkerd.direction", "linkerd.present", "masstransit.present", "messaging.destination.anonymous", "messaging.destination.name", "messaging.destination.partitions", "messaging.destination.replicas", "messaging.destination.template", "messaging.destination.temporary", "messaging.operation.name", "messaging.operation.type", "messaging.rabbitmq.destination.routing_key", "messaging.routing_key", "messaging.system", "messaging.temp_destination", "network.peer.address", "network.peer.port", "os.type", "peer.address", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rabbit.present", "rpc.method", "rpc.methods", "rpc.system.name", "server.address", "server.port", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.peer.name", "service.peer.namespace", "service.reporter", "service.version", "span.role", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "url.full", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full", "workload.fallback"]) where span.kind == SPAN_KIND_PRODUCER
+      - keep_keys(span.attributes, ["aws.kinesis.stream_name", "aws.operation", "aws.s3.bucket", "aws.service", "aws.sns.topic.arn", "aws.sqs.queue.url", "az.namespace", "browser.present", "catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "cloud.resource.name", "component", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "deployment.environment.name", "envoy.cluster", "envoy.node.id", "faas.invoked_name", "faas.invoked_provider", "faas.name", "gen_ai.operation.name", "host.name", "host.type", "http.host", "istio.canonical_service", "istio.present", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.ip", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "kafka.present", "linkerd.direction", "linkerd.present", "masstransit.present", "messaging.destination.anonymous", "messaging.destination.name", "messaging.destination.partitions", "messaging.destination.replicas", "messaging.destination.template", "messaging.destination.temporary", "messaging.operation.name", "messaging.operation.type", "messaging.rabbitmq.destination.routing_key", "messaging.routing_key", "messaging.system", "messaging.temp_destination", "network.peer.address", "network.peer.port", "os.type", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rabbit.present", "rpc.method", "rpc.methods", "rpc.system.name", "server.address", "server.port", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.peer.name", "service.peer.namespace", "service.reporter", "service.version", "span.role", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "url.full", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full", "workload.fallback"]) where span.kind == SPAN_KIND_CONSUMER
       - stringify_all(span.attributes)
+    - conditions:
+      - span.attributes["component"] != nil and IsMatch(span.attributes["component"], "(?s)^(?:proxy)$$") and not (Coalesce([span.attributes["envoy.cluster"], ""]) == "")
+      statements:
+      - set(span.attributes["service.reporter"], "sidecar")
+    - conditions:
+      - span.attributes["component"] != nil and IsMatch(span.attributes["component"], "(?s)^(?:proxy)$$") and span.attributes["envoy.node.id"] != nil and span.attributes["envoy.node.id"] != ""
+      statements:
+      - set(span.attributes["service.reporter"], "sidecar")
+      - delete_key(span.attributes, "peer.address")
+    - conditions:
+      - span.attributes["component"] != nil and IsMatch(span.attributes["component"], "(?s)^(?:proxy)$$") and span.attributes["service.reporter"] != nil and IsMatch(span.attributes["service.reporter"], "(?s)^(?:sidecar)$$")
+      statements:
+      - set(span.attributes["span.role"], "inbound") where span.attributes["envoy.cluster"] != nil and IsMatch(span.attributes["envoy.cluster"], "(?s)^(?:(?i)(inbound[|p]|cds_ingress_|local[-_]?(service|app|host)).*)$$")
+      - set(span.attributes["span.role"], "outbound") where span.attributes["envoy.cluster"] != nil and IsMatch(span.attributes["envoy.cluster"], "(?s)^(?:cds_egress_.*)$$")
+      - set(span.cache["2"], true) where span.attributes["envoy.node.id"] != nil and IsMatch(span.attributes["envoy.node.id"], "(?s)^(?:(sidecar|router)~(?P<ip>[^~]*)~(?P<pod>[^~]+)\\.(?P<namespace>[^.~]+)~.*)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["envoy.node.id"], ""]), "(?s)^(?:(sidecar|router)~(?P<ip>[^~]*)~(?P<pod>[^~]+)\\.(?P<namespace>[^.~]+)~.*)$$"), "upsert") where span.cache["2"] != nil
+      - set(span.attributes["k8s.pod.ip"], span.cache["ip"]) where span.cache["2"] != nil
+      - set(span.attributes["k8s.pod.name"], span.cache["pod"]) where span.cache["2"] != nil
+      - set(span.attributes["k8s.namespace.name"], span.cache["namespace"]) where span.cache["2"] != nil
+      - set(span.attributes["istio.present"], "true") where span.attributes["envoy.node.id"] != nil and IsMatch(span.attributes["envoy.node.id"], "(?s)^(?:(sidecar|router|waypoint)~.*)$$")
+      - set(span.attributes["istio.present"], "true") where span.attributes["envoy.cluster"] != nil and IsMatch(span.attributes["envoy.cluster"], "(?s)^(?:(in|out)bound(-vip)?\\|.*|(Inbound)?PassthroughCluster.*)$$")
+      - set(span.cache["5"], true) where span.attributes["istio.present"] != nil and span.attributes["istio.present"] != "" and span.attributes["service.name"] != nil and IsMatch(span.attributes["service.name"], "(?s)^(?:.+\\.(?P<namespace>[^.]+))$$") and Coalesce([span.attributes["k8s.namespace.name"], ""]) == ""
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["service.name"], ""]), "(?s)^(?:.+\\.(?P<namespace>[^.]+))$$"), "upsert") where span.cache["5"] != nil
+      - set(span.attributes["k8s.namespace.name"], span.cache["namespace"]) where span.cache["5"] != nil
+      - set(span.cache["6"], true) where span.attributes["istio.present"] != nil and span.attributes["istio.present"] != "" and span.attributes["service.name"] != nil and IsMatch(span.attributes["service.name"], "(?s)^(?:(?P<app>.+)\\.[^.]+)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["service.name"], ""]), "(?s)^(?:(?P<app>.+)\\.[^.]+)$$"), "upsert") where span.cache["6"] != nil
+      - set(span.attributes["service.name"], span.cache["app"]) where span.cache["6"] != nil
+      - set(span.attributes["service.name"], Coalesce([span.attributes["istio.canonical_service"], ""])) where span.attributes["service.name"] != nil and IsMatch(span.attributes["service.name"], "(?s)^(?:istio-proxy)$$") and span.attributes["istio.canonical_service"] != nil and span.attributes["istio.canonical_service"] != ""
+      - set(span.attributes["span.role"], "inbound") where span.attributes["envoy.node.id"] != nil and IsMatch(span.attributes["envoy.node.id"], "(?s)^(?:sidecar~.*)$$") and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:server)$$") and not (span.attributes["envoy.cluster"] != nil and IsMatch(span.attributes["envoy.cluster"], "(?s)^(?:outbound\\|.*|(Passthrough|BlackHole)Cluster.*)$$"))
+      - set(span.attributes["span.role"], "outbound") where span.attributes["envoy.node.id"] != nil and IsMatch(span.attributes["envoy.node.id"], "(?s)^(?:sidecar~.*)$$") and Coalesce([span.attributes["span.role"], ""]) == ""
+      - delete_key(span.attributes, "service.reporter") where span.attributes["envoy.node.id"] != nil and IsMatch(span.attributes["envoy.node.id"], "(?s)^(?:(router|waypoint)~.*)$$")
+      - set(span.cache["11"], true) where span.attributes["envoy.cluster"] != nil and IsMatch(span.attributes["envoy.cluster"], "(?s)^(?:outbound\\|(?P<port>[0-9]+)\\|[^|]*\\|(?P<host>[^|;]+);?)$$") and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:client)$$") and not (span.attributes["envoy.node.id"] != nil and IsMatch(span.attributes["envoy.node.id"], "(?s)^(?:sidecar~.*)$$"))
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["envoy.cluster"], ""]), "(?s)^(?:outbound\\|(?P<port>[0-9]+)\\|[^|]*\\|(?P<host>[^|;]+);?)$$"), "upsert") where span.cache["11"] != nil
+      - set(span.attributes["server.address"], span.cache["host"]) where span.cache["11"] != nil
+      - set(span.attributes["server.port"], span.cache["port"]) where span.cache["11"] != nil
+      - set(span.cache["12"], true) where span.attributes["envoy.cluster"] != nil and IsMatch(span.attributes["envoy.cluster"], "(?s)^(?:inbound-vip\\|[^|]*\\|[^|]*\\|(?P<name>[^.|]+)\\.(?P<namespace>[^.|]+)\\.svc\\..*)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["envoy.cluster"], ""]), "(?s)^(?:inbound-vip\\|[^|]*\\|[^|]*\\|(?P<name>[^.|]+)\\.(?P<namespace>[^.|]+)\\.svc\\..*)$$"), "upsert") where span.cache["12"] != nil
+      - set(span.attributes["service.name"], span.cache["name"]) where span.cache["12"] != nil
+      - set(span.attributes["k8s.namespace.name"], span.cache["namespace"]) where span.cache["12"] != nil
+      - delete_key(span.attributes, "k8s.deployment.name") where span.cache["12"] != nil
+      - delete_key(span.attributes, "k8s.pod.name") where span.cache["12"] != nil
+      - delete_key(span.attributes, "k8s.pod.ip") where span.cache["12"] != nil
+      - set(span.attributes["service.reporter"], "sidecar") where span.cache["12"] != nil
+      - set(span.attributes["span.role"], "inbound") where span.cache["12"] != nil
+    - conditions:
+      - span.attributes["linkerd.direction"] != nil and IsMatch(span.attributes["linkerd.direction"], "(?s)^(?:inbound|outbound)$$")
+      statements:
+      - set(span.attributes["linkerd.present"], "true") where span.attributes["service.name"] != nil and IsMatch(span.attributes["service.name"], "(?s)^(?:linkerd-proxy)$$")
+      - set(span.attributes["linkerd.present"], "true") where span.attributes["k8s.container.name"] != nil and IsMatch(span.attributes["k8s.container.name"], "(?s)^(?:linkerd-proxy)$$")
+      - set(span.cache["2"], true) where span.attributes["linkerd.present"] != nil and span.attributes["linkerd.present"] != ""
+      - set(span.attributes["service.reporter"], "sidecar") where span.cache["2"] != nil
+      - set(span.attributes["span.role"], Coalesce([span.attributes["linkerd.direction"], ""])) where span.cache["2"] != nil
+      - set(span.attributes["k8s.pod.name"], Coalesce([span.attributes["host.name"], ""])) where span.attributes["linkerd.present"] != nil and span.attributes["linkerd.present"] != "" and Coalesce([span.attributes["k8s.pod.name"], ""]) == ""
+      - set(span.attributes["service.name"], "linkerd-proxy") where span.attributes["linkerd.present"] != nil and span.attributes["linkerd.present"] != "" and span.attributes["k8s.pod.name"] != nil and span.attributes["k8s.pod.name"] != ""
+    - conditions:
+      - span.attributes["span.role"] != nil and IsMatch(span.attributes["span.role"], "(?s)^(?:inbound)$$")
+      statements:
+      - delete_key(span.attributes, "server.address")
+      - delete_key(span.attributes, "url.full")
+      - delete_key(span.attributes, "http.host")
+      - delete_key(span.attributes, "network.peer.address")
+      - delete_key(span.attributes, "service.peer.name")
+    - conditions:
+      - span.attributes["service.reporter"] != nil and IsMatch(span.attributes["service.reporter"], "(?s)^(?:sidecar)$$")
+      statements:
+      - set(span.cache["0"], true) where span.attributes["k8s.pod.name"] != nil and IsMatch(span.attributes["k8s.pod.name"], "(?s)^(?:(?P<name>.+)-[b-df-hj-np-tv-z0-9]{5,10}-[b-df-hj-np-tv-z0-9]{5})$$") and Coalesce([span.attributes["k8s.deployment.name"], ""]) == "" and Coalesce([span.attributes["k8s.cronjob.name"], ""]) == ""
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["k8s.pod.name"], ""]), "(?s)^(?:(?P<name>.+)-[b-df-hj-np-tv-z0-9]{5,10}-[b-df-hj-np-tv-z0-9]{5})$$"), "upsert") where span.cache["0"] != nil
+      - set(span.attributes["k8s.deployment.name"], span.cache["name"]) where span.cache["0"] != nil
+      - set(span.cache["1"], true) where span.attributes["k8s.pod.name"] != nil and IsMatch(span.attributes["k8s.pod.name"], "(?s)^(?:(?P<name>.+)-[0-9]{1,3})$$") and Coalesce([span.attributes["k8s.statefulset.name"], ""]) == "" and Coalesce([span.attributes["k8s.deployment.name"], ""]) == ""
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["k8s.pod.name"], ""]), "(?s)^(?:(?P<name>.+)-[0-9]{1,3})$$"), "upsert") where span.cache["1"] != nil
+      - set(span.attributes["k8s.statefulset.name"], span.cache["name"]) where span.cache["1"] != nil
+    - conditions:
+      - IsMatch(Coalesce([span.attributes["service.name"], ""]), "(?s)^(?:(?i)|unknown([-_ ]?service(:.*)?)?|otlpresourcenoservicename|(missing|empty)-service-name|unnamed-.*-service|__root__|application|linkerd-proxy|istio-proxy|envoy([-_](sidecar|proxy))?)$$")
+      statements:
+      - set(span.cache["0"], true) where span.attributes["k8s.pod.name"] != nil and IsMatch(span.attributes["k8s.pod.name"], "(?s)^(?:(?P<name>.+)-([0-9]{1,3}|[b-df-hj-np-tv-z0-9]{5}))$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["k8s.pod.name"], ""]), "(?s)^(?:(?P<name>.+)-([0-9]{1,3}|[b-df-hj-np-tv-z0-9]{5}))$$"), "upsert") where span.cache["0"] != nil
+      - set(span.attributes["service.name"], span.cache["name"]) where span.cache["0"] != nil
+      - set(span.cache["1"], true) where span.attributes["k8s.pod.name"] != nil and IsMatch(span.attributes["k8s.pod.name"], "(?s)^(?:(?P<name>.+)-[b-df-hj-np-tv-z0-9]{5,10}-[b-df-hj-np-tv-z0-9]{5})$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["k8s.pod.name"], ""]), "(?s)^(?:(?P<name>.+)-[b-df-hj-np-tv-z0-9]{5,10}-[b-df-hj-np-tv-z0-9]{5})$$"), "upsert") where span.cache["1"] != nil
+      - set(span.attributes["service.name"], span.cache["name"]) where span.cache["1"] != nil
+      - set(span.attributes["service.name"], Coalesce([span.attributes["workload.fallback"], ""])) where span.attributes["workload.fallback"] != nil and span.attributes["workload.fallback"] != ""
+      - set(span.attributes["service.name"], Coalesce([span.attributes["faas.name"], ""])) where span.attributes["faas.name"] != nil and span.attributes["faas.name"] != ""
+      - set(span.attributes["service.name"], Coalesce([span.attributes["k8s.job.name"], ""])) where span.attributes["k8s.job.name"] != nil and span.attributes["k8s.job.name"] != ""
+      - set(span.attributes["service.name"], Coalesce([span.attributes["k8s.cronjob.name"], ""])) where span.attributes["k8s.cronjob.name"] != nil and span.attributes["k8s.cronjob.name"] != ""
+      - set(span.attributes["service.name"], Coalesce([span.attributes["k8s.daemonset.name"], ""])) where span.attributes["k8s.daemonset.name"] != nil and span.attributes["k8s.daemonset.name"] != ""
+      - set(span.attributes["service.name"], Coalesce([span.attributes["k8s.statefulset.name"], ""])) where span.attributes["k8s.statefulset.name"] != nil and span.attributes["k8s.statefulset.name"] != ""
+      - set(span.attributes["service.name"], Coalesce([span.attributes["k8s.deployment.name"], ""])) where span.attributes["k8s.deployment.name"] != nil and span.attributes["k8s.deployment.name"] != ""
+    - conditions:
+      - span.attributes["telemetry.sdk.language"] != nil and IsMatch(span.attributes["telemetry.sdk.language"], "(?s)^(?:webjs)$$")
+      statements:
+      - set(span.attributes["browser.present"], "true")
+    - conditions:
+      - span.attributes["process.runtime.name"] != nil and IsMatch(span.attributes["process.runtime.name"], "(?s)^(?:browser)$$")
+      statements:
+      - set(span.attributes["browser.present"], "true")
+    - conditions:
+      - span.attributes["browser.present"] != nil and span.attributes["browser.present"] != "" and not (IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:server)$$"))
+      statements:
+      - set(span.attributes["span.role"], "browser")
+    - conditions:
+      - span.attributes["rpc.method"] != nil and IsMatch(span.attributes["rpc.method"], "(?s)^(?:/?(?P<service>[^/ ]+)/(?P<method>[^/ ]+))$$") and Coalesce([span.attributes["rpc.service"], ""]) == "" and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:client|server)$$") and not (span.attributes["rpc.system.name"] != nil and IsMatch(span.attributes["rpc.system.name"], "(?s)^(?:jsonrpc)$$"))
+      statements:
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["rpc.method"], ""]), "(?s)^(?:/?(?P<service>[^/ ]+)/(?P<method>[^/ ]+))$$"), "upsert")
+      - set(span.attributes["rpc.service"], span.cache["service"])
+      - set(span.attributes["rpc.method"], span.cache["method"])
+    - conditions:
+      - span.attributes["jdbc.present"] != nil and span.attributes["jdbc.present"] != "" and Coalesce([span.attributes["db.system.name"], ""]) == ""
+      statements:
+      - set(span.attributes["db.system.name"], "jdbc")
+      - set(span.cache["0"], true) where span.attributes["jdbc.datasource.driver"] != nil and IsMatch(span.attributes["jdbc.datasource.driver"], "(?s)^(?:.*\\.(?P<system>postgresql|mysql|mariadb|h2|hsqldb|sqlite|db2)\\..*)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["jdbc.datasource.driver"], ""]), "(?s)^(?:.*\\.(?P<system>postgresql|mysql|mariadb|h2|hsqldb|sqlite|db2)\\..*)$$"), "upsert") where span.cache["0"] != nil
+      - set(span.attributes["db.system.name"], span.cache["system"]) where span.cache["0"] != nil
+      - set(span.attributes["db.namespace"], Coalesce([span.attributes["service.peer.name"], ""])) where Coalesce([span.attributes["db.namespace"], ""]) == ""
+      - delete_key(span.attributes, "service.peer.name")
+    - conditions:
+      - span.attributes["db.statement.present"] != nil and span.attributes["db.statement.present"] != "" and Coalesce([span.attributes["db.system.name"], ""]) == "" and Coalesce([span.attributes["db.namespace"], ""]) == "" and span.attributes["service.peer.name"] != nil and span.attributes["service.peer.name"] != ""
+      statements:
+      - set(span.attributes["db.system.name"], "other_sql")
+    - conditions:
+      - span.attributes["db.namespace"] != nil and IsMatch(span.attributes["db.namespace"], "(?s)^(?:.*\\|.*)$$")
+      statements:
+      - set(span.cache["0"], true) where span.attributes["db.system.name"] != nil and IsMatch(span.attributes["db.system.name"], "(?s)^(?:(?i)mssql|microsoft\\.sql_server|.*sql ?server)$$") and span.attributes["db.namespace"] != nil and IsMatch(span.attributes["db.namespace"], "(?s)^(?:[^|]*\\|(?P<name>.+))$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["db.namespace"], ""]), "(?s)^(?:[^|]*\\|(?P<name>.+))$$"), "upsert") where span.cache["0"] != nil
+      - set(span.attributes["db.namespace"], span.cache["name"]) where span.cache["0"] != nil
+      - set(span.cache["1"], true) where span.attributes["db.system.name"] != nil and IsMatch(span.attributes["db.system.name"], "(?s)^(?:(?i)oracle.*)$$") and span.attributes["db.namespace"] != nil and IsMatch(span.attributes["db.namespace"], "(?s)^(?:[^|]*\\|(?P<name>[^|]+)\\|.*)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["db.namespace"], ""]), "(?s)^(?:[^|]*\\|(?P<name>[^|]+)\\|.*)$$"), "upsert") where span.cache["1"] != nil
+      - set(span.attributes["db.namespace"], span.cache["name"]) where span.cache["1"] != nil
+      - set(span.cache["2"], true) where span.attributes["db.namespace"] != nil and IsMatch(span.attributes["db.namespace"], "(?s)^(?:(?P<name>[^|]+)\\|.*)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["db.namespace"], ""]), "(?s)^(?:(?P<name>[^|]+)\\|.*)$$"), "upsert") where span.cache["2"] != nil
+      - set(span.attributes["db.namespace"], span.cache["name"]) where span.cache["2"] != nil
+    - conditions:
+      - span.attributes["server.address"] != nil and IsMatch(span.attributes["server.address"], "(?s)^(?:\\[?\"(?P<first>[^\"]+)\".*)$$")
+      statements:
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["server.address"], ""]), "(?s)^(?:\\[?\"(?P<first>[^\"]+)\".*)$$"), "upsert")
+      - set(span.attributes["server.address"], span.cache["first"])
+    - conditions:
+      - span.attributes["service.peer.namespace"] != nil and span.attributes["service.peer.namespace"] != "" and span.attributes["service.peer.name"] != nil and span.attributes["service.peer.name"] != "" and Coalesce([span.attributes["server.address"], ""]) == "" and Coalesce([span.attributes["url.full"], ""]) == "" and Coalesce([span.attributes["http.host"], ""]) == "" and Coalesce([span.attributes["peer.address"], ""]) == ""
+      statements:
+      - set(span.attributes["server.address"], Concat([Coalesce([span.attributes["service.peer.name"], ""]), ".", Coalesce([span.attributes["service.peer.namespace"], ""])], ""))
+    - conditions:
+      - span.attributes["rpc.system.name"] != nil and IsMatch(span.attributes["rpc.system.name"], "(?s)^(?:aws-api)$$") and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:client)$$")
+      statements:
+      - set(span.attributes["aws.service"], "s3") where span.attributes["aws.s3.bucket"] != nil and span.attributes["aws.s3.bucket"] != ""
+      - set(span.attributes["aws.service"], "sns") where span.attributes["aws.sns.topic.arn"] != nil and span.attributes["aws.sns.topic.arn"] != ""
+      - set(span.attributes["aws.service"], "kinesis") where span.attributes["aws.kinesis.stream_name"] != nil and span.attributes["aws.kinesis.stream_name"] != ""
+      - set(span.attributes["aws.service"], Coalesce([span.attributes["rpc.service"], ""])) where span.attributes["rpc.service"] != nil and span.attributes["rpc.service"] != ""
+      - set(span.attributes["aws.operation"], Coalesce([span.attributes["rpc.method"], ""])) where span.attributes["rpc.method"] != nil and span.attributes["rpc.method"] != ""
+    - conditions:
+      - span.attributes["db.system.name"] != nil and IsMatch(span.attributes["db.system.name"], "(?s)^(?:(?i)(aws\\.)?dynamodb)$$")
+      statements:
+      - set(span.attributes["aws.service"], "dynamodb")
+    - conditions:
+      - span.attributes["aws.service"] != nil and span.attributes["aws.service"] != ""
+      statements:
+      - delete_key(span.attributes, "rpc.service")
+      - set(span.cache["0"], true) where span.attributes["aws.service"] != nil and IsMatch(span.attributes["aws.service"], "(?s)^(?:(?i)(amazon|aws) ?(?P<name>.+))$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["aws.service"], ""]), "(?s)^(?:(?i)(amazon|aws) ?(?P<name>.+))$$"), "upsert") where span.cache["0"] != nil
+      - set(span.attributes["aws.service"], span.cache["name"]) where span.cache["0"] != nil
+      - set(span.attributes["aws.service"], "dynamodb") where span.attributes["aws.service"] != nil and IsMatch(span.attributes["aws.service"], "(?s)^(?:(?i)dynamodb(v2)?)$$")
+      - set(span.attributes["aws.dynamodb.table_names"], Coalesce([span.attributes["db.collection.name"], ""])) where span.attributes["aws.service"] != nil and IsMatch(span.attributes["aws.service"], "(?s)^(?:dynamodb)$$") and Coalesce([span.attributes["aws.dynamodb.table_names"], ""]) == ""
+      - set(span.attributes["aws.dynamodb.table_names"], Coalesce([span.attributes["db.namespace"], ""])) where span.attributes["aws.service"] != nil and IsMatch(span.attributes["aws.service"], "(?s)^(?:dynamodb)$$") and Coalesce([span.attributes["aws.dynamodb.table_names"], ""]) == ""
+      - set(span.cache["4"], true) where span.attributes["aws.service"] != nil and IsMatch(span.attributes["aws.service"], "(?s)^(?:dynamodb)$$")
+      - delete_key(span.attributes, "db.system.name") where span.cache["4"] != nil
+      - delete_key(span.attributes, "db.namespace") where span.cache["4"] != nil
+      - set(span.attributes["cloud.resource.name"], Coalesce([span.attributes["aws.s3.bucket"], ""])) where span.attributes["aws.service"] != nil and IsMatch(span.attributes["aws.service"], "(?s)^(?:(?i)s3)$$")
+      - set(span.attributes["messaging.system"], "aws_sqs") where span.attributes["aws.service"] != nil and IsMatch(span.attributes["aws.service"], "(?s)^(?:(?i)sqs|simple ?queue ?service)$$")
+      - set(span.attributes["messaging.system"], "aws.sns") where span.attributes["aws.service"] != nil and IsMatch(span.attributes["aws.service"], "(?s)^(?:(?i)sns|simple ?notification ?service)$$")
+      - set(span.attributes["messaging.system"], "aws_kinesis") where span.attributes["aws.service"] != nil and IsMatch(span.attributes["aws.service"], "(?s)^(?:(?i)kinesis)$$")
+      - set(span.attributes["messaging.operation.type"], "send") where span.attributes["messaging.system"] != nil and span.attributes["messaging.system"] != "" and span.attributes["aws.operation"] != nil and IsMatch(span.attributes["aws.operation"], "(?s)^(?:(?i)send_?message.*|publish.*|put_?records?)$$")
+      - set(span.attributes["messaging.operation.type"], "send") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:aws\\.sns)$$") and Coalesce([span.attributes["aws.operation"], ""]) == "" and Coalesce([span.attributes["messaging.operation.type"], ""]) == "" and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:client)$$")
+      - set(span.attributes["messaging.operation.type"], "receive") where span.attributes["messaging.system"] != nil and span.attributes["messaging.system"] != "" and span.attributes["aws.operation"] != nil and IsMatch(span.attributes["aws.operation"], "(?s)^(?:(?i)(receive|delete|change)_?message.*|get_?(records|shard_?iterator)|subscribe_?to_?shard)$$")
+    - conditions:
+      - span.attributes["faas.invoked_name"] != nil and IsMatch(span.attributes["faas.invoked_name"], "(?s)^(?:(.*:function:)?(?P<name>[^:]+)(:.*)?)$$") and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:client)$$")
+      statements:
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["faas.invoked_name"], ""]), "(?s)^(?:(.*:function:)?(?P<name>[^:]+)(:.*)?)$$"), "upsert")
+      - set(span.attributes["cloud.resource.name"], span.cache["name"])
+      - set(span.attributes["aws.service"], "lambda") where Coalesce([span.attributes["aws.service"], ""]) == "" and IsMatch(Coalesce([span.attributes["faas.invoked_provider"], ""]), "(?s)^(?:|aws)$$")
+    - conditions:
+      - span.attributes["rpc.service"] != nil and IsMatch(span.attributes["rpc.service"], "(?s)^(?:google\\.pubsub\\..*)$$") and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:client)$$")
+      statements:
+      - delete_key(span.attributes, "rpc.service")
+      - set(span.attributes["messaging.system"], "gcp_pubsub")
+    - conditions:
+      - span.attributes["rpc.service"] != nil and IsMatch(span.attributes["rpc.service"], "(?s)^(?:CloudStorage|google\\.storage\\..*)$$") and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:client)$$")
+      statements:
+      - delete_key(span.attributes, "rpc.service")
+      - set(span.attributes["gcp.service"], "storage")
+    - conditions:
+      - span.attributes["gcp.resource.destination.id"] != nil and IsMatch(span.attributes["gcp.resource.destination.id"], "(?s)^(?:(//storage\\.googleapis\\.com/)?projects/[^/]+/buckets/(?P<name>[^/]+).*)$$")
+      statements:
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["gcp.resource.destination.id"], ""]), "(?s)^(?:(//storage\\.googleapis\\.com/)?projects/[^/]+/buckets/(?P<name>[^/]+).*)$$"), "upsert")
+      - set(span.attributes["gcp.service"], "storage")
+      - set(span.attributes["cloud.resource.name"], span.cache["name"])
+    - conditions:
+      - span.attributes["gen_ai.provider.name"] != nil and span.attributes["gen_ai.provider.name"] != ""
+      statements:
+      - delete_key(span.attributes, "gen_ai.provider.name") where not (IsMatch(Coalesce([span.attributes["gen_ai.operation.name"], ""]), "(?s)^(?:|chat|text_completion|completion|embeddings?|generate_content|image|rerank)$$"))
+      - delete_key(span.attributes, "gen_ai.provider.name") where span.attributes["gen_ai.provider.name"] != nil and IsMatch(span.attributes["gen_ai.provider.name"], "(?s)^(?:(?i)lang.?(chain|graph)|llama.?index|crewai|agno|litellm|haystack|autogen|spring.ai|semantic.kernel|pydantic.ai|.*agent.*|onnx|transformers|_other|unknown)$$")
+      - set(span.cache["2"], true) where span.attributes["gen_ai.provider.name"] != nil and IsMatch(span.attributes["gen_ai.provider.name"], "(?s)^(?:(?P<name>.+)\\.(chat|completion|embedding|responses|messages|generative-ai))$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["gen_ai.provider.name"], ""]), "(?s)^(?:(?P<name>.+)\\.(chat|completion|embedding|responses|messages|generative-ai))$$"), "upsert") where span.cache["2"] != nil
+      - set(span.attributes["gen_ai.provider.name"], span.cache["name"]) where span.cache["2"] != nil
+    - conditions:
+      - Coalesce([span.attributes["messaging.system"], ""]) == "" and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:producer|consumer)$$")
+      statements:
+      - set(span.attributes["messaging.system"], "rabbitmq") where span.attributes["rabbit.present"] != nil and span.attributes["rabbit.present"] != ""
+      - set(span.attributes["messaging.system"], "kafka") where span.attributes["kafka.present"] != nil and span.attributes["kafka.present"] != ""
+      - set(span.cache["2"], true) where span.attributes["service.peer.name"] != nil and IsMatch(span.attributes["service.peer.name"], "(?s)^(?:(?i)(apache )?(?P<name>kafka|rabbitmq|pulsar)(:.*)?)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["service.peer.name"], ""]), "(?s)^(?:(?i)(apache )?(?P<name>kafka|rabbitmq|pulsar)(:.*)?)$$"), "upsert") where span.cache["2"] != nil
+      - set(span.attributes["messaging.system"], span.cache["name"]) where span.cache["2"] != nil
+    - conditions:
+      - span.attributes["az.namespace"] != nil and IsMatch(span.attributes["az.namespace"], "(?s)^(?:(?i)microsoft\\.(servicebus|eventhub))$$") and Coalesce([span.attributes["messaging.system"], ""]) == ""
+      statements:
+      - set(span.attributes["messaging.system"], Coalesce([span.attributes["az.namespace"], ""]))
+    - conditions:
+      - span.attributes["masstransit.present"] != nil and span.attributes["masstransit.present"] != ""
+      statements:
+      - delete_key(span.attributes, "peer.address")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:bus|endpoint|signalr|instance)$$")
+    - conditions:
+      - span.attributes["messaging.system"] != nil and span.attributes["messaging.system"] != "" and not (span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:kafka|rabbitmq|aws_sqs)$$"))
+      statements:
+      - set(span.attributes["messaging.system"], "kafka") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)(apache.?)?kafka)$$")
+      - set(span.attributes["messaging.system"], "rabbitmq") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)rabbit(.?mq)?|amqp)$$")
+      - set(span.attributes["messaging.system"], "aws_sqs") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)(aws|amazon)?.?sqs)$$")
+      - set(span.attributes["messaging.system"], "aws.sns") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)(aws|amazon)?.?sns)$$")
+      - set(span.attributes["messaging.system"], "aws_kinesis") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)(aws|amazon)?.?kinesis)$$")
+      - set(span.attributes["messaging.system"], "servicebus") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)(azure|microsoft)?.?service.?bus)$$")
+      - set(span.attributes["messaging.system"], "eventhubs") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)(azure|microsoft)?.?event.?hubs?)$$")
+      - set(span.attributes["messaging.system"], "gcp_pubsub") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)(gcp|google)?.?(cloud)?.?pub.?sub)$$")
+      - set(span.attributes["messaging.system"], "pulsar") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)(apache.?)?pulsar)$$")
+      - set(span.attributes["messaging.system"], "activemq") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)(apache.?)?active.?mq)$$")
+      - set(span.attributes["messaging.system"], "nats") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:(?i)nats(.?io)?)$$")
+    - conditions:
+      - span.attributes["messaging.temp_destination"] != nil and span.attributes["messaging.temp_destination"] != ""
+      statements:
+      - delete_key(span.attributes, "messaging.destination.temporary") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:rabbitmq)$$") and IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:producer)$$")
+      - delete_key(span.attributes, "messaging.destination.temporary") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:kafka)$$")
+    - conditions:
+      - span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:rabbitmq)$$")
+      statements:
+      - set(span.cache["0"], true) where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(?P<exchange>[^,]*),(?P<key>.*))$$") and Coalesce([span.attributes["messaging.rabbitmq.destination.routing_key"], ""]) == ""
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["messaging.destination.name"], ""]), "(?s)^(?:(?P<exchange>[^,]*),(?P<key>.*))$$"), "upsert") where span.cache["0"] != nil
+      - set(span.attributes["messaging.destination.name"], span.cache["exchange"]) where span.cache["0"] != nil
+      - set(span.attributes["messaging.rabbitmq.destination.routing_key"], span.cache["key"]) where span.cache["0"] != nil
+      - set(span.cache["1"], true) where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(?P<exchange>[^:]*):.*)$$") and span.attributes["messaging.rabbitmq.destination.routing_key"] != nil and IsMatch(span.attributes["messaging.rabbitmq.destination.routing_key"], "(?s)^(?:[^:]+)$$") and Coalesce([span.attributes["masstransit.present"], ""]) == ""
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["messaging.destination.name"], ""]), "(?s)^(?:(?P<exchange>[^:]*):.*)$$"), "upsert") where span.cache["1"] != nil
+      - set(span.attributes["messaging.destination.name"], span.cache["exchange"]) where span.cache["1"] != nil
+      - set(span.cache["2"], true) where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(?P<exchange>[^:]*):[^A-Z].*)$$") and Coalesce([span.attributes["messaging.rabbitmq.destination.routing_key"], ""]) == "" and span.attributes["messaging.operation.name"] != nil and span.attributes["messaging.operation.name"] != ""
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["messaging.destination.name"], ""]), "(?s)^(?:(?P<exchange>[^:]*):[^A-Z].*)$$"), "upsert") where span.cache["2"] != nil
+      - set(span.attributes["messaging.destination.name"], span.cache["exchange"]) where span.cache["2"] != nil
+      - set(span.cache["3"], true) where IsMatch(Coalesce([span.attributes["messaging.destination.name"], ""]), "(?s)^(?:|<default>|amq\\.default|\\(default\\))$$")
+      - set(span.attributes["messaging.destination.name"], Coalesce([span.attributes["messaging.rabbitmq.destination.routing_key"], ""])) where span.cache["3"] != nil
+      - delete_key(span.attributes, "messaging.rabbitmq.destination.routing_key") where span.cache["3"] != nil
+      - set(span.cache["4"], true) where span.attributes["messaging.rabbitmq.destination.routing_key"] != nil and IsMatch(span.attributes["messaging.rabbitmq.destination.routing_key"], "(?s)^(?:(?P<words>[A-Za-z_-]+(\\.([A-Za-z_-]+|v[0-9])){0,3})(\\..*)?)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["messaging.rabbitmq.destination.routing_key"], ""]), "(?s)^(?:(?P<words>[A-Za-z_-]+(\\.([A-Za-z_-]+|v[0-9])){0,3})(\\..*)?)$$"), "upsert") where span.cache["4"] != nil
+      - set(span.attributes["messaging.routing_key"], span.cache["words"]) where span.cache["4"] != nil
+    - conditions:
+      - span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:aws_sqs|aws\\.sns|aws_kinesis)$$")
+      statements:
+      - set(span.cache["0"], true) where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:aws_sqs)$$") and span.attributes["server.address"] != nil and IsMatch(span.attributes["server.address"], "(?s)^(?:(?P<host>.+://[^/]+)/(?P<path>.+))$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["server.address"], ""]), "(?s)^(?:(?P<host>.+://[^/]+)/(?P<path>.+))$$"), "upsert") where span.cache["0"] != nil
+      - set(span.attributes["messaging.destination.name"], span.cache["path"]) where span.cache["0"] != nil
+      - set(span.attributes["messaging.destination.name"], Coalesce([span.attributes["aws.sqs.queue.url"], ""])) where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:aws_sqs)$$") and span.attributes["aws.sqs.queue.url"] != nil and span.attributes["aws.sqs.queue.url"] != ""
+      - set(span.attributes["messaging.destination.name"], Coalesce([span.attributes["aws.sns.topic.arn"], ""])) where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:aws\\.sns)$$") and span.attributes["aws.sns.topic.arn"] != nil and span.attributes["aws.sns.topic.arn"] != ""
+      - set(span.attributes["messaging.destination.name"], Coalesce([span.attributes["aws.kinesis.stream_name"], ""])) where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:aws_kinesis)$$") and span.attributes["aws.kinesis.stream_name"] != nil and span.attributes["aws.kinesis.stream_name"] != ""
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:aws\\.sns)$$") and span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(.*:)?endpoint/.*|phone_number.*|[+0-9 ().-]+)$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:aws:sqs|aws:sns|aws:kinesis|multiple_sources)$$")
+      - set(span.cache["6"], true) where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:[^?]*[:/](?P<name>[^:/?]+)/?(\\?.*)?)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["messaging.destination.name"], ""]), "(?s)^(?:[^?]*[:/](?P<name>[^:/?]+)/?(\\?.*)?)$$"), "upsert") where span.cache["6"] != nil
+      - set(span.attributes["messaging.destination.name"], span.cache["name"]) where span.cache["6"] != nil
+    - conditions:
+      - span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:.*/.*)$$")
+      statements:
+      - set(span.cache["0"], true) where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:servicebus|eventhubs)$$") and span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(?i)/?(?P<topic>.+?)(/(subscriptions/|consumergroups/|\\$$).*)?)$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["messaging.destination.name"], ""]), "(?s)^(?:(?i)/?(?P<topic>.+?)(/(subscriptions/|consumergroups/|\\$$).*)?)$$"), "upsert") where span.cache["0"] != nil
+      - set(span.attributes["messaging.destination.name"], span.cache["topic"]) where span.cache["0"] != nil
+      - set(span.cache["1"], true) where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(//pubsub[^/]*/)?projects/[^/]+/(topics|subscriptions)/(?P<name>[^/]+))$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["messaging.destination.name"], ""]), "(?s)^(?:(//pubsub[^/]*/)?projects/[^/]+/(topics|subscriptions)/(?P<name>[^/]+))$$"), "upsert") where span.cache["1"] != nil
+      - set(span.attributes["messaging.system"], "gcp_pubsub") where span.cache["1"] != nil
+      - set(span.attributes["messaging.destination.name"], span.cache["name"]) where span.cache["1"] != nil
+      - set(span.cache["2"], true) where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(persistent://public/default/|queue://|topic://)/?(?P<name>.+))$$")
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["messaging.destination.name"], ""]), "(?s)^(?:(persistent://public/default/|queue://|topic://)/?(?P<name>.+))$$"), "upsert") where span.cache["2"] != nil
+      - set(span.attributes["messaging.destination.name"], span.cache["name"]) where span.cache["2"] != nil
+    - conditions:
+      - span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:pulsar)$$") and span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(?P<topic>.+)-partition-[0-9]+)$$")
+      statements:
+      - merge_maps(span.cache, ExtractPatterns(Coalesce([span.attributes["messaging.destination.name"], ""]), "(?s)^(?:(?P<topic>.+)-partition-[0-9]+)$$"), "upsert")
+      - set(span.attributes["messaging.destination.name"], span.cache["topic"])
+    - conditions:
+      - span.attributes["messaging.destination.template"] != nil and span.attributes["messaging.destination.template"] != ""
+      statements:
+      - set(span.attributes["messaging.destination.name"], Coalesce([span.attributes["messaging.destination.template"], ""]))
+    - conditions:
+      - span.attributes["messaging.destination.name"] != nil and span.attributes["messaging.destination.name"] != ""
+      statements:
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.temporary"] != nil and IsMatch(span.attributes["messaging.destination.temporary"], "(?s)^(?:(?i)true)$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.anonymous"] != nil and IsMatch(span.attributes["messaging.destination.anonymous"], "(?s)^(?:(?i)true)$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:spring_integration|in-memory|socket\\.io)$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.system"] != nil and IsMatch(span.attributes["messaging.system"], "(?s)^(?:nats)$$") and span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:inbox)$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(?i)[<(][a-z ]+[>)]|unknown|undefined|null|none|n/a)$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(amq|spring)\\.gen-.*|amq\\.rabbitmq\\.reply-to.*)$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:.+\\.anonymous\\.[A-Za-z0-9_-]{22}|.+_(bus|endpoint|signalr)_[a-z0-9]{26})$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:_INBOX([._].*)?|_R_\\..*|\\$$(JS|SYS)\\..*|temp-(queue|topic)://.*|ID:.*)$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:.*celery\\.pidbox|celeryev(\\..*)?|\\+[0-9][0-9 ().-]{6,})$$")
+      - delete_key(span.attributes, "messaging.destination.name") where span.attributes["messaging.destination.name"] != nil and IsMatch(span.attributes["messaging.destination.name"], "(?s)^(?:(?i).*[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}.*)$$")
+    - conditions:
+      - span.attributes["messaging.routing_key"] != nil and span.attributes["messaging.routing_key"] != "" and Coalesce([span.attributes["messaging.destination.name"], ""]) == ""
+      statements:
+      - delete_key(span.attributes, "messaging.routing_key")
     - conditions:
       - span.attributes["server.address"] != nil and span.attributes["kgraph.port"] == nil
       statements:
@@ -66,8 +446,8 @@ processors:
       - replace_pattern(span.cache["address"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^((?i:https?|wss?|file|unix)://)(?:([^:/?#]*|\\[[^\\]]*\\]|(?:localhost|[\\w-]+(?:\\.[\\w-]+){2,}):[0-9]{1,5}|[^/?#]*@[\\w-]+\\.[\\w.-]+(?::[0-9]*)?)[/?#]|((?:[^/?#]*@)?(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+):[0-9]{1,5})/(?:@|[^@]*/)).*", "$${1}$${2}$${3}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^([A-Za-z][\\w+.:-]*://|//)?(?:[^/].*)?@(?://)?", "$${1}") where IsMatch(span.cache["address"], "@")
-      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
-      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|(?:%.*)?\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
+      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*(?:%[\\w.-]+)?|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
+      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|%.*|\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
       - set(span.attributes["kgraph.host"], span.cache["host"]) where span.attributes["kgraph.host"] == nil and span.cache["host"] != nil and span.cache["host"] != ""
       - set(span.cache["port"], "80") where span.cache["port"] == "" and (span.cache["scheme"] == "http" or span.cache["scheme"] == "ws")
       - set(span.cache["port"], "443") where span.cache["port"] == "" and (span.cache["scheme"] == "https" or span.cache["scheme"] == "wss")
@@ -81,8 +461,8 @@ processors:
       - replace_pattern(span.cache["address"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^((?i:https?|wss?|file|unix)://)(?:([^:/?#]*|\\[[^\\]]*\\]|(?:localhost|[\\w-]+(?:\\.[\\w-]+){2,}):[0-9]{1,5}|[^/?#]*@[\\w-]+\\.[\\w.-]+(?::[0-9]*)?)[/?#]|((?:[^/?#]*@)?(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+):[0-9]{1,5})/(?:@|[^@]*/)).*", "$${1}$${2}$${3}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^([A-Za-z][\\w+.:-]*://|//)?(?:[^/].*)?@(?://)?", "$${1}") where IsMatch(span.cache["address"], "@")
-      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
-      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|(?:%.*)?\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
+      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*(?:%[\\w.-]+)?|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
+      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|%.*|\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
       - set(span.attributes["kgraph.host"], span.cache["host"]) where span.attributes["kgraph.host"] == nil and span.cache["host"] != nil and span.cache["host"] != ""
       - set(span.cache["port"], "80") where span.cache["port"] == "" and (span.cache["scheme"] == "http" or span.cache["scheme"] == "ws")
       - set(span.cache["port"], "443") where span.cache["port"] == "" and (span.cache["scheme"] == "https" or span.cache["scheme"] == "wss")
@@ -95,11 +475,26 @@ processors:
       - replace_pattern(span.cache["address"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^((?i:https?|wss?|file|unix)://)(?:([^:/?#]*|\\[[^\\]]*\\]|(?:localhost|[\\w-]+(?:\\.[\\w-]+){2,}):[0-9]{1,5}|[^/?#]*@[\\w-]+\\.[\\w.-]+(?::[0-9]*)?)[/?#]|((?:[^/?#]*@)?(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+):[0-9]{1,5})/(?:@|[^@]*/)).*", "$${1}$${2}$${3}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^([A-Za-z][\\w+.:-]*://|//)?(?:[^/].*)?@(?://)?", "$${1}") where IsMatch(span.cache["address"], "@")
-      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
-      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|(?:%.*)?\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
+      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*(?:%[\\w.-]+)?|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
+      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|%.*|\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
       - set(span.attributes["kgraph.host"], span.cache["host"]) where span.attributes["kgraph.host"] == nil and span.cache["host"] != nil and span.cache["host"] != ""
       - set(span.cache["port"], "80") where span.cache["port"] == "" and (span.cache["scheme"] == "http" or span.cache["scheme"] == "ws")
       - set(span.cache["port"], "443") where span.cache["port"] == "" and (span.cache["scheme"] == "https" or span.cache["scheme"] == "wss")
+      - set(span.attributes["kgraph.port"], span.cache["port"]) where span.attributes["kgraph.port"] == nil and span.cache["host"] != nil and span.cache["host"] == span.attributes["kgraph.host"] and span.cache["port"] != nil and span.cache["port"] != "" and Int(span.cache["port"]) > 0 and Int(span.cache["port"]) < 65536
+    - conditions:
+      - span.attributes["peer.address"] != nil and span.attributes["kgraph.port"] == nil
+      statements:
+      - set(span.cache["address"], ToLowerCase(span.attributes["peer.address"]))
+      - replace_pattern(span.cache["address"], "^\\s+|\\s+$$", "") where IsMatch(span.cache["address"], "@")
+      - replace_pattern(span.cache["address"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where IsMatch(span.cache["address"], "@")
+      - replace_pattern(span.cache["address"], "(?s)^((?i:https?|wss?|file|unix)://)(?:([^:/?#]*|\\[[^\\]]*\\]|(?:localhost|[\\w-]+(?:\\.[\\w-]+){2,}):[0-9]{1,5}|[^/?#]*@[\\w-]+\\.[\\w.-]+(?::[0-9]*)?)[/?#]|((?:[^/?#]*@)?(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+):[0-9]{1,5})/(?:@|[^@]*/)).*", "$${1}$${2}$${3}") where IsMatch(span.cache["address"], "@")
+      - replace_pattern(span.cache["address"], "(?s)^([A-Za-z][\\w+.:-]*://|//)?(?:[^/].*)?@(?://)?", "$${1}") where IsMatch(span.cache["address"], "@")
+      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*(?:%[\\w.-]+)?|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
+      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|%.*|\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
+      - set(span.attributes["kgraph.host"], span.cache["host"]) where span.attributes["kgraph.host"] == nil and span.cache["host"] != nil and span.cache["host"] != ""
+      - set(span.cache["port"], "80") where span.cache["port"] == "" and (span.cache["scheme"] == "http" or span.cache["scheme"] == "ws")
+      - set(span.cache["port"], "443") where span.cache["port"] == "" and (span.cache["scheme"] == "https" or span.cache["scheme"] == "wss")
+      - set(span.attributes["kgraph.port"], span.attributes["server.port"]) where span.attributes["kgraph.port"] == nil and span.cache["host"] != nil and span.cache["host"] == span.attributes["kgraph.host"] and span.attributes["server.port"] != nil and span.attributes["server.port"] != "" and Int(span.attributes["server.port"]) > 0 and Int(span.attributes["server.port"]) < 65536
       - set(span.attributes["kgraph.port"], span.cache["port"]) where span.attributes["kgraph.port"] == nil and span.cache["host"] != nil and span.cache["host"] == span.attributes["kgraph.host"] and span.cache["port"] != nil and span.cache["port"] != "" and Int(span.cache["port"]) > 0 and Int(span.cache["port"]) < 65536
     - conditions:
       - span.attributes["service.peer.name"] != nil and span.attributes["kgraph.port"] == nil
@@ -109,8 +504,8 @@ processors:
       - replace_pattern(span.cache["address"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^((?i:https?|wss?|file|unix)://)(?:([^:/?#]*|\\[[^\\]]*\\]|(?:localhost|[\\w-]+(?:\\.[\\w-]+){2,}):[0-9]{1,5}|[^/?#]*@[\\w-]+\\.[\\w.-]+(?::[0-9]*)?)[/?#]|((?:[^/?#]*@)?(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+):[0-9]{1,5})/(?:@|[^@]*/)).*", "$${1}$${2}$${3}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^([A-Za-z][\\w+.:-]*://|//)?(?:[^/].*)?@(?://)?", "$${1}") where IsMatch(span.cache["address"], "@")
-      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
-      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|(?:%.*)?\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
+      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*(?:%[\\w.-]+)?|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
+      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|%.*|\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
       - set(span.attributes["kgraph.host"], span.cache["host"]) where span.attributes["kgraph.host"] == nil and span.cache["host"] != nil and span.cache["host"] != ""
       - set(span.cache["port"], "80") where span.cache["port"] == "" and (span.cache["scheme"] == "http" or span.cache["scheme"] == "ws")
       - set(span.cache["port"], "443") where span.cache["port"] == "" and (span.cache["scheme"] == "https" or span.cache["scheme"] == "wss")
@@ -124,8 +519,8 @@ processors:
       - replace_pattern(span.cache["address"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^((?i:https?|wss?|file|unix)://)(?:([^:/?#]*|\\[[^\\]]*\\]|(?:localhost|[\\w-]+(?:\\.[\\w-]+){2,}):[0-9]{1,5}|[^/?#]*@[\\w-]+\\.[\\w.-]+(?::[0-9]*)?)[/?#]|((?:[^/?#]*@)?(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+):[0-9]{1,5})/(?:@|[^@]*/)).*", "$${1}$${2}$${3}") where IsMatch(span.cache["address"], "@")
       - replace_pattern(span.cache["address"], "(?s)^([A-Za-z][\\w+.:-]*://|//)?(?:[^/].*)?@(?://)?", "$${1}") where IsMatch(span.cache["address"], "@")
-      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
-      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|(?:%.*)?\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
+      - set(span.cache, ExtractPatterns(span.cache["address"], "(?s)^\\s*(?:(?P<scheme>[a-z][\\w+.:-]*)://|//)?(?P<host>\\[[0-9a-f:.]+(?:%[^\\]]*)?\\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*(?:%[\\w.-]+)?|[\\pL\\pN_. -]+)(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\\\]|\\s*$$)"))
+      - replace_pattern(span.cache["host"], "^\\[?::ffff:(\\d+\\.)|^\\[|%.*|\\]$$|[. ]+$$", "$${1}") where span.cache["host"] != nil
       - set(span.attributes["kgraph.host"], span.cache["host"]) where span.attributes["kgraph.host"] == nil and span.cache["host"] != nil and span.cache["host"] != ""
       - set(span.cache["port"], "80") where span.cache["port"] == "" and (span.cache["scheme"] == "http" or span.cache["scheme"] == "ws")
       - set(span.cache["port"], "443") where span.cache["port"] == "" and (span.cache["scheme"] == "https" or span.cache["scheme"] == "wss")
@@ -142,13 +537,18 @@ processors:
       - delete_key(span.attributes, "vcs.repository.url.full")
       - set(span.attributes["vcs.repository.url.full"], Concat([ToLowerCase(span.cache["host"]), span.cache["path"]], "/")) where span.cache["path"] != nil
     - statements:
-      - delete_key(span.attributes, "server.address")
-      - delete_key(span.attributes, "server.port")
-      - delete_key(span.attributes, "url.full")
-      - delete_key(span.attributes, "http.host")
-      - delete_key(span.attributes, "network.peer.address")
+      - keep_keys(span.attributes, ["aws.dynamodb.table_names", "aws.service", "catalog.lifecycle", "catalog.type", "cloud.availability_zone", "cloud.provider", "cloud.region", "cloud.resource.name", "compose.project", "container.id", "container.image.name", "container.runtime.name", "container.runtime.version", "db.namespace", "db.system.name", "deployment.environment.name", "faas.invoked_provider", "faas.name", "gcp.service", "gen_ai.provider.name", "host.name", "host.type", "http.request.method", "http.route", "k8s.cluster.name", "k8s.cluster.uid", "k8s.container.name", "k8s.cronjob.name", "k8s.cronjob.uid", "k8s.daemonset.name", "k8s.daemonset.uid", "k8s.deployment.name", "k8s.deployment.uid", "k8s.job.name", "k8s.job.uid", "k8s.namespace.name", "k8s.node.name", "k8s.node.uid", "k8s.pod.ip", "k8s.pod.name", "k8s.pod.uid", "k8s.replicaset.name", "k8s.replicaset.uid", "k8s.replicationcontroller.name", "k8s.replicationcontroller.uid", "k8s.service.name", "k8s.service.uid", "k8s.statefulset.name", "k8s.statefulset.uid", "messaging.destination.anonymous", "messaging.destination.name", "messaging.destination.partitions", "messaging.destination.replicas", "messaging.destination.temporary", "messaging.operation.type", "messaging.routing_key", "messaging.system", "os.type", "process.executable.name", "process.executable.path", "process.pid", "process.runtime.name", "process.runtime.version", "rpc.methods", "rpc.service", "server.telemetry", "service.criticality", "service.instance.id", "service.name", "service.namespace", "service.peer.name", "service.peer.namespace", "service.reporter", "service.version", "span.name", "span.role", "telemetry.distro.name", "telemetry.distro.version", "telemetry.sdk.language", "telemetry.sdk.name", "telemetry.sdk.version", "vcs.ref.head.name", "vcs.ref.head.revision", "vcs.ref.type", "vcs.repository.name", "vcs.repository.url.full", "kgraph.host", "kgraph.port"])
       - set(span.attributes["server.address"], span.attributes["kgraph.host"]) where span.attributes["kgraph.host"] != nil
       - set(span.attributes["server.port"], span.attributes["kgraph.port"]) where span.attributes["kgraph.port"] != nil
+    - conditions:
+      - span.attributes["cloud.resource.name"] != nil and IsMatch(span.attributes["cloud.resource.name"], "[^\\w./-]")
+      statements:
+      - replace_pattern(span.attributes["cloud.resource.name"], "^\\s+|\\s+$$", "") where span.attributes["cloud.resource.name"] != nil
+      - replace_pattern(span.attributes["cloud.resource.name"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["cloud.resource.name"] != nil
+      - replace_pattern(span.attributes["cloud.resource.name"], "(?s)^(?:([A-Za-z][\\w+.:-]*://|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?", "$${1}") where span.attributes["cloud.resource.name"] != nil
+      - replace_pattern(span.attributes["cloud.resource.name"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["cloud.resource.name"] != nil
+      - replace_pattern(span.attributes["cloud.resource.name"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["cloud.resource.name"] != nil
+      - replace_pattern(span.attributes["cloud.resource.name"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["cloud.resource.name"] != nil
     - conditions:
       - span.attributes["db.namespace"] != nil and IsMatch(span.attributes["db.namespace"], "[^\\w./-]")
       statements:
@@ -158,6 +558,15 @@ processors:
       - replace_pattern(span.attributes["db.namespace"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["db.namespace"] != nil
       - replace_pattern(span.attributes["db.namespace"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["db.namespace"] != nil
       - replace_pattern(span.attributes["db.namespace"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["db.namespace"] != nil
+    - conditions:
+      - span.attributes["faas.name"] != nil and IsMatch(span.attributes["faas.name"], "[^\\w./-]")
+      statements:
+      - replace_pattern(span.attributes["faas.name"], "^\\s+|\\s+$$", "") where span.attributes["faas.name"] != nil
+      - replace_pattern(span.attributes["faas.name"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["faas.name"] != nil
+      - replace_pattern(span.attributes["faas.name"], "(?s)^(?:([A-Za-z][\\w+.:-]*://|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?", "$${1}") where span.attributes["faas.name"] != nil
+      - replace_pattern(span.attributes["faas.name"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["faas.name"] != nil
+      - replace_pattern(span.attributes["faas.name"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["faas.name"] != nil
+      - replace_pattern(span.attributes["faas.name"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["faas.name"] != nil
     - conditions:
       - span.attributes["http.route"] != nil and IsMatch(span.attributes["http.route"], "[^\\w./-]")
       statements:
@@ -176,6 +585,15 @@ processors:
       - replace_pattern(span.attributes["messaging.destination.name"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["messaging.destination.name"] != nil
       - replace_pattern(span.attributes["messaging.destination.name"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["messaging.destination.name"] != nil
       - replace_pattern(span.attributes["messaging.destination.name"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["messaging.destination.name"] != nil
+    - conditions:
+      - span.attributes["messaging.routing_key"] != nil and IsMatch(span.attributes["messaging.routing_key"], "[^\\w./-]")
+      statements:
+      - replace_pattern(span.attributes["messaging.routing_key"], "^\\s+|\\s+$$", "") where span.attributes["messaging.routing_key"] != nil
+      - replace_pattern(span.attributes["messaging.routing_key"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["messaging.routing_key"] != nil
+      - replace_pattern(span.attributes["messaging.routing_key"], "(?s)^(?:([A-Za-z][\\w+.:-]*://|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?", "$${1}") where span.attributes["messaging.routing_key"] != nil
+      - replace_pattern(span.attributes["messaging.routing_key"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["messaging.routing_key"] != nil
+      - replace_pattern(span.attributes["messaging.routing_key"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["messaging.routing_key"] != nil
+      - replace_pattern(span.attributes["messaging.routing_key"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["messaging.routing_key"] != nil
     - conditions:
       - span.attributes["rpc.service"] != nil and IsMatch(span.attributes["rpc.service"], "[^\\w./-]")
       statements:
@@ -203,21 +621,31 @@ processors:
       - replace_pattern(span.attributes["service.peer.name"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["service.peer.name"] != nil
       - replace_pattern(span.attributes["service.peer.name"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["service.peer.name"] != nil
       - replace_pattern(span.attributes["service.peer.name"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["service.peer.name"] != nil
+    - conditions:
+      - span.attributes["service.peer.namespace"] != nil and IsMatch(span.attributes["service.peer.namespace"], "[^\\w./-]")
+      statements:
+      - replace_pattern(span.attributes["service.peer.namespace"], "^\\s+|\\s+$$", "") where span.attributes["service.peer.namespace"] != nil
+      - replace_pattern(span.attributes["service.peer.namespace"], "(?s)^((?:[A-Za-z][\\w+.:-]*://|//)?(?:.*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}") where span.attributes["service.peer.namespace"] != nil
+      - replace_pattern(span.attributes["service.peer.namespace"], "(?s)^(?:([A-Za-z][\\w+.:-]*://|//)(?:[^/].*)?|[^@]*[:/].*)@(?://)?", "$${1}") where span.attributes["service.peer.namespace"] != nil
+      - replace_pattern(span.attributes["service.peer.namespace"], "(?s)(?i)^(?:(select)\\s.*\\sfrom\\s|(insert)\\s+into\\s|(update)\\s.*\\sset\\s|(delete)\\s+from\\s).*", "$${1}$${2}$${3}$${4}") where span.attributes["service.peer.namespace"] != nil
+      - replace_pattern(span.attributes["service.peer.namespace"], "(?s)[\\s&,#]*(?:[?;\"]|\\s'|[\\w.-]*=+[^=]).*|(\\w)#.*", "$${1}") where span.attributes["service.peer.namespace"] != nil
+      - replace_pattern(span.attributes["service.peer.namespace"], "(?s)[^\\s/:,]+(?:@|%40)([\\w-]+\\.[A-Za-z])", "$${1}") where span.attributes["service.peer.namespace"] != nil
     - statements:
       - replace_all_patterns(span.attributes, "value", "(?s)(://(?:\\S*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}")
       - replace_all_patterns(span.attributes, "value", "(?s)(://[^\\s@]*@sha256:)|(://)(?:[^\\s:/?#]*:\\S*|[^\\s/?#]*)@", "$${1}$${2}")
       - replace_all_patterns(span.attributes, "value", "(?s)(://[^\\s?#]*)[?#]\\S+", "$${1}")
       - truncate_all(span.attributes, 4104)
-      - set(span.cache["kind"], ToLowerCase(span.kind.string))
-      - set(span.kind, SPAN_KIND_PRODUCER) where IsMatch(span.cache["kind"], "(?s)^(?:client)$$") and IsMatch(Coalesce([span.attributes["messaging.operation.type"], ""]), "(?s)^(?:send|publish|create)$$")
-      - set(span.kind, SPAN_KIND_CONSUMER) where IsMatch(span.cache["kind"], "(?s)^(?:client)$$") and IsMatch(Coalesce([span.attributes["messaging.operation.type"], ""]), "(?s)^(?:receive|process|deliver)$$")
+      - set(span.attributes["kgraph.service"], span.attributes["service.name"])
+      - set(span.attributes["kgraph.stated_kind"], span.kind.string)
+      - set(span.kind, SPAN_KIND_CONSUMER) where IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:client)$$") and span.attributes["messaging.operation.type"] != nil and IsMatch(span.attributes["messaging.operation.type"], "(?s)^(?:receive|process|deliver)$$") and span.attributes["kgraph.stated_kind"] == span.kind.string
+      - set(span.kind, SPAN_KIND_PRODUCER) where IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:client)$$") and span.attributes["messaging.operation.type"] != nil and IsMatch(span.attributes["messaging.operation.type"], "(?s)^(?:send|publish|create)$$") and span.attributes["kgraph.stated_kind"] == span.kind.string
+      - set(span.kind, SPAN_KIND_CLIENT) where IsMatch(ToLowerCase(span.kind.string), "(?s)^(?:internal)$$") and span.attributes["gen_ai.provider.name"] != nil and span.attributes["gen_ai.provider.name"] != "" and span.attributes["kgraph.stated_kind"] == span.kind.string
     - statements:
-      - keep_keys(resource.attributes, ["service.name"])
-      - stringify_all(resource.attributes)
-      - replace_all_patterns(resource.attributes, "value", "(?s)(://(?:\\S*?@)??(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?(?:,(?:\\[[^\\]@]*\\]|(?:[0-9A-Za-z_.-]|[^\\x00-\\xbf])+)(?::[0-9]{1,5})?)*(?:/[^@?;]*)?)[?;][\\w.-]+=.*", "$${1}")
-      - replace_all_patterns(resource.attributes, "value", "(?s)(://[^\\s@]*@sha256:)|(://)(?:[^\\s:/?#]*:\\S*|[^\\s/?#]*)@", "$${1}$${2}")
-      - replace_all_patterns(resource.attributes, "value", "(?s)(://[^\\s?#]*)[?#]\\S+", "$${1}")
-      - truncate_all(resource.attributes, 4104)
+      - keep_keys(resource.attributes, [""])
+      - set(resource.attributes["service.name"], "-")
+  filter/nameless:
+    trace_conditions:
+    - Coalesce([span.attributes["kgraph.service"], ""]) == ""
   filter/service_graph:
     trace_conditions:
     - span.kind == SPAN_KIND_INTERNAL
@@ -230,7 +658,7 @@ processors:
     - set(span.attributes["kgraph.kind"], span.kind.string)
   filter/discovery:
     trace_conditions:
-    - not IsRootSpan() or span.kind == SPAN_KIND_CLIENT or span.kind == SPAN_KIND_SERVER
+    - not IsRootSpan() or span.attributes["kgraph.stated_kind"] == "Client" or span.attributes["kgraph.stated_kind"] == "Server"
   transform/discovery:
     error_mode: silent
     trace_statements:
@@ -248,7 +676,7 @@ processors:
   filter/pairs:
     metric_conditions:
     - metric.name != "traces_service_graph_request_total"
-    - datapoint.attributes["server_kgraph.kind"] != nil and datapoint.attributes["client"] == datapoint.attributes["server"] and datapoint.attributes["client_service.namespace"] == datapoint.attributes["server_service.namespace"]
+    - datapoint.attributes["server_kgraph.kind"] != nil and datapoint.attributes["client_kgraph.service"] == datapoint.attributes["server_kgraph.service"] and datapoint.attributes["client_k8s.namespace.name"] == datapoint.attributes["server_k8s.namespace.name"] and datapoint.attributes["client_service.namespace"] == datapoint.attributes["server_service.namespace"]
   cumulative_to_delta:
     initial_value: keep
     max_staleness: 15m
@@ -264,10 +692,19 @@ processors:
     - delete_key(datapoint.attributes, "server_kgraph.period")
     - delete_key(datapoint.attributes, "server_kgraph.kind")
     - delete_key(datapoint.attributes, "failed")
+    - set(datapoint.attributes["client"], datapoint.attributes["client_kgraph.service"]) where datapoint.attributes["client_kgraph.service"] != nil
+    - delete_key(datapoint.attributes, "client_kgraph.service")
+    - set(datapoint.attributes["server"], datapoint.attributes["server_kgraph.service"]) where datapoint.attributes["server_kgraph.service"] != nil
+    - delete_key(datapoint.attributes, "server_kgraph.service")
   transform/stamp:
     error_mode: silent
     metric_statements:
-    - set(scope.attributes["kgraph.dimensions"], "b726acafc0c9")
+    - set(scope.attributes["kgraph.dimensions"], "866cdacac417")
+  transform/spans:
+    error_mode: silent
+    metric_statements:
+    - set(datapoint.attributes["service.name"], datapoint.attributes["kgraph.service"]) where datapoint.attributes["kgraph.service"] != nil
+    - delete_key(datapoint.attributes, "kgraph.service")
 connectors:
   forward/reduced: {}
   service_graph:
@@ -281,11 +718,14 @@ connectors:
     latency_histogram_buckets:
     - 1s
     dimensions:
+    - aws.dynamodb.table_names
+    - aws.service
     - catalog.lifecycle
     - catalog.type
     - cloud.availability_zone
     - cloud.provider
     - cloud.region
+    - cloud.resource.name
     - compose.project
     - container.id
     - container.image.name
@@ -294,6 +734,10 @@ connectors:
     - db.namespace
     - db.system.name
     - deployment.environment.name
+    - faas.invoked_provider
+    - faas.name
+    - gcp.service
+    - gen_ai.provider.name
     - host.name
     - host.type
     - http.request.method
@@ -312,6 +756,7 @@ connectors:
     - k8s.namespace.name
     - k8s.node.name
     - k8s.node.uid
+    - k8s.pod.ip
     - k8s.pod.name
     - k8s.pod.uid
     - k8s.replicaset.name
@@ -341,9 +786,13 @@ connectors:
     - server.telemetry
     - service.criticality
     - service.instance.id
+    - kgraph.service
     - service.namespace
     - service.peer.name
+    - service.peer.namespace
+    - service.reporter
     - service.version
+    - span.role
     - telemetry.distro.name
     - telemetry.distro.version
     - telemetry.sdk.language
@@ -366,16 +815,22 @@ connectors:
     - status.code
     - collector.instance.id
     dimensions:
+    - name: aws.service
     - name: catalog.lifecycle
     - name: catalog.type
     - name: cloud.availability_zone
     - name: cloud.provider
     - name: cloud.region
+    - name: cloud.resource.name
     - name: container.id
     - name: container.image.name
     - name: container.runtime.name
     - name: container.runtime.version
     - name: deployment.environment.name
+    - name: faas.invoked_provider
+    - name: faas.name
+    - name: gcp.service
+    - name: gen_ai.provider.name
     - name: host.name
     - name: host.type
     - name: k8s.cluster.name
@@ -392,6 +847,7 @@ connectors:
     - name: k8s.namespace.name
     - name: k8s.node.name
     - name: k8s.node.uid
+    - name: k8s.pod.ip
     - name: k8s.pod.name
     - name: k8s.pod.uid
     - name: k8s.replicaset.name
@@ -402,18 +858,20 @@ connectors:
     - name: k8s.service.uid
     - name: k8s.statefulset.name
     - name: k8s.statefulset.uid
-    - name: messaging.destination.name
     - name: messaging.operation.type
+    - name: messaging.system
     - name: os.type
     - name: process.executable.name
     - name: process.executable.path
     - name: process.pid
     - name: process.runtime.name
     - name: process.runtime.version
-    - name: rpc.service
+    - name: server.address
     - name: service.criticality
     - name: service.instance.id
+    - name: kgraph.service
     - name: service.namespace
+    - name: service.reporter
     - name: service.version
     - name: telemetry.distro.name
     - name: telemetry.distro.version
@@ -436,11 +894,14 @@ connectors:
     - collector.instance.id
     - span.name
     dimensions:
+    - name: aws.dynamodb.table_names
+    - name: aws.service
     - name: catalog.lifecycle
     - name: catalog.type
     - name: cloud.availability_zone
     - name: cloud.provider
     - name: cloud.region
+    - name: cloud.resource.name
     - name: compose.project
     - name: container.id
     - name: container.image.name
@@ -449,6 +910,10 @@ connectors:
     - name: db.namespace
     - name: db.system.name
     - name: deployment.environment.name
+    - name: faas.invoked_provider
+    - name: faas.name
+    - name: gcp.service
+    - name: gen_ai.provider.name
     - name: host.name
     - name: host.type
     - name: http.request.method
@@ -467,6 +932,7 @@ connectors:
     - name: k8s.namespace.name
     - name: k8s.node.name
     - name: k8s.node.uid
+    - name: k8s.pod.ip
     - name: k8s.pod.name
     - name: k8s.pod.uid
     - name: k8s.replicaset.name
@@ -483,6 +949,7 @@ connectors:
     - name: messaging.destination.replicas
     - name: messaging.destination.temporary
     - name: messaging.operation.type
+    - name: messaging.routing_key
     - name: messaging.system
     - name: os.type
     - name: process.executable.name
@@ -497,8 +964,11 @@ connectors:
     - name: server.telemetry
     - name: service.criticality
     - name: service.instance.id
+    - name: kgraph.service
     - name: service.namespace
     - name: service.peer.name
+    - name: service.peer.namespace
+    - name: service.reporter
     - name: service.version
     - name: telemetry.distro.name
     - name: telemetry.distro.version
@@ -551,6 +1021,7 @@ service:
       processors:
       - memory_limiter
       - transform/reduce
+      - filter/nameless
       exporters:
       - forward/reduced
     traces/service_graph:
@@ -592,6 +1063,7 @@ service:
       - span_metrics/discovery
       - span_metrics/peer
       processors:
+      - transform/spans
       - transform/stamp
       exporters:
       - kafka

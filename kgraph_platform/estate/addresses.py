@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kgraph_platform.estate.graph import Graph
-from kgraph_platform.estate.identity import UNDECIDED, Identity, Resolution, distinct
+from kgraph_platform.estate.hosts import is_named_after
+from kgraph_platform.estate.identity import Identity
 from kgraph_platform.estate.memo import memoized
+from kgraph_platform.estate.resolution import UNDECIDED, Resolution, distinct
 from kgraph_platform.estate.scopes import Location, Scope
+from kgraph_platform.estate.vocabulary import CLOUD_SERVICE, PEER, POD_IP
 from kgraph_platform.estate.workloads import Member, Workloads
+from kgraph_platform.model.elements import type_of
 
 _MAX_REDIRECTIONS = 5
 
@@ -22,6 +26,8 @@ class Caller:
     sources: set[str] = field(default_factory=set)
     """Those that declare its workloads."""
     callees: set[str] = field(default_factory=set)
+    peers: set[str] = field(default_factory=set)
+    """The services that its spans name, as nodes of type `service.peer`."""
     addresses: dict[str, list[str]] = field(default_factory=dict)
     """Those that it connects to, by host."""
 
@@ -67,12 +73,20 @@ class Addresses:
             return identity.resolve(identity.leader(aliased.things[0]))._replace(reasons=aliased.reasons)
         candidates: list[str] = []
         for resolution in self._attempts(node_id, use):
-            if resolution.things:
+            if resolution.things and not self._is_only_namesake(node_id, resolution):
                 # A database server is itself only a name, and so settles no earlier doubt.
                 is_open = candidates and resolution.things[0] in self._graph.locations
                 return resolution._replace(candidates=distinct(candidates)) if is_open else resolution
             candidates += resolution.candidates
         return Resolution([identity.fullest(node_id)], candidates=distinct(candidates))
+
+    def _is_only_namesake(self, node_id: str, resolution: Resolution) -> bool:
+        """A database without a port may be named after the service that owns it, which is no database."""
+        graph = self._graph
+        is_database = graph.role(node_id) == "server" or graph.targets(node_id, "served_by", "server")
+        return bool(is_database and not graph.locations[node_id].port) and any(
+            graph.role(thing) == "service" and graph.was_observed(thing) for thing in resolution.things
+        )
 
     def _attempts(self, node_id: str, use: _Use) -> Iterator[Resolution]:
         """The strongest comes first. One without things did not decide."""
@@ -91,7 +105,11 @@ class Addresses:
         if use.sources:
             yield self._agreed(self._definitions_elsewhere(use), use)
         if self._graph.role(node_id) == "address":
-            yield self._by_other_evidence(node_id)
+            yield self._database_server(node_id)
+            yield self._pod(location.host) if location.is_numeric else UNDECIDED
+            yield self._named_peer(node_id, caller)
+            yield self._cloud_service(node_id)
+            yield self._only_implementer(node_id)
 
     @memoized
     def _servers(self, address: str) -> list[str]:
@@ -108,9 +126,23 @@ class Addresses:
         answering = distinct(thing for address in paired for thing in self._servers(address))
         # Without a scope on both, another caller's pair may be about another project's host of this name.
         is_certain = location.scope and all(graph.locations[address].scope for address in paired)
-        if len(answering) == 1 and (is_certain or len(self._things_at(location.host)) <= 1):
-            return Resolution(answering, (_paired(location),))
-        return Resolution((), candidates=answering)
+        if len(answering) != 1 or not (is_certain or len(self._things_at(location.host)) <= 1):
+            return Resolution((), candidates=answering)
+        return (
+            Resolution(answering, (_paired(location),))
+            if self._is_own_host(location, *answering)
+            else UNDECIDED
+        )
+
+    def _is_own_host(self, location: Location, thing: str) -> bool:
+        """A gateway's or a cloud's endpoint also leads to back ends that send no spans."""
+        service = location.in_cluster()
+        return (
+            location.is_numeric
+            or bool(location.scope and location.scope.is_private)
+            or is_named_after(location.host, self._graph.name_of(thing))
+            or thing in self._things_at(service.host if service else location.host)
+        )
 
     @memoized
     def _things_at(self, host: str) -> list[str]:
@@ -226,31 +258,66 @@ class Addresses:
         return Resolution(distinct(things), tuple(reasons))
 
     @memoized
-    def _by_other_evidence(self, address: str) -> Resolution:
-        """Try a database server there, then the peer that clients name, then an API's implementer."""
-        graph, identity, location = self._graph, self._identity, self._graph.locations[address]
+    def _database_server(self, address: str) -> Resolution:
+        graph, location = self._graph, self._graph.locations[address]
         servers = list(graph.compatible(location, "server"))
         exact = [server for server in servers if graph.locations[server] == location]
-        peer = graph.node(address).attributes.get("service.peer.name", "")
+        return _only(
+            distinct(map(self._identity.fullest, exact or servers)), f"{location} is a database server"
+        )
+
+    @memoized
+    def _pod(self, host: str) -> Resolution:
+        graph = self._graph
+        pods = (node for node in graph.named(host, "controller") if type_of(node) == POD_IP)
+        services = (service for pod in pods for service in graph.targets(pod, "runs", "service"))
+        return _only(self._identity.things_of(services), f"its spans come from a pod with the address {host}")
+
+    def _named_peer(self, address: str, caller: Caller) -> Resolution:
+        """What a client calls the service at an address holds for others only if the host is its own."""
+        graph, location = self._graph, self._graph.locations[address]
+        peers = [link.end for link in graph.out(address, "offers") if type_of(link.end) == PEER]
+        own = caller.peers.intersection(peers)
+        # Earlier releases kept only the name, on the address.
+        named = [graph.node(peer).attributes for peer in sorted(own) or peers or [address]]
+        things, names = [], []
+        for name, scope in (
+            (read.get("service.peer.name", ""), read.get("service.peer.namespace")) for read in named
+        ):
+            services = graph.named(name, "service")
+            in_scope = [
+                node for node in services if graph.node(node).attributes.get("service.namespace") == scope
+            ]
+            unscoped = [node for node in services if "service.namespace" not in graph.node(node).attributes]
+            found = self._identity.things_of((in_scope or unscoped) if scope else services)
+            if own or not peers or any(self._is_own_host(location, thing) for thing in found):
+                things += found
+            names.append(name)
+        reason = f"clients give {' and '.join(distinct(names))} as the service at {location}"
+        is_each_clear = own and len(distinct(things)) == len(own)
+        return Resolution(distinct(things), (reason,)) if is_each_clear else _only(distinct(things), reason)
+
+    @memoized
+    def _cloud_service(self, address: str) -> Resolution:
+        graph = self._graph
+        name = graph.node(address).attributes.get("server.cloud.service", "")
+        found = [node for node in graph.named(name, "managed") if type_of(node) == CLOUD_SERVICE]
+        return _only(found, f"{graph.locations[address].host} is an endpoint of {name}")
+
+    @memoized
+    def _only_implementer(self, address: str) -> Resolution:
+        graph, location = self._graph, self._graph.locations[address]
         # A host name says more than an interface, and gRPC's health and reflection services are everybody's.
         offered = graph.targets(address, "offers", "interface") if location.is_numeric else []
         particular = (interface for interface in offered if not graph.name_of(interface).startswith("grpc."))
-        candidates: list[str] = []
-        for things, reason in (
-            (distinct(map(identity.fullest, exact or servers)), f"{location} is a database server"),
-            (
-                identity.things_of(graph.named(peer, "service")),
-                f"clients give {peer} as the service at {location}",
-            ),
-            (
-                sorted({thing for interface in particular for thing in self.implementers(interface)}),
-                f"only one service implements the RPC service that is used at {location}",
-            ),
-        ):
-            if len(things) == 1:
-                return Resolution(things, (reason,))
-            candidates += things
-        return Resolution((), candidates=candidates)
+        return _only(
+            sorted({thing for interface in particular for thing in self.implementers(interface)}),
+            f"only one service implements the RPC service that is used at {location}",
+        )
+
+
+def _only(things: list[str], reason: str) -> Resolution:
+    return Resolution(things, (reason,)) if len(things) == 1 else Resolution((), candidates=things)
 
 
 def _paired(location: Location) -> str:

@@ -17,6 +17,8 @@ from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Estate, Thing, Unknown, UnusedAlias
 from kgraph_platform.estate.settings import Alias
 from kgraph_platform.estate.snapshot import Snapshot
+from kgraph_platform.estate.vocabulary import POD_IP
+from kgraph_platform.model.elements import type_of
 from kgraph_platform.store.base import LogPosition
 
 Value = TypeVar("Value")
@@ -134,9 +136,9 @@ def _is_outdated(estate: Estate, snapshot: Snapshot, head: int) -> bool:
     vocabulary = snapshot.vocabulary
     for element_id, source_id in snapshot.store.changed_ids(head, vocabulary.node_types):
         node_id = source_id or element_id
-        # A CronJob's Jobs churn as pods do. A controller matters only to a workload of its name.
+        # Jobs and IP addresses churn as pods do. They matter only to a workload or a host of their name.
         is_idle = (
-            vocabulary.role(node_id) == "controller"
+            type_of(node_id) in ("k8s.job", POD_IP)
             and unquote(node_id.rpartition(":")[2]).casefold() not in estate.by_name
         )
         if vocabulary.reads(element_id, source_id) and not is_idle:

@@ -9,12 +9,21 @@ from typing import NamedTuple
 
 from kgraph_platform.estate.addresses import Addresses, Caller
 from kgraph_platform.estate.graph import Graph, Link
-from kgraph_platform.estate.identity import UNDECIDED, Identity, Resolution, distinct
+from kgraph_platform.estate.identity import Identity
 from kgraph_platform.estate.memo import memoized
 from kgraph_platform.estate.model import Dependency, Evidence
+from kgraph_platform.estate.resolution import UNDECIDED, Resolution, distinct
 from kgraph_platform.estate.scopes import Scope
 from kgraph_platform.estate.telemetry import Telemetry, is_explained_by_telemetry
-from kgraph_platform.estate.vocabulary import DATABASE, NETWORKED, RELATIONSHIPS
+from kgraph_platform.estate.vocabulary import (
+    CLOUD_SERVICE,
+    DATABASE,
+    NETWORKED,
+    PEER,
+    QUEUE_SCOPE,
+    RELATIONSHIPS,
+    ROUTING_KEY,
+)
 from kgraph_platform.estate.workloads import Member, Workloads
 from kgraph_platform.model.elements import type_of
 
@@ -40,6 +49,10 @@ class _Draft:
     @property
     def is_observed(self) -> bool:
         return any(not stated.is_declared for support in self.supports for stated in support.link.evidence)
+
+    @property
+    def ends(self) -> list[str]:
+        return [support.link.end for support in self.supports]
 
     def declared_connections(self) -> list[_Support]:
         declared = (
@@ -85,7 +98,7 @@ class Dependencies:
 
     @memoized
     def offered_at(self, thing: str) -> frozenset[str]:
-        """The addresses that clients name together with a topic or an interface."""
+        """The addresses and cloud services that clients name together with it."""
         return frozenset(
             link.end for member in self.members(thing) for link in self.graph.into(member.id, "offers")
         )
@@ -113,7 +126,9 @@ class _Search:
         self._used: set[str] = set()
         for _, (end, edge, _) in self._links:
             if edge.type == "calls":
-                caller.callees.update(estate.identity.things_of([end]))
+                caller.callees.update(set(estate.identity.things_of([end])) - {thing})
+            elif type_of(end) == PEER:
+                caller.peers.add(end)
             elif edge.type == "connects_to" and end in graph.locations and end not in self._used:
                 self._used.add(end)
                 caller.addresses.setdefault(graph.locations[end].host, []).append(end)
@@ -158,6 +173,9 @@ class _Search:
         # A database is shown by its server.
         if role in (None, "controller"):
             return UNDECIDED
+        if role == "topic" and QUEUE_SCOPE not in self._graph.node(end).attributes:
+            # A declaration gives only the name of a default queue, which means the one that the thing uses.
+            end = self._default_queues.get(self._graph.name_of(end), end)
         resolution = estate.identity.resolve(next(iter(estate.workloads.split(end, evidence))))
         # A pair of messaging spans is shown by the topic between the two, if there is one.
         if edge.type == "publishes_to" and role != "topic":
@@ -165,6 +183,15 @@ class _Search:
             if not received.isdisjoint(estate.topics((self._thing, "publishes_to"))):
                 return UNDECIDED
         return resolution
+
+    @cached_property
+    def _default_queues(self) -> dict[str, str]:
+        graph = self._graph
+        return {
+            graph.name_of(end): end
+            for _, (end, _, _) in self._links
+            if QUEUE_SCOPE in graph.node(end).attributes
+        }
 
     def _behind_interface(self, interface: str) -> Resolution:
         addresses, name = self._estate.offered_at(interface), self._graph.name_of(interface)
@@ -221,20 +248,24 @@ class _Search:
         topics = {
             target: draft
             for target, draft in drafts.items()
-            if graph.role(target) == "topic" and draft.is_observed
+            if draft.is_observed
+            and any(graph.role(end) in ("topic", "managed") for end in (target, *draft.ends))
         }
         for topic, draft in topics.items():
-            addresses = sorted(self._estate.offered_at(topic))
-            draft.brokers = distinct(
-                broker for address in addresses for broker in self._address(address).things
-            )
-            draft.candidates += draft.brokers if len(draft.brokers) > 1 else ()
+            draft.brokers = self._brokers(topic)
+            servers = [broker for broker in draft.brokers if type_of(broker) != CLOUD_SERVICE]
+            draft.candidates += servers if len(servers) > 1 and graph.role(topic) == "topic" else ()
             if self._declared.keys().isdisjoint(draft.brokers):
                 # Spans often name no broker. Then it is the only declared host or image called, say, kafka.
                 system = str(graph.node(topic).attributes.get("messaging.system", "")).casefold()
                 named = self._declared_by_word.get(system, [])
                 draft.brokers += named if len(named) == 1 else ()
-            reason = f"the topic {graph.name_of(topic)} stands for its broker"
+            name = graph.name_of(topic)
+            reason = (
+                f"the topic {name} stands for its broker"
+                if graph.role(topic) == "topic"
+                else f"{name} stands for its endpoint"
+            )
             draft.supports += [
                 support._replace(reasons=(*support.reasons, reason))
                 for broker in draft.brokers
@@ -244,6 +275,24 @@ class _Search:
             drafts[broker].supports = [
                 support for support in drafts[broker].supports if not support.is_connection
             ]
+
+    def _brokers(self, target: str) -> list[str]:
+        graph, brokers = self._graph, list[str]()
+        for end in sorted(self._estate.offered_at(target)):
+            if graph.role(end) == "managed":
+                brokers.append(end)
+            elif graph.role(end) == "address":
+                # A traced function that answers at a cloud's endpoint is not what serves the others there.
+                is_shared = (
+                    "server.cloud.service" in graph.node(end).attributes
+                    or type_of(target) == "cloud.resource"
+                )
+                brokers += [
+                    thing
+                    for thing in self._address(end).things
+                    if not (is_shared and thing in self._caller.callees)
+                ]
+        return [broker for broker in distinct(brokers) if broker != target]
 
     @cached_property
     def _declared(self) -> dict[str, list[_Support]]:
@@ -280,6 +329,16 @@ class _Search:
                 by_host[database["db.server.name"]].append(database["db.namespace"])
         return by_host
 
+    @cached_property
+    def _routing_keys(self) -> dict[str, dict[str, list[str]]]:
+        """By exchange and relationship."""
+        keys: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        for _, (end, edge, _) in self._links:
+            if type_of(end) == ROUTING_KEY:
+                exchange = self._graph.node(end).attributes["messaging.destination.name"]
+                keys[exchange].setdefault(edge.type, []).append(self._graph.name_of(end))
+        return keys
+
     def _finish(self, target: str, draft: _Draft) -> Dependency:
         graph, locations, evidence = self._graph, self._graph.locations, []
         for member, (end, edge, provenance), reasons in draft.supports:
@@ -301,4 +360,5 @@ class _Search:
             distinct(draft.candidates),
             draft.brokers,
             sorted({name for host in hosts for name in self._databases_by_host.get(host, ())}),
+            self._routing_keys.get(graph.name_of(target), {}) if graph.role(target) == "topic" else {},
         )

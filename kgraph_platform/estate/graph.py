@@ -8,7 +8,14 @@ from typing import NamedTuple
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.memo import Key, Memo
 from kgraph_platform.estate.scopes import PLATFORMS, Location, Scope, can_be_same
-from kgraph_platform.estate.vocabulary import BLIND_SPOT, DECLARED_SERVICE, NETWORKED, VERSION, Vocabulary
+from kgraph_platform.estate.vocabulary import (
+    BLIND_SPOT,
+    DECLARED_SERVICE,
+    NETWORKED,
+    QUEUE_SCOPE,
+    VERSION,
+    Vocabulary,
+)
 from kgraph_platform.model.elements import Edge, Element, Node, node_id
 from kgraph_platform.model.provenance import Provenance, provenance_of
 from kgraph_platform.registry.definitions import Role
@@ -165,3 +172,6 @@ class Graph:
                 yield "platform", role, host, scope and scope.platform
             elif role == "workload" and _CONTAINER[0] in attributes:
                 yield container_key(node)
+            elif queue_scope := attributes.get(QUEUE_SCOPE):
+                for part in (queue_scope, queue_scope.partition("/")[0]):
+                    yield "queue", self.vocabulary.name_of(node), part

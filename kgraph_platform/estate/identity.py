@@ -1,42 +1,29 @@
 """Which thing a service, workload, entry, topic or resource stands for."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from kgraph_platform.estate.entries import Entries
 from kgraph_platform.estate.graph import Graph, Link
 from kgraph_platform.estate.memo import memoized
 from kgraph_platform.estate.names import spellings_of_group, spellings_of_node
+from kgraph_platform.estate.resolution import Resolution, distinct
 from kgraph_platform.estate.scopes import Scope, can_be_same
+from kgraph_platform.estate.services import Services
 from kgraph_platform.estate.settings import Alias
-from kgraph_platform.estate.vocabulary import DECLARED_SERVICE
+from kgraph_platform.estate.topics import Topics
+from kgraph_platform.estate.vocabulary import DECLARED_SERVICE, FUNCTION
 from kgraph_platform.estate.workloads import Group, Member, Workloads
 from kgraph_platform.model.elements import type_of
 from kgraph_platform.registry.definitions import Role
 
-_SCOPE_ATTRIBUTES = {"service": "service.namespace", "topic": "messaging.system"}
 # An alias leads to the first of these that has its target's name.
-_ALIAS_TARGETS: tuple[tuple[Role, ...], ...] = (("service",), ("workload",), ("server", "resource", "topic"))
+_ALIAS_TARGETS: tuple[tuple[Role, ...], ...] = (
+    ("service",),
+    ("workload",),
+    ("server", "resource", "topic", "managed"),
+)
 _STATED = "its manifest sets the service name of {workload} to {service}"
 _TRACED = "the spans of {service} come from the workload {workload}"
-
-
-class Resolution(NamedTuple):
-    things: Sequence[str]
-    """There are several only for a name that is known to lead to several, such as a gateway's."""
-    reasons: tuple[str, ...] = ()
-    candidates: Sequence[str] = ()
-    """What it might be, when that could not be decided."""
-
-    def after(self, *reasons: str) -> "Resolution":
-        return Resolution(self.things, reasons + self.reasons, self.candidates)
-
-
-UNDECIDED = Resolution(())
-
-
-def distinct(ids: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(ids))
 
 
 class Identity:
@@ -45,6 +32,8 @@ class Identity:
         self._graph = graph
         self._workloads = workloads
         self._entries = Entries(graph, workloads)
+        self.services = Services(graph)
+        self._topics = Topics(graph)
         self._aliases = {alias.name.casefold(): alias for alias in aliases}
         self.used_aliases: set[Alias] = set()
 
@@ -139,41 +128,37 @@ class Identity:
             found = Resolution([leader], ("entries of one name lead to one service",) * (leader != member.id))
         elif role == "server":
             found = Resolution([self.fullest(member.id)])
+        elif role == "service":
+            found = self._other_name(member.id) or self.services.resolve(member.id)
+        elif role == "topic":
+            found = self._topics.resolve(member.id)
         else:
-            found = self._other_name(member.id) or self._with_scope(member.id)
+            found = self._function(member.id) if role == "managed" else None
         return found or Resolution([member.id])
 
-    @memoized
-    def _with_scope(self, node_id: str) -> Resolution:
-        """A service without a namespace, or a topic without a system, is the only namesake that has one."""
-        graph, role = self._graph, self._graph.role(node_id)
-        scope = _SCOPE_ATTRIBUTES.get(role or "")
-        if not (role and scope) or scope in graph.node(node_id).attributes:
-            return Resolution([node_id])
-        name = graph.name_of(node_id)
-        scoped = [
-            other
-            for other in graph.named(name, role)
-            if scope in graph.node(other).attributes and graph.name_of(other) == name
-        ]
-        if role == "topic" and not graph.was_observed(node_id):
-            scoped = list(filter(graph.was_observed, scoped)) or scoped
-        if len(scoped) != 1:
-            return Resolution([node_id], candidates=scoped)
-        where = graph.node(scoped[0]).attributes[scope]
-        return Resolution(scoped, (f"{name} has no {scope}, and the only one that has is in {where}",))
+    def _function(self, resource: str) -> Resolution | None:
+        """A function that is invoked is the service whose spans give its name, or that has its name."""
+        graph, name = self._graph, self._graph.name_of(resource)
+        if not graph.into(resource, "invokes"):
+            return None
+        functions = (node for node in graph.named(name, "controller") if type_of(node) == FUNCTION)
+        services = self._services(link for function in functions for link in graph.out(function, "runs"))
+        services = services or self._services_named(name)
+        if len(services) != 1:
+            return Resolution([resource], candidates=services)
+        return Resolution(services, (f"the function {name} is the service {graph.name_of(services[0])}",))
 
     def _other_name(self, service: str) -> Resolution | None:
         """Two variants may state different service names for one workload. Only one of them counts."""
         graph, workloads = self._graph, self._workloads
-        if graph.role(service) != "service" or graph.was_observed(service):
+        if graph.was_observed(service):
             return None
         links = graph.into(service, "runs")
         members = [member for link in links for member in workloads.split(link.end, link.evidence)]
         groups = {workloads.group(member).leader for member in members if member.declared_service}
         if len(groups) != 1 or not (stated := self._stated_service(workloads.group(groups.pop()))):
             return None
-        return None if stated.things == self._with_scope(service).things else stated
+        return None if stated.things == self.services.resolve(service).things else stated
 
     def _namesake(self, node_id: str, *roles: Role) -> Resolution | None:
         name = self._graph.name_of(node_id)
@@ -222,6 +207,7 @@ class Identity:
                 service
                 for service in services
                 if graph.node(service).attributes.get("service.namespace") in scopes
+                or scopes & self.services.namespaces(service).keys()
             ]
             is_only_workload = services and len(workloads.groups_named(name)) == 1
             if len(matches := in_scope or (services if is_only_workload else [])) == 1:
@@ -238,7 +224,7 @@ class Identity:
 
     def _services(self, links: Iterable[Link]) -> list[str]:
         ends = (link.end for link in links if self._graph.role(link.end) == "service")
-        return distinct(self._with_scope(service).things[0] for service in ends)
+        return distinct(self.services.resolve(service).things[0] for service in ends)
 
     def _as_service(self, workload: Member, service: str, reason: str) -> Resolution:
         names = {"workload": self._graph.name_of(workload.id), "service": self._graph.name_of(service)}

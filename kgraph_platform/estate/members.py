@@ -24,7 +24,7 @@ class Members:
         """Bring the index of members up to date, and return the things whose members changed."""
         regrouped = set()
         for node_id in node_ids:
-            if self._graph.role(node_id) not in (*ACTORS, "topic"):
+            if self._graph.role(node_id) not in (*ACTORS, "topic", "managed"):
                 continue
             old, new = self._placements.get(node_id, {}), self._placement(node_id)
             self._placements[node_id] = new

@@ -20,6 +20,7 @@ KINDS: dict[Role | None, Kind] = {
     "server": "database",
     "topic": "topic",
     "resource": "resource",
+    "managed": "resource",
     "entry": "entry",
     "address": "unresolved",
     "interface": "unresolved",
@@ -72,9 +73,11 @@ class Dependency(Struct, array_like=True, gc=False):
     candidates: list[str]
     """What an ambiguous target might be."""
     brokers: list[str]
-    """For a topic, which stands for them."""
+    """For a topic or a cloud's resource, which stands for them."""
     databases: list[str]
     """Those on the target that the source's spans name."""
+    routing_keys: dict[str, list[str]]
+    """For an exchange, those of each relationship. Without any, or with `*`, the source may use all."""
 
     @property
     def kind(self) -> Kind:
@@ -104,6 +107,12 @@ class Dependency(Struct, array_like=True, gc=False):
     def provenance(self) -> list[Provenance]:
         return [provenance for evidence in self.evidence for provenance in evidence.provenance]
 
+    def reaches(self, reading: "Dependency") -> bool:
+        """Whether what the source sends to this topic can arrive at another's use of it."""
+        sent, read = self.routing_keys.get("publishes_to"), reading.routing_keys.get("consumes_from")
+        is_routed = not (sent and read) or "*" in (*sent, *read) or not set(sent).isdisjoint(read)
+        return "consumes_from" in reading.relationships and is_routed
+
 
 class Thing(Struct, array_like=True, gc=False):
     id: str
@@ -125,6 +134,9 @@ class Thing(Struct, array_like=True, gc=False):
     addresses: list[Evidence] = []
     """The addresses and servers at which others reach it."""
     is_queried: bool = False
+    sends_traces: bool = False
+    namespaces: list[str] = []
+    """The Kubernetes namespaces that its spans come from."""
     name: str = ""
 
     @property
@@ -134,10 +146,6 @@ class Thing(Struct, array_like=True, gc=False):
     @property
     def provenance(self) -> list[Provenance]:
         return [provenance for member in self.members for provenance in member.provenance]
-
-    @property
-    def sends_traces(self) -> bool:
-        return any(member.observed for member in self.members if member.role == "service")
 
     @property
     def public_hosts(self) -> list[str]:

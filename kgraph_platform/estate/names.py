@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from kgraph_platform.estate.graph import Graph
 from kgraph_platform.estate.model import Thing
 from kgraph_platform.estate.scopes import Location, Scope
-from kgraph_platform.estate.vocabulary import NETWORKED, Vocabulary
+from kgraph_platform.estate.vocabulary import NAMESPACE, NETWORKED, QUEUE_SCOPE, Vocabulary
 from kgraph_platform.estate.workloads import Group
 from kgraph_platform.model.elements import Node
 
@@ -18,10 +19,16 @@ def spellings_of_node(node: Node, vocabulary: Vocabulary) -> list[str]:
         location = Location.of(node)
         scoped = [f"{location.scope}/{location}"] if str(location.scope or "") else []
         return list(dict.fromkeys([*[name] * (role == "server"), str(location), *scoped]))
+    if queue_scope := node.attributes.get(QUEUE_SCOPE):
+        place, service = map(unquote, queue_scope.split("/"))
+        prefixes: tuple[list[str], ...] = ([], [place], [service], [place, service])
+        return list(dict.fromkeys("/".join([*filter(None, prefix), name]) for prefix in prefixes))
     if "compose.project" in node.attributes or "k8s.workload.kind" in node.attributes:
         scopes = list(filter(None, Scope.of(node).parts))
     elif entity := vocabulary.entities.get(node.type):
-        keys = (key for key in entity.identifying if key not in (entity.name_attribute, "server.port"))
+        keys = [key for key in entity.identifying if key not in (entity.name_attribute, "server.port")]
+        # Only a part of a service has the namespace as an attribute.
+        keys += [NAMESPACE] * (role == "service")
         scopes = [str(node.attributes[key]) for key in keys if key in node.attributes]
     else:
         scopes = []

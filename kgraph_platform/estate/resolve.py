@@ -7,18 +7,21 @@ from kgraph_platform.estate.addresses import Caller
 from kgraph_platform.estate.dependencies import Dependencies, Found
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.graph import Graph
-from kgraph_platform.estate.identity import Identity, distinct
+from kgraph_platform.estate.identity import Identity
 from kgraph_platform.estate.members import Members
 from kgraph_platform.estate.memo import Memo, memoized
 from kgraph_platform.estate.model import Estate, Evidence, Owners, Thing, UnusedAlias
 from kgraph_platform.estate.names import display_names, spellings_of_node
+from kgraph_platform.estate.namesakes import Namesakes, stored_id
 from kgraph_platform.estate.owners import owners_of
+from kgraph_platform.estate.resolution import distinct
 from kgraph_platform.estate.settings import Alias
 from kgraph_platform.estate.unknowns import unknowns_of
 from kgraph_platform.estate.vocabulary import ACTORS, ENTRY_HOSTS, FOLDER, Vocabulary
 from kgraph_platform.estate.workloads import Member, Workloads
 from kgraph_platform.model.elements import Element, Node, type_of
 from kgraph_platform.model.environments import environment_key
+from kgraph_platform.model.placement import PEER, placements_of, reporters_of
 from kgraph_platform.model.provenance import provenance_of, without_provenance
 
 
@@ -43,7 +46,8 @@ class Resolver:
         self.memo = Memo(is_tracking=is_tracking)
         self._aliases = aliases
         self._graph = graph = Graph(vocabulary, filter, self.memo)
-        for element in elements:
+        self._namesakes = Namesakes(vocabulary)
+        for element in self._namesakes.split(elements, will_change=is_tracking):
             graph.add(element)
         self._workloads = Workloads(graph)
         self._identity = Identity(graph, self._workloads, aliases)
@@ -56,7 +60,11 @@ class Resolver:
 
     def update(self, changes: Iterable[tuple[Element | None, Element | None]]) -> dict[str, Thing | None]:
         """Apply pairs of before and after. Returns each thing that may have changed, or `None` if it went."""
-        keys = [key for before, after in changes for key in self._graph.replace(before, after)]
+        keys = [
+            key
+            for before, after in self._namesakes.follow(changes)
+            for key in self._graph.replace(before, after)
+        ]
         discarded = self.memo.discard(keys)
         nodes = {str(key[1]) for key in (*keys, *discarded) if key[0] in ("node", "Members._placement")}
         regrouped = self._members.place(nodes)
@@ -76,7 +84,7 @@ class Resolver:
     def thing(self, thing_id: str) -> Thing:
         graph, identity, members = self._graph, self._identity, self._members.of(thing_id)
         role, nodes = graph.role(thing_id), [graph.node(member.id) for member in members]
-        versions = (version for member in members for version in graph.indexed("versions", member.id))
+        services = [node for node in nodes if node.type == "service"]
         is_placed = thing_id in self._members.by_thing
         attributes = {
             key: value for node in nodes[::-1] for key, value in without_provenance(node.attributes).items()
@@ -100,14 +108,34 @@ class Resolver:
             is_placed and role in ACTORS,
             list(identity.resolve(members[0]).candidates) if is_placed else [],
             distinct(member.declared_service for member in members if member.declared_service),
-            list(map(graph.name_of, versions)),
+            [version for service in services for version in self._versions(service)],
             self._found(thing_id).dependencies,
+            sends_traces=any(
+                graph.was_observed(service.id) and reporters_of(service.attributes) != {PEER}
+                for service in services
+            ),
+            namespaces=sorted(
+                {name for service in services for name in identity.services.namespaces(service.id)}
+            ),
         )
+
+    def _versions(self, service: Node) -> Iterator[str]:
+        graph, whole = self._graph, stored_id(service.id)
+        for version in graph.indexed("versions", whole):
+            own = {placement.namespace for placement in placements_of(service.attributes)} or {""}
+            seen_in = {placement.namespace for placement in placements_of(graph.node(version).attributes)}
+            if own & seen_in or (service.id == whole and graph.evidence(whole)):
+                yield graph.name_of(version)
 
     def _evidence(self, node: Node, member: Member, reasons: tuple[str, ...]) -> Evidence:
         label = str(self._graph.locations.get(node.id) or self._graph.name_of(node.id))
         return Evidence(
-            node.id, node.type, self._graph.role(node.id), label, self._workloads.evidence(member), reasons
+            stored_id(node.id),
+            node.type,
+            self._graph.role(node.id),
+            label,
+            self._workloads.evidence(member),
+            reasons,
         )
 
     def _owners(self, members: list[Member]) -> Owners:

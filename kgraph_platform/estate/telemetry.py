@@ -24,7 +24,7 @@ class Telemetry:
     def is_sent_by(self, link: Link) -> bool:
         if any(stated.is_declared for stated in link.evidence):
             return self._is_declared_so(link)
-        if link.edge.type != "connects_to":
+        if link.edge.type != "connects_to" or link.end not in self._graph.locations:
             return False
         # Spans may give the same address another scope, or a port where the setting has none.
         locations = self._graph.locations

@@ -4,11 +4,18 @@ from kgraph_platform.model.elements import Node, type_of
 from kgraph_platform.registry.definitions import Registry, Role
 
 BLIND_SPOT = "blind_spot"
+CLOUD_SERVICE = "cloud.service"
 DATABASE = "database"
 DECLARED_SERVICE = "declared.service"
 ENTRY_HOSTS = "k8s.entry.hosts"
 FOLDER = "code.folder"
+FUNCTION = "faas.function"
+NAMESPACE = "k8s.namespace.name"
+PEER = "service.peer"
+POD_IP = "k8s.pod.ip"
 PROGRAM = "code.program"
+QUEUE_SCOPE = "messaging.destination.scope"
+ROUTING_KEY = "routing.key"
 TABLE = "db.table"
 TEAM = "team"
 VERSION = "service.version"
@@ -20,7 +27,17 @@ NETWORKED: tuple[Role, ...] = ("address", "server")
 # A dependency is described by the first of these that it has.
 RELATIONSHIPS = ("calls", "queries", "publishes_to", "consumes_from", "invokes", "connects_to", "depends_on")
 
-_IDENTITY_EDGES = ("built_from", "deploys", "implements", "offers", "owned_by", "resolves_to", "served_by")
+_IDENTITY_EDGES = (
+    "built_from",
+    "delivers_to",
+    "deploys",
+    "implements",
+    "offers",
+    "owned_by",
+    "resolves_to",
+    "runs_beside",
+    "served_by",
+)
 
 
 class Vocabulary:
@@ -38,7 +55,16 @@ class Vocabulary:
                 name: entity.role for name, entity in load_registry().entities.items() if entity.role
             }
         self._name_attributes = {name: entity.name_attribute for name, entity in self.entities.items()}
-        others = (BLIND_SPOT, DATABASE, DECLARED_SERVICE, FOLDER, TEAM, *[VERSION] * with_versions)
+        others = (
+            BLIND_SPOT,
+            DATABASE,
+            DECLARED_SERVICE,
+            FOLDER,
+            PEER,
+            ROUTING_KEY,
+            TEAM,
+            *[VERSION] * with_versions,
+        )
         self.node_types = set(filter(registry.knows, (*self.roles, *others)))
         self.edge_types = set(filter(registry.knows, (*RELATIONSHIPS, *_IDENTITY_EDGES, "has_blind_spot")))
 

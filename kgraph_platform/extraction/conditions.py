@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from kgraph_platform.model.elements import id_segment
-from kgraph_platform.registry.definitions import PLACEHOLDER, Conditional, Derivation
+from kgraph_platform.registry.definitions import PLACEHOLDER, Change, Conditional, Derivation, Rewrite
 
 Labels = Mapping[str, str]
 Condition = Callable[[Labels], bool]
@@ -28,22 +28,68 @@ def compile_condition(conditional: Conditional) -> Condition:
 
 def compile_derivations(rules: Iterable[Derivation]) -> Callable[[Labels], str]:
     """Return a function that gives the value of the first rule that applies, or an empty string."""
-    compiled = [(compile_condition(rule), _compile_template(rule.value)) for rule in rules]
+    # Encoding the parts keeps `a/b` + `c` apart from `a` + `b/c`.
+    compiled = [
+        (compile_condition(rule), _compile_captures(rule), _compile_template(rule.value, id_segment))
+        for rule in rules
+    ]
 
     def derive(labels: Labels) -> str:
-        for holds, fill in compiled:
+        for holds, capture, fill in compiled:
             if holds(labels):
-                return fill(labels)
+                return fill(labels, capture(labels))
         return ""
 
     return derive
 
 
-def _compile_template(template: str) -> Callable[[Labels], str]:
+def compile_rewrites(rewrites: Iterable[Rewrite]) -> Callable[[dict[str, str]], None]:
+    """Return a function that changes a span's labels in place."""
+    compiled = [(_compile_change(rewrite), list(map(_compile_change, rewrite.then))) for rewrite in rewrites]
+
+    def rewrite(labels: dict[str, str]) -> None:
+        for first, following in compiled:
+            if first(labels):
+                for change in following:
+                    change(labels)
+
+    return rewrite
+
+
+def _compile_change(change: Change) -> Callable[[dict[str, str]], bool]:
+    holds, capture = compile_condition(change), _compile_captures(change)
+    templates = {name: _compile_template(template, str) for name, template in change.set.items()}
+
+    def apply(labels: dict[str, str]) -> bool:
+        if not holds(labels):
+            return False
+        captured = capture(labels)
+        for name, fill in templates.items():
+            if value := fill(labels, captured):
+                labels[name] = value
+            else:
+                labels.pop(name, None)
+        return True
+
+    return apply
+
+
+def _compile_captures(conditional: Conditional) -> Callable[[Labels], Labels]:
+    patterns = {name: re.compile(conditional.when[name], re.DOTALL) for name in conditional.captures.values()}
+
+    def capture(labels: Labels) -> Labels:
+        matches = (pattern.fullmatch(labels.get(name, "")) for name, pattern in patterns.items())
+        return {group: text for match in matches if match for group, text in match.groupdict("").items()}
+
+    return capture
+
+
+def _compile_template(template: str, encode: Callable[[str], str]) -> Callable[[Labels, Labels], str]:
     if alone := PLACEHOLDER.fullmatch(template):
         name = alone[1]
-        return lambda labels: labels.get(name, "")
+        return lambda labels, captured: captured.get(name) or labels.get(name, "")
     if not PLACEHOLDER.search(template):
-        return lambda _: template
-    # Encoding the parts keeps `a/b` + `c` apart from `a` + `b/c`.
-    return lambda labels: PLACEHOLDER.sub(lambda name: id_segment(labels.get(name[1], "")), template)
+        return lambda *_: template
+    return lambda labels, captured: PLACEHOLDER.sub(
+        lambda name: encode(captured.get(name[1]) or labels.get(name[1], "")), template
+    )

@@ -11,9 +11,18 @@ from kgraph_platform.extraction.conditions import Condition, Labels, compile_con
 from kgraph_platform.extraction.values import CONVERTERS
 from kgraph_platform.model.contributions import Contribution
 from kgraph_platform.model.elements import Edge, Element, Node, canonical_json, node_id
+from kgraph_platform.model.placement import Placement
 from kgraph_platform.model.provenance import Provenance, Source
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.registry.definitions import SPAN_KIND, Entity, EvidenceSource, Registry, Side
+from kgraph_platform.registry.definitions import (
+    SPAN_KIND,
+    Conditional,
+    Entity,
+    EvidenceSource,
+    Registry,
+    Rule,
+    Side,
+)
 
 _CACHED_OBSERVATIONS = 20_000
 _CACHED_ELEMENTS = 100_000
@@ -33,14 +42,24 @@ class _Observation(NamedTuple):
 
     labels: Labels
     environment: str | None
+    namespace: str
     nodes: dict[str, Contribution]
     contributions: list[Contribution]
+
+
+class _EdgeRule(NamedTuple):
+    type: str
+    from_type: str
+    to_type: str
+    applies: Callable[[Labels, Labels], bool] | None
 
 
 class Extractor:
     def __init__(self, registry: Registry, source: Source, ttls_ns: Mapping[str, int], tally: Tally) -> None:
         self._registry = registry
         self._provenance = lru_cache(lambda environment: Provenance(source, environment).as_attributes())
+        self._source = source
+        self._services = {name for name, entity in registry.entities.items() if entity.placed and entity.role}
         self._ttls_ns = ttls_ns
         self._tally = tally
         self._reader = AttributeReader(registry, tally)
@@ -97,17 +116,25 @@ class Extractor:
     def _build_observation(
         self, evidence: EvidenceSource, span_kind: str, raw: tuple[tuple[str, str], ...]
     ) -> _Observation:
-        labels = self._reader.reduce(dict(raw), span_kind)
+        reduced = self._reader.for_each_item(self._reader.reduce(dict(raw), span_kind))
+        first, *others = (self._observe_labels(evidence, labels) for labels in reduced)
+        first.contributions.extend(found for other in others for found in other.contributions)
+        return first
+
+    def _observe_labels(self, evidence: EvidenceSource, labels: dict[str, str]) -> _Observation:
         self._reader.add_derived(labels)
-        environment = labels.get(self._registry.evidence.environment)
+        names = self._registry.evidence
+        environment, namespace = labels.get(names.environment), labels.get(names.namespace, "")
+        placement = Placement(self._source.name, environment, namespace, "", labels.get(names.reporter, ""))
         nodes = {}
         for rule in self._entity_rules[evidence]:
             if rule.required <= labels.keys() and rule.applies(labels):
                 is_short_lived = rule.is_short_lived is not None and rule.is_short_lived(labels)
                 values = tuple(map(labels.get, rule.attributes))
-                if node := self._node(rule.type, values, environment, is_short_lived):
+                placed = placement if rule.entity.placed else None
+                if node := self._node(rule.type, values, environment, placed, is_short_lived):
                     nodes[rule.type] = node
-        observation = _Observation(labels, environment, nodes, list(nodes.values()))
+        observation = _Observation(labels, environment, namespace, nodes, list(nodes.values()))
         observation.contributions.extend(self._edges(evidence, "client", observation, observation))
         return observation
 
@@ -122,17 +149,23 @@ class Extractor:
                 start.nodes[from_type],
                 end.nodes[to_type],
             )
-            if source.id != target.id and (applies is None or applies(start.labels)):
+            namespaces = (
+                start.namespace if from_type in self._services else "",
+                end.namespace if to_type in self._services else "",
+            )
+            # Namesakes in two namespaces share a node, and one may call the other.
+            are_two = source.id != target.id or (all(namespaces) and namespaces[0] != namespaces[1])
+            if are_two and (applies is None or applies(start.labels, end.labels)):
                 ttl_ns = min(filter(None, (source_ttl_ns, target_ttl_ns, self._ttls_ns[edge_type])))
-                edges.append(self._edge(source.id, edge_type, target.id, environment, ttl_ns))
+                edges.append(self._edge(source.id, edge_type, target.id, environment, namespaces, ttl_ns))
         return edges
 
     def _find_possible_edges(
         self, selector: str, from_side: Side, from_types: tuple[str, ...], to_types: tuple[str, ...]
-    ) -> list[tuple[str, str, str, Condition | None]]:
+    ) -> list[_EdgeRule]:
         """`selector` is a connection for an interaction, and an evidence source for an observation."""
         return [
-            (name, from_type, to_type, compile_condition(rule) if rule.tested else None)
+            _EdgeRule(name, from_type, to_type, _compile_rule(rule))
             for name, relationship in self._registry.relationships.items()
             for rule in relationship.rules
             if (
@@ -146,7 +179,12 @@ class Extractor:
         ]
 
     def _build_node(
-        self, node_type: str, values: tuple[str | None, ...], environment: str | None, is_short_lived: bool
+        self,
+        node_type: str,
+        values: tuple[str | None, ...],
+        environment: str | None,
+        placement: Placement | None,
+        is_short_lived: bool,
     ) -> Contribution | None:
         entity = self._registry.entities[node_type]
         attributes = {}
@@ -163,15 +201,30 @@ class Extractor:
         ttl_ns = self._ttls_ns[node_type]
         if is_short_lived and entity.short_lived:
             ttl_ns = min(ttl_ns, to_ns(entity.short_lived.ttl))
-        identity = node_id(node_type, map(attributes.get, entity.identifying))
+        identity = node_id(node_type, entity.identity(attributes))
+        attributes |= placement.as_attributes() if placement else {}
         return _contribution(Node(identity, node_type, attributes | self._provenance(environment)), ttl_ns)
 
     def _build_edge(
-        self, source_id: str, edge_type: str, target_id: str, environment: str | None, ttl_ns: int
+        self,
+        source_id: str,
+        edge_type: str,
+        target_id: str,
+        environment: str | None,
+        namespaces: tuple[str, str],
+        ttl_ns: int,
     ) -> Contribution:
-        return _contribution(
-            Edge.between(source_id, edge_type, target_id, self._provenance(environment)), ttl_ns
-        )
+        attributes = self._provenance(environment)
+        if any(namespaces):
+            attributes = attributes | Placement(self._source.name, environment, *namespaces).as_attributes()
+        return _contribution(Edge.between(source_id, edge_type, target_id, attributes), ttl_ns)
+
+
+def _compile_rule(rule: Rule) -> Callable[[Labels, Labels], bool] | None:
+    if not (rule.tested or rule.other):
+        return None
+    own, other = compile_condition(rule), compile_condition(rule.other or Conditional())
+    return lambda start, end: own(start) and other(end)
 
 
 def _entity_rules(registry: Registry, evidence: EvidenceSource) -> Iterator[_EntityRule]:

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from kgraph_platform.extraction.values import clean, split_address
 from kgraph_platform.model.elements import Attributes, Edge, Element, Node, node_id
+from kgraph_platform.model.placement import placements_of
 from kgraph_platform.model.provenance import provenance_of, without_provenance
 from kgraph_platform.registry.definitions import Registry
 
@@ -48,6 +49,8 @@ class StoredValueCleaner:
         for provenance in provenance_of(element.attributes):
             environment = provenance.environment and clean(provenance.environment, "string")
             attributes |= provenance._replace(environment=environment).as_attributes()
+        for placement in placements_of(element.attributes):
+            attributes |= placement.as_attributes()
         if isinstance(element, Node):
             identity = self._clean_id(element.id)
             return Node(identity, element.type, attributes) if identity else None

@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import Any
 
 from kgraph_platform.registry.cuts import CUTS, IN_URLS, WITHOUT_LOGIN, Cut
@@ -15,10 +17,11 @@ _DEFAULT_PORTS = {"http": 80, "ws": 80, "https": 443, "wss": 443}
 _ADDRESS = re.compile(
     r"(?>dns:///|passthrough:///|(?P<scheme>[a-z][\w+.:-]*)://|//|)"
     r"(?:\[(?P<bracketed>[0-9a-f:.]+)(?:%[^\]]*)?\]"
-    r"|(?P<bare>(?:[0-9a-f]*:){2,7}[0-9a-f.]*)|(?P<name>[\w. -]+))"
+    r"|(?P<bare>(?:[0-9a-f]*:){2,7}[0-9a-f.]*)(?:%[\w.-]+)?|(?P<name>[\w. -]+))"
     r"(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\].*)?",
     re.DOTALL,
 )
+_PACKED_IPV4 = re.compile(r"-?[0-9]{8,10}")
 _REPOSITORY = re.compile(
     r"(?:[\w+.-]+://)?(?:[^/]*@)?(?P<host>[^/:@]*)(?::\d+(?=/))?[:/](?P<path>[^?#@]+)(?:[?#].*)?"
 )
@@ -49,11 +52,27 @@ def split_address(text: str) -> tuple[str, int | None] | None:
     match = _ADDRESS.fullmatch(_cut(text, WITHOUT_LOGIN) if "@" in text else text)
     if match is None:
         return None
-    host = (match["bracketed"] or match["bare"] or match["name"]).rstrip(". ")
-    if "." in host:
-        host = host.removeprefix("::ffff:")
+    host = _usual_spelling((match["bracketed"] or match["bare"] or match["name"]).rstrip(". "))
     port = int(match["port"]) if match["port"] else _DEFAULT_PORTS.get(match["scheme"])
     return (host, port if port and port < 65536 else None) if 0 < len(host) <= 253 else None
+
+
+def _usual_spelling(host: str) -> str:
+    """An IPv6 address has many spellings, and OpenTracing gives an IPv4 address as a 32-bit number."""
+    if ":" in host:
+        with suppress(ValueError):
+            address = IPv6Address(host)
+            return str(address.ipv4_mapped or address)
+    elif _PACKED_IPV4.fullmatch(host) and -(2**31) <= int(host) < 2**32:
+        return str(IPv4Address(int(host) % 2**32))
+    return host
+
+
+def _ip_address(text: str) -> str:
+    try:
+        return _usual_spelling(str(ip_address(text)))
+    except ValueError:
+        raise ValueError("it is not an IP address") from None
 
 
 def repository_name(url: str) -> str:
@@ -98,6 +117,14 @@ def clean(text: str, attribute_type: str) -> str:
         return repository_name(text)
     if attribute_type == "boolean":
         return _without_url_secrets(text).lower()
+    if attribute_type == "ip":
+        return _ip_address(text) if text else ""
+    if attribute_type == "list":
+        # The Collector and some formats hold a list as JSON text.
+        items = (_cut(item, CUTS["name"]) for item in re.findall(r'[^\s\[\]",]+', text))
+        return ",".join(sorted(set(filter(None, items))))
+    if attribute_type == "word":
+        return re.sub(r"[^a-z0-9]", "", _without_url_secrets(text).lower())
     if attribute_type not in CUTS:
         return _without_url_secrets(text)
     kept = _cut(text, CUTS[attribute_type]).strip()

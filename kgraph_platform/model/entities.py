@@ -15,6 +15,7 @@ class Address(TypedNode):
     server_address: str = Field(alias="server.address")
     server_port: int | None = Field(default=None, alias="server.port")
     service_peer_name: str | None = Field(default=None, alias="service.peer.name")
+    server_cloud_service: str | None = Field(default=None, alias="server.cloud.service")
     server_telemetry: bool | None = Field(default=None, alias="server.telemetry")
 
 
@@ -54,6 +55,21 @@ class CloudRegion(TypedNode):
     TYPE: ClassVar[str] = "cloud.region"
     cloud_provider: str | None = Field(default=None, alias="cloud.provider")
     cloud_region: str = Field(alias="cloud.region")
+
+
+class CloudResource(TypedNode):
+    """A table, bucket or function that a cloud's SDK names."""
+
+    TYPE: ClassVar[str] = "cloud.resource"
+    cloud_service_name: str = Field(alias="cloud.service.name")
+    cloud_service_resource: str = Field(alias="cloud.service.resource")
+
+
+class CloudService(TypedNode):
+    """A service of a cloud or a model provider, such as `aws/sts` or `openai`."""
+
+    TYPE: ClassVar[str] = "cloud.service"
+    cloud_service_name: str = Field(alias="cloud.service.name")
 
 
 class CloudZone(TypedNode):
@@ -196,6 +212,13 @@ class Endpoint(TypedNode):
     http_route: str = Field(alias="http.route")
 
 
+class FaasFunction(TypedNode):
+    """A function, as its own spans name it."""
+
+    TYPE: ClassVar[str] = "faas.function"
+    faas_name: str = Field(alias="faas.name")
+
+
 class Host(TypedNode):
     """A machine, or what a container takes for one."""
 
@@ -316,6 +339,13 @@ class K8sPod(TypedNode):
     k8s_pod_uid: str | None = Field(default=None, alias="k8s.pod.uid")
 
 
+class K8sPodIp(TypedNode):
+    """The IP address of a pod. A DaemonSet's pods often have their node's, so theirs are left out."""
+
+    TYPE: ClassVar[str] = "k8s.pod.ip"
+    k8s_pod_ip: str = Field(alias="k8s.pod.ip")
+
+
 class K8sReplicaset(TypedNode):
     """A Kubernetes ReplicaSet."""
 
@@ -400,6 +430,14 @@ class ProcessRuntime(TypedNode):
     process_runtime_version: str | None = Field(default=None, alias="process.runtime.version")
 
 
+class RoutingKey(TypedNode):
+    """A key with which messages go through an exchange."""
+
+    TYPE: ClassVar[str] = "routing.key"
+    messaging_destination_name: str = Field(alias="messaging.destination.name")
+    routing_key_words: str = Field(alias="routing.key.words")
+
+
 class RpcService(TypedNode):
     """An RPC interface, whoever implements it."""
 
@@ -433,6 +471,14 @@ class ServiceNamespace(TypedNode):
 
     TYPE: ClassVar[str] = "service.namespace"
     service_namespace: str = Field(alias="service.namespace")
+
+
+class ServicePeer(TypedNode):
+    """A service as its clients name it."""
+
+    TYPE: ClassVar[str] = "service.peer"
+    service_peer_namespace: str | None = Field(default=None, alias="service.peer.namespace")
+    service_peer_name: str = Field(alias="service.peer.name")
 
 
 class ServiceVersion(TypedNode):
@@ -474,6 +520,7 @@ class Topic(TypedNode):
     TYPE: ClassVar[str] = "topic"
     messaging_system: str | None = Field(default=None, alias="messaging.system")
     messaging_destination_name: str = Field(alias="messaging.destination.name")
+    messaging_destination_scope: str | None = Field(default=None, alias="messaging.destination.scope")
     messaging_destination_partitions: int | None = Field(default=None, alias="messaging.destination.partitions")
     messaging_destination_replicas: int | None = Field(default=None, alias="messaging.destination.replicas")
 
@@ -535,6 +582,12 @@ class ContainsEdge(TypedEdge):
     TYPE: ClassVar[str] = "contains"
 
 
+class DeliversToEdge(TypedEdge):
+    """A message that was sent to one topic came from another, which is its subscription or the same queue."""
+
+    TYPE: ClassVar[str] = "delivers_to"
+
+
 class DependsOnEdge(TypedEdge):
     """A catalog, a policy, a convention or the start order says so, without an address."""
 
@@ -590,7 +643,7 @@ class InstrumentedByEdge(TypedEdge):
 
 
 class InvokesEdge(TypedEdge):
-    """A service is a client of an RPC service."""
+    """A service is a client of an RPC service or a function."""
 
     TYPE: ClassVar[str] = "invokes"
 
@@ -608,7 +661,7 @@ class MentionsTopicEdge(TypedEdge):
 
 
 class OffersEdge(TypedEdge):
-    """Clients name this RPC service or topic together with the address."""
+    """Clients name this together with the address or the cloud service."""
 
     TYPE: ClassVar[str] = "offers"
 
@@ -626,7 +679,7 @@ class PublishesToEdge(TypedEdge):
 
 
 class QueriesEdge(TypedEdge):
-    """A service uses a database server, or a database on it."""
+    """A service uses a database server, a database on it, or a cloud's table."""
 
     TYPE: ClassVar[str] = "queries"
 
@@ -655,6 +708,12 @@ class RunsEdge(TypedEdge):
     TYPE: ClassVar[str] = "runs"
 
 
+class RunsBesideEdge(TypedEdge):
+    """A sidecar takes the requests to or from a service."""
+
+    TYPE: ClassVar[str] = "runs_beside"
+
+
 class ServedByEdge(TypedEdge):
     """What answered at an address."""
 
@@ -679,6 +738,8 @@ NODE_TYPES: dict[str, type[TypedNode]] = {
     "blind_spot": BlindSpot,
     "catalog.resource": CatalogResource,
     "cloud.region": CloudRegion,
+    "cloud.resource": CloudResource,
+    "cloud.service": CloudService,
     "cloud.zone": CloudZone,
     "code.folder": CodeFolder,
     "code.module": CodeModule,
@@ -693,6 +754,7 @@ NODE_TYPES: dict[str, type[TypedNode]] = {
     "declared.service": DeclaredService,
     "document": Document,
     "endpoint": Endpoint,
+    "faas.function": FaasFunction,
     "host": Host,
     "k8s.cluster": K8sCluster,
     "k8s.container": K8sContainer,
@@ -705,6 +767,7 @@ NODE_TYPES: dict[str, type[TypedNode]] = {
     "k8s.namespace": K8sNamespace,
     "k8s.node": K8sNode,
     "k8s.pod": K8sPod,
+    "k8s.pod.ip": K8sPodIp,
     "k8s.replicaset": K8sReplicaset,
     "k8s.replicationcontroller": K8sReplicationcontroller,
     "k8s.service": K8sService,
@@ -714,10 +777,12 @@ NODE_TYPES: dict[str, type[TypedNode]] = {
     "process": Process,
     "process.executable": ProcessExecutable,
     "process.runtime": ProcessRuntime,
+    "routing.key": RoutingKey,
     "rpc.service": RpcService,
     "service": Service,
     "service.instance": ServiceInstance,
     "service.namespace": ServiceNamespace,
+    "service.peer": ServicePeer,
     "service.version": ServiceVersion,
     "team": Team,
     "telemetry.distro": TelemetryDistro,
@@ -735,6 +800,7 @@ EDGE_TYPES: dict[str, type[TypedEdge]] = {
     "connects_to": ConnectsToEdge,
     "consumes_from": ConsumesFromEdge,
     "contains": ContainsEdge,
+    "delivers_to": DeliversToEdge,
     "depends_on": DependsOnEdge,
     "deploys": DeploysEdge,
     "described_by": DescribedByEdge,
@@ -755,6 +821,7 @@ EDGE_TYPES: dict[str, type[TypedEdge]] = {
     "requires": RequiresEdge,
     "resolves_to": ResolvesToEdge,
     "runs": RunsEdge,
+    "runs_beside": RunsBesideEdge,
     "served_by": ServedByEdge,
     "starts_after": StartsAfterEdge,
     "uses": UsesEdge,

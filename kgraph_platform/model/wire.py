@@ -16,6 +16,7 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 _VIEWS = {
     "Traces": {"resource_spans": "1 [ResourceSpans]"},
     "ResourceSpans": {"resource": "1 bytes", "scope_spans": "2 [ScopeSpans]"},
+    "Resource": {"attributes": "1 {}"},
     "ScopeSpans": {"spans": "2 [Span]"},
     "Span": {
         "trace_id": "1 bytes",
@@ -61,7 +62,8 @@ def _add_field(message: descriptor_pb2.DescriptorProto, name: str, shape: str) -
 
 
 def _build() -> dict[str, Any]:
-    file = descriptor_pb2.FileDescriptorProto(name="kgraph/wire.proto", syntax="proto3")
+    # Under proto3, one key that is not UTF-8 would fail the whole request.
+    file = descriptor_pb2.FileDescriptorProto(name="kgraph/wire.proto", syntax="proto2")
     for message_name, fields in _VIEWS.items():
         message = file.message_type.add(name=message_name)
         for name, shape in fields.items():
@@ -71,6 +73,7 @@ def _build() -> dict[str, Any]:
 
 _CLASSES = _build()
 TracesView = _CLASSES["Traces"]
+ResourceView = _CLASSES["Resource"]
 MetricsView = _CLASSES["Metrics"]
 
 
@@ -86,6 +89,11 @@ def text_of(value: AnyValue) -> str:
         case "double_value":
             return repr(value.double_value).removesuffix(".0")
     return ""
+
+
+def items_of(value: AnyValue) -> str:
+    """Spell a list with commas between its items, and a scalar as `text_of` does."""
+    return ",".join(map(text_of, value.array_value.values)) or text_of(value)
 
 
 def labels_of(attributes: Iterable[KeyValue]) -> dict[str, str]:

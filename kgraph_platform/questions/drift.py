@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NotRequired, TypedDict, cast
 
 from kgraph_platform.estate.model import Dependency, Estate, Thing, UnusedAlias
+from kgraph_platform.estate.vocabulary import CLOUD_SERVICE
 from kgraph_platform.model.provenance import Provenance
 from kgraph_platform.questions.deps import Row, is_weak, row_of, row_order
 from kgraph_platform.questions.settings import DriftSettings, Waiver
@@ -97,7 +98,9 @@ def drift(estate: Estate, settings: DriftSettings, windows: list[Window]) -> Dri
             if _matches([waiver.source], row["from"]) and _matches([waiver.to], *target_names)
         ]
         used.update(waivers)
-        if dependency.is_unresolved and _matches([*settings.ignore, *settings.also_ignore], *target_names):
+        if _matches(
+            [*settings.ignore, *settings.also_ignore], *_outside_hosts(estate, dependency, target_names)
+        ):
             report["ignored"].append(finding)
         elif waivers:
             finding["reason"] = waivers[0].reason
@@ -112,6 +115,15 @@ def drift(estate: Estate, settings: DriftSettings, windows: list[Window]) -> Dri
         if waiver not in used
     ]
     return report
+
+
+def _outside_hosts(estate: Estate, dependency: Dependency, target_names: Iterable[str]) -> list[str]:
+    """The names of an unresolved target, or the endpoints at which a cloud's resource is reached."""
+    if dependency.is_unresolved:
+        return list(target_names)
+    things = (estate.things[thing] for thing in (dependency.target, *dependency.brokers))
+    labels = [address.label for thing in things if thing.type == CLOUD_SERVICE for address in thing.addresses]
+    return [*labels, *(label.rpartition(":")[0] for label in labels)]
 
 
 def _missing_side(estate: Estate) -> str | None:

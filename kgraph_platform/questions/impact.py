@@ -80,7 +80,7 @@ def impact(view: View, name: str, only_observed: bool) -> list[Hurt]:
 def _spread(
     estate: Estate, lost: list[Thing], onward: list[_Path], counts: Callable[[_Path], bool]
 ) -> dict[str, Hurt]:
-    reached, topics = {thing.id for thing in lost}, set[tuple[str, bool]]()
+    reached, topics = {thing.id for thing in lost}, set[tuple[object, ...]]()
     hurt: dict[str, Hurt] = {}
     distance = 0
     while onward:
@@ -122,7 +122,7 @@ def _hosts_lost(estate: Estate, back_end: Thing, entry: Thing) -> list[str]:
     return [host for host in entry.public_hosts if not ends.isdisjoint(estate.by_name[host.casefold()])]
 
 
-def _steps(estate: Estate, path: _Path, followed_topics: set[tuple[str, bool]]) -> Iterator[_Path]:
+def _steps(estate: Estate, path: _Path, followed_topics: set[tuple[object, ...]]) -> Iterator[_Path]:
     """Dependencies are followed backwards, and messages forwards, since consumers lose their input."""
     thing, things = path.things[-1], estate.things
     for dependency in estate.dependents(thing.id):
@@ -132,14 +132,18 @@ def _steps(estate: Estate, path: _Path, followed_topics: set[tuple[str, bool]]) 
             through = () if dependency.target == thing.id else (things[dependency.target],)
             yield _Path.along((*through, things[dependency.source]), is_synchronous, dependency)
     for sending in thing.dependencies.values():
-        topic = (sending.target, path.observed and sending.observed)
+        topic = (
+            sending.target,
+            path.observed and sending.observed,
+            *sending.routing_keys.get("publishes_to", ()),
+        )
         if _is_messaging_pair(sending):
             yield _Path.along((things[sending.target],), False, sending)
         elif "publishes_to" in sending.relationships and topic not in followed_topics:
             # A topic's other producers would only reach the same consumers again.
             followed_topics.add(topic)
             for reading in estate.dependents(sending.target):
-                if "consumes_from" in reading.relationships:
+                if sending.reaches(reading):
                     ends = things[sending.target], things[reading.source]
                     yield _Path.along(ends, False, sending, reading)
 

@@ -13,6 +13,7 @@ from kgraph_platform.estate.owners import owners_of
 from kgraph_platform.estate.snapshot import Snapshot
 from kgraph_platform.estate.vocabulary import DATABASE, FOLDER, TABLE, TEAM
 from kgraph_platform.model.elements import Edge, Node
+from kgraph_platform.model.placement import placements_of
 from kgraph_platform.model.provenance import without_provenance
 
 _ALSO_SUGGESTED = (DATABASE, TABLE, TEAM, "host", "k8s.node", "cloud.zone")
@@ -117,11 +118,16 @@ class View:
         return [(edge, ends[far_end(edge)]) for edge in shown if far_end(edge) in ends]
 
     def things_at(self, node_id: str, edge: Edge) -> list[Thing]:
-        """What one end of an edge stands for. Where namesakes share that node, the edge's source decides."""
+        """What one end of an edge stands for. Where namesakes share that node, its evidence decides."""
         things = [self.estate.things[thing_id] for thing_id in self.estate.by_node.get(node_id, ())]
         return [thing for thing in things if len(things) == 1 or self.concerns(edge, thing)]
 
     def concerns(self, edge: Edge, thing: Thing) -> bool:
+        placements = placements_of(edge.attributes)
+        if placements and thing.role == "service":
+            is_start = edge.source_id in thing.member_ids
+            namespaces = {one.namespace if is_start else one.target_namespace for one in placements}
+            return not namespaces.isdisjoint(thing.namespaces or [""])
         sources = {provenance.source.name for provenance in thing.provenance}
         return any(provenance.source.name in sources for provenance in self.filter.evidence(edge))
 

@@ -12,13 +12,26 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import check_format_version
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 EvidenceSource = Literal["service_graph", "discovery", "peer", "declared"]
 SpanKind = Literal["internal", "server", "client", "producer", "consumer"]
 Side = Literal["client", "server"]
 AttributeType = Literal[
-    "string", "enum", "int", "double", "boolean", "string[]", "name", "route", "operation", "repository"
+    "string",
+    "enum",
+    "word",
+    "int",
+    "double",
+    "boolean",
+    "presence",
+    "string[]",
+    "ip",
+    "list",
+    "name",
+    "route",
+    "operation",
+    "repository",
 ]
 Role = Literal[
     "service",
@@ -31,6 +44,7 @@ Role = Literal[
     "server",
     "interface",
     "entry",
+    "managed",
 ]
 
 TRACE_SOURCES: tuple[EvidenceSource, ...] = ("service_graph", "discovery", "peer")
@@ -52,7 +66,7 @@ def _compiles(pattern: str) -> str:
 
 def _is_unset(value: object) -> bool:
     """Leave an unset key out of the JSON, so that a registry stored without it keeps its hash."""
-    return value is None
+    return not value
 
 
 Patterns = dict[str, Annotated[str, AfterValidator(_compiles)]]
@@ -76,14 +90,45 @@ class Conditional(Definition):
     def tested(self) -> tuple[str, ...]:
         return (*self.when, *self.unless)
 
+    @property
+    def captures(self) -> dict[str, str]:
+        """For each named group of a `when` pattern, the attribute that it is a part of."""
+        return {group: name for name, text in self.when.items() for group in re.compile(text).groupindex}
+
+    def origins(self, template: str) -> list[str]:
+        """List the attributes whose values a template takes, in whole or in part."""
+        return [self.captures.get(name, name) for name in PLACEHOLDER.findall(template)]
+
 
 class Derivation(Conditional):
     value: str
-    """A template such as `k8s/{k8s.namespace.name}`."""
+    """A template such as `k8s/{k8s.namespace.name}`. It may also name a group of a `when` pattern."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return (*self.tested, *PLACEHOLDER.findall(self.value))
+        return (*self.tested, *self.origins(self.value))
+
+
+class Change(Conditional):
+    set: dict[str, str] = {}
+    """For each attribute in turn, a template for its new value. An empty value removes the attribute."""
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """All that it tests, reads or sets."""
+        read = (name for template in self.set.values() for name in self.origins(template))
+        return (*self.tested, *read, *self.set)
+
+
+class Rewrite(Change):
+    """Changes a span before it becomes evidence."""
+
+    then: tuple[Change, ...] = ()
+    """These follow in order, only for a span to which the rewrite applied."""
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return (self, *self.then)
 
 
 class Attribute(Definition):
@@ -115,6 +160,8 @@ class Entity(Conditional):
     sources: tuple[EvidenceSource, ...] = TRACE_SOURCES
     ttl: PositiveSeconds | None = None
     short_lived: ShortLived | None = None
+    placed: bool = Field(False, exclude_if=_is_unset)
+    """Whether its evidence notes the Kubernetes namespace, so that questions can tell namesakes apart."""
     package: str = "core-platform"
     """The crawler's package that holds entities of this type."""
 
@@ -149,6 +196,8 @@ class Rule(Conditional):
     scope: Literal["observation", "interaction"] = "observation"
     connection: str | None = None
     from_side: Side = "client"
+    other: Conditional | None = Field(None, exclude_if=_is_unset)
+    """For an interaction, a condition on the `to` side."""
 
 
 class Relationship(Definition):
@@ -188,7 +237,11 @@ class Evidence(Definition):
     service: Names
     """The attributes that tell services apart. The last is what the `client` and `server` labels hold."""
     environment: str
+    namespace: str = Field("", exclude_if=_is_unset)
+    reporter: str = Field("", exclude_if=_is_unset)
+    """This attribute and `namespace` give a `Placement`."""
     connections: dict[str, Connection]
+    rewrites: tuple[Rewrite, ...] = Field((), exclude_if=_is_unset)
     span_kind: tuple[Derivation, ...] = ()
     """Corrections to the kind that a span states."""
     peer_address: PeerAddress
@@ -219,12 +272,15 @@ class Registry(Definition):
 
     def evidence_attributes(self, source: EvidenceSource) -> list[str]:
         """List the attributes that a producer must keep for one metric, after it has reduced the address."""
-        needed = {*self.evidence.service, self.evidence.environment}
+        evidence = self.evidence
+        needed = {*evidence.service, evidence.environment, evidence.namespace, evidence.reporter} - {""}
         conditionals: list[Conditional] = [
-            rule
+            conditional
             for relationship in self.relationships.values()
             for rule in relationship.rules
-            if source in rule.sources
+            if source in rule.sources and (source == "service_graph" or not rule.connection)
+            for conditional in (rule, rule.other)
+            if conditional
         ]
         for entity in self.entities.values():
             if source in entity.sources:
@@ -239,6 +295,17 @@ class Registry(Definition):
                 needed.remove(name)
                 needed.update(read for rule in attribute.derive for read in rule.inputs)
         return sorted(needed - {SPAN_KIND})
+
+    @cached_property
+    def carried_attributes(self) -> frozenset[str]:
+        """Those that some metric keeps."""
+        return frozenset(name for source in TRACE_SOURCES for name in self.evidence_attributes(source))
+
+    @cached_property
+    def rewritten_attributes(self) -> frozenset[str]:
+        """Those that rewrites test, read or set."""
+        changes = (change for rewrite in self.evidence.rewrites for change in rewrite.changes)
+        return frozenset(name for change in changes for name in change.attributes) - {SPAN_KIND}
 
 
 def storage_name(name: str) -> str:

@@ -15,4 +15,6 @@ def dimensions_hash(registry: Registry) -> str:
         metric: {name: synonyms.get(name) for name in registry.evidence_attributes(source)}
         for source, metric in registry.evidence.metrics.items()
     }
-    return sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest()[:12]
+    rewrites = [rewrite.model_dump() for rewrite in registry.evidence.rewrites]
+    read = {name: synonyms[name] for name in registry.rewritten_attributes}
+    return sha256(json.dumps([kept, rewrites, read], sort_keys=True).encode()).hexdigest()[:12]

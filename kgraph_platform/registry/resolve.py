@@ -24,7 +24,12 @@ BUILT_IN = Path(str(files("registry_defs")))
 
 _SECTIONS = ("attributes", "entities", "relationships")
 # A second definition of a name may only add to these lists, or replace these values.
-_APPENDED = {"attributes": {"synonyms"}, "entities": {"descriptive", "sources"}, "relationships": {"rules"}}
+_APPENDED = {
+    "attributes": {"synonyms"},
+    "entities": {"descriptive", "sources"},
+    "relationships": {"rules"},
+    "evidence": {"rewrites"},
+}
 _REPLACED = {"ttl"}
 
 DefinitionT = TypeVar("DefinitionT", bound=Definition)
@@ -54,7 +59,7 @@ class _Draft:
                 for name, fields in self._mapping(file, (section,), content).items():
                     self._parts[section, name].append((file, self._mapping(file, (section, name), fields)))
             else:
-                expected = ", ".join(_SECTIONS)
+                expected = ", ".join(_APPENDED)
                 self.faults.append(file.fault((section,), f"unknown section '{section}'; use {expected}"))
 
     def resolve(self) -> Registry:
@@ -105,7 +110,8 @@ class _Draft:
             return None
 
     def _merge(self, keys: KeyPath, model: type[Definition]) -> dict[str, Any]:
-        (first, fields), *extensions = self._parts[keys]
+        # Files that only add rewrites may come before the one that defines the evidence.
+        (first, fields), *extensions = sorted(self._parts[keys], key=lambda part: "rewrites" in part[1])
         merged = {key: value for key, value in fields.items() if value is not None}
         appended = _APPENDED.get(str(keys[0]), set())
         for file, extension in extensions:

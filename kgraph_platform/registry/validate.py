@@ -5,13 +5,22 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from kgraph_platform.registry.definitions import Conditional, Entity, Registry, Rule, storage_name
+from kgraph_platform.registry.definitions import (
+    SPAN_KIND,
+    SPAN_NAME,
+    Change,
+    Conditional,
+    Entity,
+    Registry,
+    Rule,
+    storage_name,
+)
 from kgraph_platform.registry.parse import KeyPath
 
 Found = Iterator[tuple[KeyPath, str]]
 
 _TYPE_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}(\.[a-z0-9_]{1,64}){0,7}")
-_ATTRIBUTE_NAME = re.compile(r"[A-Za-z][\w./-]{0,199}", re.ASCII)
+_ATTRIBUTE_NAME = re.compile(r"[A-Za-z][\w./\[\]-]{0,199}", re.ASCII)
 _RESERVED = re.compile(r"edge|element[._](id|type)|(source|target)[._]id|provenance|kgraph([._].*)?")
 # Command lines, connection strings, statements, headers and whole URLs are where credentials turn up.
 _CARRIES_SECRETS = re.compile(
@@ -36,6 +45,11 @@ def find_faults(registry: Registry, defined: Names) -> Found:
     for name, relationship in registry.relationships.items():
         for index, rule in enumerate(relationship.rules):
             yield from _check_rule(("relationships", name, "rules", index), rule, registry, defined)
+    for index, rewrite in enumerate(registry.evidence.rewrites):
+        keys: KeyPath = ("evidence", "rewrites", index)
+        yield from _check_change(keys, rewrite, registry, defined)
+        for step, change in enumerate(rewrite.then):
+            yield from _check_change((*keys, "then", step), change, registry, defined)
 
 
 def _check_names(registry: Registry) -> Found:
@@ -85,8 +99,6 @@ def _check_entity(keys: KeyPath, entity: Entity, registry: Registry, defined: Na
             yield (*keys, "optional", index), f"'{name}' is not one of the identifying attributes"
     if entity.qualifier:
         yield from _check_defined((*keys, "qualifier"), entity.qualifier, "attribute", defined.attributes)
-        if entity.sources != ("declared",):
-            yield (*keys, "qualifier"), "only an entity with `sources: [declared]` can have a qualifier"
     if not entity.required:
         yield (*keys, "optional"), "at least one identifying attribute must be required"
     if entity.name and entity.name not in entity.attributes:
@@ -102,8 +114,21 @@ def _origins(name: str, registry: Registry, depth: int = 0) -> Iterator[str]:
     if (attribute := registry.attributes.get(name)) and depth < 8:
         yield from attribute.synonyms
         for rule in attribute.derive:
-            for read in set(rule.inputs[len(rule.tested) :]) - {name}:
+            for read in set(rule.origins(rule.value)) - {name}:
                 yield from _origins(read, registry, depth + 1)
+
+
+def _check_change(keys: KeyPath, change: Change, registry: Registry, defined: Names) -> Found:
+    for name in dict.fromkeys(change.attributes):
+        yield from _check_defined(keys, name, "attribute", defined.attributes)
+        if name == SPAN_NAME or (name in registry.attributes and registry.attributes[name].derive):
+            yield keys, f"'{name}' is not known yet when a span is rewritten"
+    if SPAN_KIND in change.set:
+        yield (*keys, "set", SPAN_KIND), "a rewrite cannot set it"
+    for name, template in change.set.items():
+        origins = (origin for read in change.origins(template) for origin in _origins(read, registry))
+        if secret := next(filter(_CARRIES_SECRETS.fullmatch, origins), None):
+            yield (*keys, "set", name), f"'{secret}' can carry secrets, so it is never copied"
 
 
 def _check_rule(keys: KeyPath, rule: Rule, registry: Registry, defined: Names) -> Found:
@@ -113,10 +138,14 @@ def _check_rule(keys: KeyPath, rule: Rule, registry: Registry, defined: Names) -
             if name in registry.entities and not set(rule.sources) & set(registry.entities[name].sources):
                 yield (*keys, field, index), f"none of this rule's sources yields '{name}'"
     yield from _check_conditions(keys, rule, defined)
+    if rule.other:
+        yield from _check_conditions((*keys, "other"), rule.other, defined)
     connections = [name for name, connection in registry.evidence.connections.items() if connection.server]
     if rule.scope == "observation":
         if rule.connection:
             yield (*keys, "connection"), "only an interaction has a connection; add `scope: interaction`"
+        if rule.other:
+            yield (*keys, "other"), "only an interaction has another side; add `scope: interaction`"
     elif rule.connection not in connections:
         yield (*keys, "connection"), f"an interaction needs a connection: {' or '.join(connections)}"
     elif "service_graph" not in rule.sources:

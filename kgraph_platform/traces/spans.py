@@ -5,11 +5,12 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 
 from kgraph_platform.extraction.attributes import AttributeReader
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.model.wire import resource_labels, text_of
+from kgraph_platform.model.wire import ResourceView, items_of, text_of
 from kgraph_platform.registry.definitions import SPAN_NAME, Registry
 from kgraph_platform.traces.sides import Side, SideMaker
 
@@ -35,13 +36,14 @@ class SpanBatch(NamedTuple):
 class _Plan:
     """Which attributes to read from spans of one kind that have one set of keys."""
 
-    __slots__ = ("address_keys", "kind", "values", "whole_keys")
+    __slots__ = ("address_keys", "kind", "present_keys", "values", "whole_keys")
 
     def __init__(self, kind: str, keys: tuple[str, ...], reader: AttributeReader) -> None:
         read = [key for key in keys if reader.reads(key, kind) and key != SPAN_NAME]
         self.kind = kind
         self.address_keys = [key for key in read if reader.reads_only_address(key)]
-        self.whole_keys = whole = [key for key in read if key not in self.address_keys]
+        self.present_keys = [key for key in read if reader.reads_as(key, "presence")]
+        self.whole_keys = whole = [key for key in read if key not in self.address_keys + self.present_keys]
         self.values: Callable[[Any], tuple[bytes, ...]] = (
             itemgetter(*whole)
             if len(whole) > 1
@@ -50,8 +52,18 @@ class _Plan:
 
     def addresses(self, attributes: Any) -> tuple[bytes, ...]:
         """Return the addresses without their paths, so that they repeat and can be cached."""
-        matches = [_UP_TO_PATH.match(attributes[key]) for key in self.address_keys]
-        return tuple([match[1] if match else b"" for match in matches])
+        values = [attributes[key] for key in self.address_keys]
+        return tuple(
+            [match[1] if (match := _UP_TO_PATH.match(value)) else _number(value) for value in values]
+        )
+
+
+def _number(value: bytes) -> bytes:
+    """OpenTracing gives an IPv4 address as a number."""
+    try:
+        return text_of(AnyValue.FromString(value)).encode()
+    except DecodeError:
+        return b""
 
 
 class SpanReader:
@@ -64,7 +76,7 @@ class SpanReader:
         self._cached = 0
 
     def read(self, request: Any) -> SpanBatch:
-        """`request` is a `TracesView`. Raises Protobuf's `DecodeError` for a broken resource or value."""
+        """`request` is a `TracesView`. Raises Protobuf's `DecodeError` for a broken resource."""
         if self._cached > _MAX_CACHED:
             self._plans, self._sides, self._cached = {}, {}, 0
         plans = self._plans
@@ -123,17 +135,25 @@ class SpanReader:
     ) -> Side | None:
         if signature not in known:
             plan, values, addresses, name = signature
-            raw = {
-                key: text_of(AnyValue.FromString(value))
-                for key, value in zip(plan.whole_keys, values, strict=True)
-            }
+            raw = dict.fromkeys(plan.present_keys, "true")
+            raw.update(zip(plan.whole_keys, map(self._text, plan.whole_keys, values), strict=True))
             for key, address in zip(plan.address_keys, addresses, strict=True):
                 raw[key] = address.decode(errors="replace")
-            raw |= {key: text for key, text in resource_labels(resource).items() if text}
+            for key, value in ResourceView.FromString(resource).attributes.items():
+                if self._attributes.reads(key, plan.kind) and (text := self._text(key, value)):
+                    raw[key] = text
             raw[SPAN_NAME] = (name or b"").decode(errors="replace")
-            labels = self._attributes.reduce(raw, plan.kind)
+            labels = self._attributes.reduce_span(raw, plan.kind)
             if name is not None:
                 labels.setdefault(SPAN_NAME, "")
             known[signature] = self.maker.make(labels)
             self._cached += 1
         return known[signature]
+
+    def _text(self, key: str, encoded: bytes) -> str:
+        try:
+            value = AnyValue.FromString(encoded)
+        except DecodeError:
+            self._attributes.reject(key, "it is not UTF-8, or not valid Protobuf")
+            return ""
+        return items_of(value) if self._attributes.reads_as(key, "list") else text_of(value)

@@ -81,13 +81,13 @@ def test_another_callers_pair_explains_an_address_unless_several_answer_there(kg
     unpaired = [Span("late", "client", at(host, 80)) for host in ("api", "gateway")]
     ingest(
         kgraph,
-        *call("web", "a", at("api", 80)),
+        *call("web", "api", at("api", 80)),
         *call("web", "b", at("gateway", 80)),
         *call("web", "c", at("gateway", 80)),
         *unpaired,
     )
 
-    assert rows(kgraph) == {"web > a", "web > b", "web > c", "late > a", "late > gateway:80"}
+    assert rows(kgraph) == {"web > api", "web > b", "web > c", "late > api", "late > gateway:80"}
     assert kgraph.json("deps", "gateway:80")[0]["ambiguous"] == ["b", "c"]
 
 

@@ -12,6 +12,7 @@ from kgraph_platform.estate.settings import Alias
 from kgraph_platform.estate.vocabulary import Vocabulary
 from kgraph_platform.model.elements import Edge, Node, node_id, payload_hash
 from kgraph_platform.model.events import Event
+from kgraph_platform.model.placement import Placement
 from kgraph_platform.model.provenance import LIVE, Place, Provenance, Source
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.settings import Settings
@@ -28,6 +29,7 @@ ALIASES = [
 class Evidence:
     def __init__(self, registry, seed):
         self.registry, self.dice, self.elements = registry, random.Random(seed), {}
+        self.namespaces = {}
         for _ in range(self.dice.randrange(4, 22)):
             self.dice.choice([self.observe, self.declare])()
 
@@ -36,6 +38,13 @@ class Evidence:
 
     def put(self, element):
         earlier = self.elements.get(element.id, element).attributes
+        ends = [element.id] if isinstance(element, Node) else [element.source_id, element.target_id]
+        if self.says.source == LIVE and any(end in self.namespaces for end in ends):
+            reporter = self.some("", "", "sidecar") if isinstance(element, Node) else ""
+            namespaces = [*(self.namespaces.get(end, "") for end in ends), ""][:2]
+            earlier = (
+                earlier | Placement("live", self.says.environment, *namespaces, reporter).as_attributes()
+            )
         self.elements[element.id] = element.with_attributes(
             earlier | element.attributes | self.says.as_attributes()
         )
@@ -50,9 +59,14 @@ class Evidence:
         self.put(Edge.between(source, edge_type, target, {}))
 
     def service(self):
-        return self.node(
-            "service", {"service.name": self.some(*NAMES), "service.namespace": self.some("", "", "a")}
-        )
+        name, scope = self.some(*NAMES), self.some("", "", "a")
+        self.namespaces[node_id("service", [scope, name])] = self.some("", "", "a", "b")
+        return self.node("service", {"service.name": name, "service.namespace": scope})
+
+    def queue(self):
+        scope = self.some("", "a/api", "a/web", "/db")
+        identity = {"messaging.destination.name": "celery", "messaging.destination.scope": scope}
+        return self.node("topic", identity | {"messaging.system": self.some("", "gcp_pubsub")})
 
     def address(self, scope, host=None):
         host = host or self.some(*NAMES, "api.a", "192.0.2.1")
@@ -67,7 +81,29 @@ class Evidence:
         self.says = Provenance(LIVE, self.some(None, "staging", "production"))
         client, scope = self.service(), self.some("", "k8s//a", "compose/a")
         self.edge(client, "connects_to", address := self.address(scope))
-        match self.some("call", "topic", "query", "rpc", "controller"):
+        match self.some("call", "topic", "query", "rpc", "controller", "queue", "cloud", "beside"):
+            case "queue":
+                self.edge(client, "publishes_to", sent := self.queue())
+                self.edge(self.service(), "consumes_from", received := self.queue())
+                if sent != received and self.some(True, False):
+                    self.edge(sent, "delivers_to", received)
+            case "cloud":
+                identity = {"cloud.service.name": "aws/lambda"}
+                function = self.node(
+                    "cloud.resource", identity | {"cloud.service.resource": self.some(*NAMES)}
+                )
+                self.edge(client, "invokes", function)
+                self.edge(client, "connects_to", cloud := self.node("cloud.service", identity))
+                self.edge(self.some(cloud, address), "offers", function)
+            case "beside":
+                self.edge(client, "runs_beside", self.service())
+                self.edge(self.node("k8s.pod.ip", {"k8s.pod.ip": "192.0.2.1"}), "runs", self.service())
+                self.edge(
+                    client,
+                    "connects_to",
+                    peer := self.node("service.peer", {"service.peer.name": self.some(*NAMES)}),
+                )
+                self.edge(address, "offers", peer)
             case "call":
                 self.edge(client, "calls", server := self.service())
                 self.edge(address, "served_by", server)

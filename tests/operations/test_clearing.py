@@ -114,7 +114,7 @@ def test_erasing_leaves_no_trace_of_an_element_or_of_an_earlier_version(kgraph):
         ingest(kgraph, cart, *call("web", "canary"))
     with SqliteStore(kgraph.home / "graph.db") as store:
         erase(store, ["service::canary"])
-        erase_history(store, ["address::cart:"])
+        erase_history(store, ["address::cart:", "service.peer::canary-old"])
         store.database.compact()
         assert not leaks("canary", kgraph.home)
         assert "address::cart:" in {change.element_id for change in store.changes_since(0)}

@@ -7,7 +7,7 @@ from typing import Any
 from kgraph_platform.traces.files.json_syntax import without_surrogates
 
 _TOKEN = re.compile(
-    r"""(?P<quote>["'`])(?P<text>(?:(?!(?P=quote))[^\\\n]|\\.)*+)(?P=quote)?
+    r"""(?P<quote>["'`])(?P<text>(?>(?:(?!(?P=quote))[^\\\n]|\\.)*))(?P=quote)?
     |(?P<open>[\[{]|\#<[\w:]+)
     |(?P<remark><[\w *]{1,40}>)
     |(?P<assign>=>|=|:(?=\s))

@@ -7,10 +7,10 @@ import yaml
 from kgraph_platform.registry.definitions import SPAN_NAME, EvidenceSource, Registry
 from kgraph_platform.registry.dimensions import STAMP, dimensions_hash
 from kgraph_platform.registry.generate import NOTICE, Artifact
+from kgraph_platform.registry.generate.collector.ottl import attribute, kind_constant, literal
 from kgraph_platform.registry.generate.collector.reduction import (
-    attribute,
-    kind_constant,
-    literal,
+    SERVICE,
+    STATED_KIND,
     reduce_span_name,
     reduce_spans,
 )
@@ -30,6 +30,7 @@ MAX_MESSAGE_BYTES = 512 * 1024
 _IS_KIND = {
     kind: f"span.kind == {kind_constant(kind)}" for kind in ("internal", "client", "server", "consumer")
 }
+_STATED = attribute(STATED_KIND)
 _UNUSED_SPANS: dict[EvidenceSource, list[str]] = {
     # A root that links to nothing would wait out the pairing window for a parent.
     "service_graph": [
@@ -37,7 +38,7 @@ _UNUSED_SPANS: dict[EvidenceSource, list[str]] = {
         f"{_IS_KIND['server']} and IsRootSpan()",
         f"{_IS_KIND['consumer']} and IsRootSpan() and Len(span.links) == 0",
     ],
-    "discovery": [f"not IsRootSpan() or {_IS_KIND['client']} or {_IS_KIND['server']}"],
+    "discovery": [f'not IsRootSpan() or {_STATED} == "Client" or {_STATED} == "Server"'],
     "peer": [_IS_KIND["internal"]],
 }
 
@@ -104,7 +105,10 @@ def collector_config(registry: Registry) -> Config:
         "span_metrics/peer": _span_metrics(registry, "peer"),
     }
     config["exporters"] = {"kafka": _kafka()}
-    reduce = {"transform/reduce": _transform("trace", reduce_spans(registry))}
+    reduce = {
+        "transform/reduce": _transform("trace", reduce_spans(registry)),
+        "filter/nameless": {"trace_conditions": [f'Coalesce([{attribute(SERVICE)}, ""]) == ""']},
+    }
     _add_pipeline(config, "traces", ["otlp"], config["processors"] | reduce, ["forward/reduced"])
     for source in _UNUSED_SPANS:
         connector = source if source == "service_graph" else f"span_metrics/{source}"
@@ -113,7 +117,10 @@ def collector_config(registry: Registry) -> Config:
     stamp = {"transform/stamp": _transform("metric", [stamping])}
     deltas = _pair_deltas(registry) | stamp
     _add_pipeline(config, "metrics/service_graph", ["service_graph"], deltas, ["kafka"])
-    _add_pipeline(config, "metrics/spans", ["span_metrics/discovery", "span_metrics/peer"], stamp, ["kafka"])
+    naming = {"transform/spans": _transform("metric", _rename(SERVICE, registry.evidence.service[-1]))}
+    _add_pipeline(
+        config, "metrics/spans", ["span_metrics/discovery", "span_metrics/peer"], naming | stamp, ["kafka"]
+    )
     return config
 
 
@@ -129,7 +136,19 @@ def _select(registry: Registry, source: EvidenceSource) -> Config:
 
 
 def _dimensions(registry: Registry, source: EvidenceSource) -> list[str]:
-    return [name for name in registry.evidence_attributes(source) if name != registry.evidence.service[-1]]
+    service = registry.evidence.service[-1]
+    return [SERVICE if name == service else name for name in registry.evidence_attributes(source)]
+
+
+def _label(name: str) -> str:
+    return f"datapoint.attributes[{literal(name)}]"
+
+
+def _rename(old: str, new: str) -> list[str]:
+    return [
+        f"set({_label(new)}, {_label(old)}) where {_label(old)} != nil",
+        f"delete_key(datapoint.attributes, {literal(old)})",
+    ]
 
 
 def _service_graph(registry: Registry) -> Config:
@@ -164,16 +183,15 @@ def _span_metrics(registry: Registry, source: EvidenceSource) -> Config:
 
 
 def _pair_deltas(registry: Registry) -> Config:
-    def label(name: str) -> str:
-        return f"datapoint.attributes[{literal(name)}]"
-
     evidence = registry.evidence
     call, messaging = (evidence.connections[name].connection_type for name in ("call", "messaging"))
-    pair_type = label("connection_type")
+    pair_type = _label("connection_type")
     within_one_service = [
-        f"{label(f'server_{_KIND}')} != nil",
-        f"{label('client')} == {label('server')}",
-        *(f"{label(f'client_{name}')} == {label(f'server_{name}')}" for name in evidence.service[:-1]),
+        f"{_label(f'server_{_KIND}')} != nil",
+        *(
+            f"{_label(f'client_{name}')} == {_label(f'server_{name}')}"
+            for name in (SERVICE, *evidence.service[:-1])
+        ),
     ]
     return {
         "filter/pairs": {
@@ -189,13 +207,15 @@ def _pair_deltas(registry: Registry) -> Config:
             [
                 # The connector takes a pair's type from whichever half arrived last.
                 f"set({pair_type}, {literal(messaging)}) where {pair_type} == {literal(call)} and "
-                f'({label(f"client_{_KIND}")} == "Producer" or {label(f"server_{_KIND}")} == "Consumer")',
+                f'({_label(f"client_{_KIND}")} == "Producer" or {_label(f"server_{_KIND}")} == "Consumer")',
                 *(
                     f"delete_key(datapoint.attributes, {literal(f'{side}_{name}')})"
                     for side in ("client", "server")
                     for name in (_PERIOD, _KIND)
                 ),
                 'delete_key(datapoint.attributes, "failed")',
+                *_rename(f"client_{SERVICE}", "client"),
+                *_rename(f"server_{SERVICE}", "server"),
             ],
         ),
     }

@@ -4,31 +4,34 @@ Extraction repeats the reduction on whatever arrives. It is done here too so tha
 counted, kept in memory or written to Kafka.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, get_args
+from typing import get_args
 
 from kgraph_platform.registry.cuts import CUTS, CUTTABLE, IN_URLS, WITHOUT_LOGIN, Cut
 from kgraph_platform.registry.definitions import (
-    SPAN_KIND,
     SPAN_NAME,
-    TRACE_SOURCES,
     AddressCandidate,
-    Conditional,
     Registry,
     SpanKind,
 )
-
-Group = dict[str, Any]
+from kgraph_platform.registry.generate.collector.ottl import (
+    Group,
+    attribute,
+    condition_of,
+    group,
+    kind_constant,
+    literal,
+)
+from kgraph_platform.registry.generate.collector.rewriting import rewrite_spans
 
 # The patterns of `extraction.values`, in the syntax of Go's `regexp`.
 _ADDRESS = (
     r"(?s)^\s*(?:(?P<scheme>[a-z][\w+.:-]*)://|//)?"
-    r"(?P<host>\[[0-9a-f:.]+(?:%[^\]]*)?\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*|[\pL\pN_. -]+)"
+    r"(?P<host>\[[0-9a-f:.]+(?:%[^\]]*)?\]|(?:[0-9a-f]*:){2,7}[0-9a-f.]*(?:%[\w.-]+)?|[\pL\pN_. -]+)"
     r"(?::(?P<port>[0-9]{0,5}))?(?:[/?#,;\\]|\s*$)"
 )
-_AROUND_HOST = r"^\[?::ffff:(\d+\.)|^\[|(?:%.*)?\]$|[. ]+$"
+_AROUND_HOST = r"^\[?::ffff:(\d+\.)|^\[|%.*|\]$|[. ]+$"
 _DEFAULT_PORTS = {"80": ("http", "ws"), "443": ("https", "wss")}
 _REPOSITORY = (
     r"^\s*(?:[\w+.-]+://)?(?:[^/]*@)?(?P<host>[^/:@]*)(?::\d+/|[:/])"
@@ -40,34 +43,26 @@ _AROUND_TEXT = r"^\s+|\s+$"
 _MAX_VALUE_BYTES = 4 * 1026
 
 _HOST, _PORT = "kgraph.host", "kgraph.port"
-
-
-def literal(value: str | list[str]) -> str:
-    # The Collector reads `$$` in its config as one `$`.
-    return json.dumps(value, ensure_ascii=False).replace("$", "$$")
-
-
-def attribute(name: str) -> str:
-    return f"span.attributes[{literal(name)}]"
-
-
-def kind_constant(kind: str) -> str:
-    return f"SPAN_KIND_{kind.upper()}"
+STATED_KIND = "kgraph.stated_kind"
+# The connectors take a service's name from the resource, which spans with different names may share.
+# So the resource gets a stand-in, and the name travels in this attribute.
+SERVICE = "kgraph.service"
 
 
 def reduce_spans(registry: Registry) -> list[Group]:
-    """Copy the resource's attributes to each span, and reduce them. The resource keeps the service name."""
-    carried = {name for source in TRACE_SOURCES for name in registry.evidence_attributes(source)}
+    """Copy the resource's attributes to each span, and reduce them."""
+    carried, service = registry.carried_attributes, registry.evidence.service[-1]
     candidates = registry.evidence.peer_address.candidates
     read = carried | {name for candidate in candidates for name in (candidate.host, candidate.port) if name}
-    names = sorted(read - {SPAN_NAME})
+    names = sorted((read | registry.rewritten_attributes) - {SPAN_NAME})
     keys = sorted({key for name in names for key in (name, *registry.attributes[name].synonyms)})
     return [
-        _group([f"keep_keys(resource.attributes, {literal(keys)})"]),
-        _group(
+        group([f"keep_keys(resource.attributes, {literal(keys)})"]),
+        group(
             [
                 "set(span.events, nil)",
                 'merge_maps(span.attributes, resource.attributes, "upsert")',
+                *_spell_lists(registry, names),
                 # Flattening gives the items of a list or a map new keys, which are then dropped.
                 "flatten(span.attributes)",
                 *_apply_synonyms(registry, names),
@@ -75,18 +70,15 @@ def reduce_spans(registry: Registry) -> list[Group]:
                 "stringify_all(span.attributes)",
             ]
         ),
+        *map(rewrite_spans, registry.evidence.rewrites),
         *map(_read_address, candidates),
         *(_clean_repository(name) for name in names if registry.attributes[name].type == "repository"),
-        _group(_replace_address(registry, carried)),
+        group(_replace_address(registry, carried)),
         *_clean_values(registry, sorted(carried - {SPAN_NAME})),
-        _group([*_limit_values("span"), *_correct_kind(registry)]),
-        _group(
-            [
-                f"keep_keys(resource.attributes, {literal([registry.evidence.service[-1]])})",
-                "stringify_all(resource.attributes)",
-                *_limit_values("resource"),
-            ]
+        group(
+            [*_limit_values(), f"set({attribute(SERVICE)}, {attribute(service)})", *_correct_kind(registry)]
         ),
+        group(['keep_keys(resource.attributes, [""])', f'set(resource.attributes[{literal(service)}], "-")']),
     ]
 
 
@@ -99,8 +91,11 @@ def reduce_span_name() -> list[str]:
     ]
 
 
-def _group(statements: Iterable[str], condition: str = "") -> Group:
-    return ({"conditions": [condition]} if condition else {}) | {"statements": list(statements)}
+def _spell_lists(registry: Registry, names: list[str]) -> Iterator[str]:
+    for name in names:
+        if registry.attributes[name].type == "list":
+            for value in map(attribute, (name, *registry.attributes[name].synonyms)):
+                yield f"set({value}, String({value})) where {value} != nil"
 
 
 def _apply_synonyms(registry: Registry, names: list[str]) -> Iterator[str]:
@@ -134,15 +129,14 @@ def _read_address(candidate: AddressCandidate) -> Group:
     for text in [attribute(candidate.port), port] if candidate.port else [port]:
         is_port = f'{text} != nil and {text} != "" and Int({text}) > 0 and Int({text}) < 65536'
         statements.append(f"set({attribute(_PORT)}, {text}) where {is_peer} and {is_port}")
-    return _group(statements, f"{attribute(candidate.host)} != nil and {attribute(_PORT)} == nil")
+    return group(statements, f"{attribute(candidate.host)} != nil and {attribute(_PORT)} == nil")
 
 
-def _replace_address(registry: Registry, carried: set[str]) -> Iterator[str]:
+def _replace_address(registry: Registry, carried: frozenset[str]) -> Iterator[str]:
     """Always delete the original attributes, so that an unreadable address is not passed on."""
     peer = registry.evidence.peer_address
-    for name in dict.fromkeys([peer.host, peer.port, *(candidate.host for candidate in peer.candidates)]):
-        if name in (peer.host, peer.port) or name not in carried:
-            yield f"delete_key(span.attributes, {literal(name)})"
+    kept = sorted(carried - {peer.host, peer.port})
+    yield f"keep_keys(span.attributes, {literal([*kept, _HOST, _PORT])})"
     for name, found in ((peer.host, attribute(_HOST)), (peer.port, attribute(_PORT))):
         yield f"set({attribute(name)}, {found}) where {found} != nil"
 
@@ -155,7 +149,7 @@ def _clean_repository(name: str) -> Group:
         f"delete_key(span.attributes, {literal(name)})",
         f'set({attribute(name)}, Concat([ToLowerCase({host}), {path}], "/")) where {path} != nil',
     ]
-    return _group(statements, f"{attribute(name)} != nil")
+    return group(statements, f"{attribute(name)} != nil")
 
 
 def _clean_values(registry: Registry, names: list[str]) -> Iterator[Group]:
@@ -165,7 +159,7 @@ def _clean_values(registry: Registry, names: list[str]) -> Iterator[Group]:
             # One test saves most values from several substitutions.
             cuttable = "(?s)." if kind == "operation" else CUTTABLE
             condition = f"{attribute(name)} != nil and IsMatch({attribute(name)}, {literal(cuttable)})"
-            yield _group(_cut(attribute(name), cuts), condition)
+            yield group(_cut(attribute(name), cuts), condition)
 
 
 def _substitution(cut: Cut) -> tuple[str, str]:
@@ -183,23 +177,15 @@ def _replace(path: str, pattern: str, replacement: str, condition: str = "") -> 
     return f"{call} where {condition or f'{path} != nil'}"
 
 
-def _limit_values(owner: str) -> Iterator[str]:
+def _limit_values() -> Iterator[str]:
     for pattern, replacement in map(_substitution, IN_URLS):
-        yield f'replace_all_patterns({owner}.attributes, "value", {literal(pattern)}, {literal(replacement)})'
-    yield f"truncate_all({owner}.attributes, {_MAX_VALUE_BYTES})"
+        yield f'replace_all_patterns(span.attributes, "value", {literal(pattern)}, {literal(replacement)})'
+    yield f"truncate_all(span.attributes, {_MAX_VALUE_BYTES})"
 
 
 def _correct_kind(registry: Registry) -> Iterator[str]:
-    # The first rule that applies wins, so each tests the stated kind and they run last to first.
-    yield 'set(span.cache["kind"], ToLowerCase(span.kind.string))'
-    for rule in reversed(registry.evidence.span_kind):
-        yield f"set(span.kind, {kind_constant(rule.value)}) where {_condition(rule)}"
-
-
-def _condition(conditional: Conditional) -> str:
-    def matches(name: str, pattern: str) -> str:
-        text = 'span.cache["kind"]' if name == SPAN_KIND else f'Coalesce([{attribute(name)}, ""])'
-        return f"IsMatch({text}, {literal(f'(?s)^(?:{pattern})$')})"
-
-    tests = [matches(*clause) for clause in conditional.when.items()]
-    return " and ".join(tests + [f"not {matches(*clause)}" for clause in conditional.unless.items()])
+    yield f"set({attribute(STATED_KIND)}, span.kind.string)"
+    # The first rule that applies wins, since the others then find another kind than the stated one.
+    is_uncorrected = f"{attribute(STATED_KIND)} == span.kind.string"
+    for rule in registry.evidence.span_kind:
+        yield f"set(span.kind, {kind_constant(rule.value)}) where {condition_of(rule)} and {is_uncorrected}"

@@ -1,0 +1,84 @@
+"""Which stored services are one: namesakes with and without a `service.namespace`, and sidecars."""
+
+from kgraph_platform.estate.graph import Graph
+from kgraph_platform.estate.memo import memoized
+from kgraph_platform.estate.namesakes import Environments, are_one_service, environments_of
+from kgraph_platform.estate.resolution import Resolution, distinct
+from kgraph_platform.estate.scopes import Scope
+from kgraph_platform.estate.vocabulary import FUNCTION, POD_IP
+from kgraph_platform.model.elements import type_of
+from kgraph_platform.model.placement import SIDECAR, placements_of, reporters_of
+
+_SCOPE = "service.namespace"
+
+
+class Services:
+    def __init__(self, graph: Graph) -> None:
+        self.memo = graph.memo
+        self._graph = graph
+
+    @memoized
+    def resolve(self, service: str) -> Resolution:
+        resolution = self._with_scope(service)
+        if resolution.things == [service] and self._is_sidecar(service):
+            beside = distinct(self._with_scope(other).things[0] for other in self._beside(service))
+            if len(beside) == 1:
+                names = map(self._graph.name_of, (service, *beside))
+                return Resolution(beside, ("the sidecar {} runs beside {}".format(*names),))
+        return resolution
+
+    def namespaces(self, service: str) -> Environments:
+        return environments_of(placements_of(self._graph.node(service).attributes))
+
+    @memoized
+    def _with_scope(self, service: str) -> Resolution:
+        """A service without a `service.namespace` is the only namesake that has one, and fits."""
+        graph, name = self._graph, self._graph.name_of(service)
+        if _SCOPE in graph.node(service).attributes:
+            return Resolution([service])
+        scoped = [
+            other
+            for other in graph.named(name, "service")
+            if _SCOPE in graph.node(other).attributes and graph.name_of(other) == name
+        ]
+        own = self.namespaces(service) if scoped else {}
+        together = [other for other in scoped if own.keys() & self.namespaces(other).keys()]
+        scoped = together or [other for other in scoped if self._can_be_one(service, other)]
+        if len(scoped) != 1:
+            return Resolution([service], candidates=scoped)
+        where = graph.node(scoped[0]).attributes[_SCOPE]
+        return Resolution(scoped, (f"{name} has no {_SCOPE}, and the only one that has is in {where}",))
+
+    def _can_be_one(self, service: str, other: str) -> bool:
+        own, others = self.namespaces(service), self.namespaces(other)
+        return not (own and others) or are_one_service([*own.values(), *others.values()])
+
+    def _is_sidecar(self, service: str) -> bool:
+        return reporters_of(self._graph.node(service).attributes) == {SIDECAR}
+
+    def _beside(self, sidecar: str) -> list[str]:
+        """The services that a pair of spans shows beside it, or else the others of its workload."""
+        graph, own = self._graph, self.namespaces(sidecar)
+        paired = [
+            other
+            for other in graph.targets(sidecar, "runs_beside", "service")
+            if not (own and self.namespaces(other)) or own.keys() & self.namespaces(other).keys()
+        ]
+        workloads = (
+            link.end
+            for link in graph.into(sidecar, "runs")
+            if graph.role(link.end) == "controller" and type_of(link.end) not in (FUNCTION, POD_IP)
+        )
+        others = (other for workload in workloads for other in self._run_by(workload))
+        return [other for other in paired or others if not self._is_sidecar(other)]
+
+    def _run_by(self, workload: str) -> list[str]:
+        """A sidecar seldom knows its cluster, so this takes every namesake that may be the same workload."""
+        graph = self._graph
+        scope = Scope.of(graph.node(workload))
+        return [
+            service
+            for same in graph.named(graph.name_of(workload), "controller")
+            if type_of(same) == type_of(workload) and scope.overlaps(Scope.of(graph.node(same)))
+            for service in graph.targets(same, "runs", "service")
+        ]
