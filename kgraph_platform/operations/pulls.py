@@ -16,7 +16,7 @@ from kgraph_platform.traces.pull.puller import read_backend
 from kgraph_platform.traces.pull.run import Run
 from kgraph_platform.traces.pull.settings import PullSettings, PullSource, configured_pulls
 
-_FIRST_WINDOW_MS = 3_600_000
+_DEFAULT_WINDOW_MS = 3_600_000
 # Spans reach a back end some time after they began, so each pull reads the end of the last one again.
 _OVERLAP_MS = 300_000
 
@@ -95,9 +95,8 @@ def _secret(source: PullSource) -> str:
 def _default_start_ms(source: PullSource, record: Record | None, until_ms: int, ttl_ms: int) -> int:
     if source.since:
         return until_ms - round(source.since * 1_000)
-    if record and record["until_unix_ms"] <= until_ms:
-        return max(int(record["until_unix_ms"]) - _OVERLAP_MS, until_ms - ttl_ms)
-    return until_ms - _FIRST_WINDOW_MS
+    unread_ms = min(until_ms - int(record["until_unix_ms"]) + _OVERLAP_MS, ttl_ms) if record else 0
+    return until_ms - max(unread_ms, _DEFAULT_WINDOW_MS)
 
 
 def _overdue(addition: Addition) -> int:

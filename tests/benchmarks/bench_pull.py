@@ -1,4 +1,4 @@
-"""A pull's speed and peak memory as the traces in a real Zipkin grow tenfold."""
+"""A pull's speed and peak memory as the traces in a real Zipkin grow."""
 
 import json
 import subprocess
@@ -13,13 +13,16 @@ from tests.benchmarks.measure import Figure
 from tests.support.back_ends import Zipkin, haystack
 from tests.support.command import Kgraph
 
-SIZES = (10_000, 100_000)
+# The caches of the two temporary databases are full by the second size.
+SIZES = (10_000, 100_000, 240_000)
 
 
 def _pull(url, size):
     with tempfile.TemporaryDirectory() as folder:
         kgraph, started, peak = Kgraph(Path(folder)), time.perf_counter(), 0
-        with kgraph.spawn("pull", "zipkin", url, "--since", "2h", "--json", stdout=subprocess.PIPE) as child:
+        with kgraph.spawn(
+            "pull", "zipkin", url, "--since", "2h", "--limit", size, "--json", stdout=subprocess.PIPE
+        ) as child:
             while child.poll() is None:
                 with suppress(psutil.NoSuchProcess):
                     peak = max(peak, psutil.Process(child.pid).memory_info().rss)
@@ -37,4 +40,4 @@ def run():
             seconds, peak = _pull(zipkin.url, size)
         peaks.append(peak)
         yield Figure(f"peak memory, {size:,} traces", peak, "MB", detail=f"{size / seconds:,.0f} traces/s")
-    yield Figure("memory for ten times the traces", peaks[1] / peaks[0], at_most=1.3)
+    yield Figure("memory at the largest size, to the one before", peaks[2] / peaks[1], at_most=1.1)

@@ -150,3 +150,15 @@ def test_a_busy_server_is_asked_again(kgraph, tempo):
     tempo.intercept = lambda path, *_: (statuses.pop(), b"") if statuses and "traces" in path else None
     kgraph("pull", "tempo", tempo.url)
     assert kgraph.deps() == {"web -> cart"} and not statuses
+
+
+def test_an_early_jaeger_with_the_former_name_for_scopes_is_read(kgraph, tempo):
+    resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "web"}}]}
+    span = {"traceId": "1" * 32, "spanId": "1" * 16, "kind": "SPAN_KIND_SERVER", "startTimeUnixNano": "1"}
+    found = {
+        "result": {
+            "resourceSpans": [{"resource": resource, "instrumentationLibrarySpans": [{"spans": [span]}]}]
+        }
+    }
+    tempo.intercept = lambda path, *_: (200, {"services": ["web"]} if path.endswith("services") else found)
+    assert kgraph.json("pull", "jaeger", tempo.url)[0]["spans"] == 1

@@ -253,12 +253,13 @@ def test_an_empty_window_and_the_wrong_kind_are_errors(kgraph, prometheus):
         assert f"is not {kind}'s" in kgraph("pull", kind, prometheus.url, exit_code=1).stderr
 
 
-def test_a_partial_answer_is_incomplete(kgraph):
+@pytest.mark.parametrize("sign", [{"warnings": ["a store is down"]}, {"isPartial": True}])
+def test_a_partial_answer_is_incomplete(kgraph, sign):
     data = {"resultType": "vector", "result": [{"metric": {"client": "web", "server": "cart"}}]}
     with HttpDouble() as thanos:
         thanos.intercept = lambda *_: (
             200,
-            {"status": "success", "data": data, "warnings": ["a store is down"]},
+            {"status": "success", "data": data, **sign},
         )
         (report,) = kgraph.json("pull", "prometheus", thanos.url)
-    assert not report["complete"] and "a store is down" in report["warnings"][0]
+    assert not report["complete"] and "may be partial: a store is" in report["warnings"][0]

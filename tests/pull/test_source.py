@@ -111,11 +111,14 @@ def test_a_pull_that_fails_changes_nothing(kgraph, tempo, pull, fault):
     assert (kgraph.export(), kgraph.json("sources")) == before
 
 
-def test_without_since_a_pull_carries_on_from_the_last_one(kgraph, tempo, pull):
+def test_without_since_a_pull_reads_an_hour_or_back_to_the_last_one(kgraph, tempo, pull):
     tempo.add([trace("web", "first", 5.5 * HOUR), trace("web", "between", 3 * HOUR)])
     first = pull("6h", "5h")
-    (second,) = kgraph.json("pull", "tempo", tempo.url, "--source", "shop")
+    kgraph("pull", "tempo", tempo.url, "--source", "shop")
     assert kgraph.deps() == {"web -> first", "web -> between"}
+    tempo.add([trace("web", "late", HOUR / 2)])
+    (second,) = kgraph.json("pull", "tempo", tempo.url, "--source", "shop")
+    assert "web -> late" in kgraph.deps()
     assert kgraph.json("sources")[0]["windows"] == [[first["from_unix_ms"], second["until_unix_ms"]]]
 
 

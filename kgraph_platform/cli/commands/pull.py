@@ -35,7 +35,7 @@ def _unix_ms(_: click.Context, __: click.Parameter, text: str | None) -> int | N
     "--since",
     metavar="TIME",
     callback=_unix_ms,
-    help="A duration ago, such as 6h, or a time. [default: from the last pull; at first 1h]",
+    help="A duration ago, such as 6h, or a time. [default: 1h, or back to the last pull]",
 )
 @click.option("--until", metavar="TIME", callback=_unix_ms, help="Likewise. [default: now]")
 @click.option("--source", "name", metavar="NAME", help="The pull's name. [default: from the URL and tenant]")
@@ -88,7 +88,7 @@ def _sources(settings: "Settings", words: tuple[str, ...], flags: dict[str, Any]
 
     configured, kinds = configured_pulls(settings), get_args(Kind)
     if len(words) == 2 and words[0].lower() in kinds and words[1] not in configured:
-        return [_validated({"kind": words[0].lower(), "url": words[1], **flags}).completed(Path.cwd())]
+        return [_validated({"kind": words[0], "url": words[1], **flags}).completed(Path.cwd())]
     # The words are not quoted, since a URL among them may hold a secret.
     if not configured or not configured.keys() >= set(words):
         listed = f"name pulls of {settings.file.name}: {', '.join(configured)}"

@@ -145,7 +145,7 @@ class Server(Closing):
         message = f"it answers {path} with {answer}" + (f" ({said})" if said else "")
         if status in (401, 403):
             needed = "Check the secret" if self._secrets else "Name a secret with --credential"
-            message += f". {needed}, and whether it needs a --tenant"
+            message += f". {needed}. The server may also need a --tenant"
         return (TransientServerError if status in _BUSY else ServerError)(message, status)
 
     def close(self) -> None:

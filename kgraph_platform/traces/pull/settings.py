@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
 import httpx
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    model_validator,
+)
 
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
@@ -33,11 +41,11 @@ def _checked_url(text: str) -> str:
 class PullSource(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
-    kind: Kind
+    kind: Annotated[Kind, BeforeValidator(lambda kind: str(kind).lower())]
     url: Annotated[str, AfterValidator(_checked_url)] = Field(repr=False)
     name: str = ""
     since: PositiveSeconds | None = None
-    """Without it, a pull carries on where the last one ended."""
+    """Without it, a pull reads an hour, or back to where the last one ended."""
     limit: PositiveInt = 100_000
     page_size: Annotated[int, Field(ge=2, le=LARGEST_PAGE)] = 500
     timeout: PositiveSeconds = 120

@@ -37,6 +37,8 @@ class _Scope(msgspec.Struct):
 
 class _Group(msgspec.Struct, rename="camel"):
     scope_spans: list[_Scope] = []
+    instrumentation_library_spans: list[_Scope] = []
+    """Older releases of Jaeger 1 use OTLP's former name."""
 
 
 class Jaeger(TraceSearch):
@@ -75,7 +77,8 @@ class Jaeger(TraceSearch):
             if chunk.result is None:
                 raise ServerError(f"its search failed: {self.server.quoted(chunk.error or 'no result')}")
             for group in chunk.result.resource_spans:
-                scopes = msgspec.json.decode(group, type=_Group).scope_spans
+                decoded = msgspec.json.decode(group, type=_Group)
+                scopes = decoded.scope_spans + decoded.instrumentation_library_spans
                 yield group, [span.trace_id for scope in scopes for span in scope.spans]
 
 

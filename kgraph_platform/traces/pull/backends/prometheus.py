@@ -28,10 +28,12 @@ class _Data(msgspec.Struct):
     result: list[_Series]
 
 
-class _Reply(msgspec.Struct):
+class _Reply(msgspec.Struct, rename="camel"):
     status: Literal["success"]
     data: _Data
-    warnings: list[str] = []
+    warnings: list[str] | None = None
+    is_partial: bool = False
+    """VictoriaMetrics sets this in place of a warning."""
 
 
 def active_series(selector: str, window_ms: int) -> str:
@@ -83,7 +85,7 @@ class Prometheus:
                 "/api/v1/query", _Reply, {"query": query, "time": f"{until_ms / 1_000:.3f}"}
             )
             # Thanos and Mimir warn of stores that did not answer. Remarks on the query start with "PromQL".
-            for warning in reply.warnings:
+            for warning in reply.warnings or ["a store is missing"] * reply.is_partial:
                 if not warning.startswith("PromQL"):
                     message = f"The server's answer may be partial: {self._server.quoted(warning)}."
                     self._run.missed("partial_answers", message)
