@@ -39,15 +39,25 @@ relationships:
   publishes_to:
     brief: A service sends messages to a topic, or to the service that was seen to receive them.
     rules:
-      - {from: service, to: [topic, routing.key], when: {span.kind: producer}}
+      - {from: service, to: topic, when: {span.kind: producer}}
       - {from: service, to: service, scope: interaction, connection: messaging}
       - {from: service, to: topic, scope: interaction, connection: messaging, when: {messaging.destination.name: ""}}
 
   consumes_from:
     brief: A service receives messages from a topic.
     rules:
-      - {from: service, to: [topic, routing.key], when: {span.kind: consumer}}
+      - {from: service, to: topic, when: {span.kind: consumer}}
       - {from: service, to: topic, scope: interaction, connection: messaging, from_side: server}
+
+  sends_with:
+    brief: A service sends messages with a routing key.
+    rules:
+      - {from: service, to: routing.key, when: {span.kind: producer}, sources: [peer]}
+
+  receives_with:
+    brief: A service receives messages with a routing key.
+    rules:
+      - {from: service, to: routing.key, when: {span.kind: consumer}, sources: [peer]}
 
   delivers_to:
     brief: A message that was sent to one topic came from another, which is its subscription or the same queue.
@@ -68,7 +78,7 @@ relationships:
   connects_to:
     brief: Something opens connections to an address, or is set up to.
     rules:
-      - {from: service, to: [address, cloud.service, service.peer]}
+      - {from: service, to: [address, cloud.service]}
       - {from: service, to: cloud.resource, unless: {cloud.service.name: aws/dynamodb|aws/lambda|.*/functions}}
 
   invokes:
@@ -93,8 +103,13 @@ relationships:
   offers:
     brief: Clients name this together with the address or the cloud service.
     rules:
-      - {from: address, to: [rpc.service, topic, service.peer, cloud.service, cloud.resource]}
+      - {from: address, to: [rpc.service, topic, cloud.service, cloud.resource]}
       - {from: cloud.service, to: [topic, cloud.resource]}
+
+  names:
+    brief: A client gives a service's name for its peer, and so for the address.
+    rules:
+      - {from: [service, address], to: service.peer, sources: [service_graph, peer]}
 
   exposes:
     brief: A service answers an endpoint, or a Kubernetes Service leads to it.

@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
+from kgraph_platform.estate.clues import Clues
 from kgraph_platform.estate.graph import Graph
 from kgraph_platform.estate.hosts import is_named_after
 from kgraph_platform.estate.identity import Identity
 from kgraph_platform.estate.memo import memoized
 from kgraph_platform.estate.resolution import UNDECIDED, Resolution, distinct
 from kgraph_platform.estate.scopes import Location, Scope
-from kgraph_platform.estate.vocabulary import CLOUD_SERVICE, PEER, POD_IP
 from kgraph_platform.estate.workloads import Member, Workloads
-from kgraph_platform.model.elements import type_of
+from kgraph_platform.model.placement import reporters_of
 
 _MAX_REDIRECTIONS = 5
 
@@ -55,17 +56,12 @@ class Addresses:
         self._graph = graph
         self._workloads = workloads
         self._identity = identity
+        self.clues = Clues(graph, workloads, identity)
 
     def resolve(self, caller: Caller, node_id: str, linked_by: Collection[str] = ()) -> Resolution:
         """`linked_by` are the sources whose crawl looked it up. An unresolved address stands for itself."""
         location = self._graph.locations[node_id]
         return self._resolve(node_id, _Use(caller, location, linked_by or caller.sources, bool(linked_by)))
-
-    @memoized
-    def implementers(self, interface: str) -> frozenset[str]:
-        links, split = self._graph.into(interface, "implements"), self._workloads.split
-        members = (member for link in links for member in split(link.end, link.evidence))
-        return frozenset(self._identity.resolve(member).things[0] for member in members)
 
     def _resolve(self, node_id: str, use: _Use) -> Resolution:
         identity = self._identity
@@ -85,7 +81,8 @@ class Addresses:
         graph = self._graph
         is_database = graph.role(node_id) == "server" or graph.targets(node_id, "served_by", "server")
         return bool(is_database and not graph.locations[node_id].port) and any(
-            graph.role(thing) == "service" and graph.was_observed(thing) for thing in resolution.things
+            graph.role(thing) == "service" and "" in reporters_of(graph.node(thing).attributes)
+            for thing in resolution.things
         )
 
     def _attempts(self, node_id: str, use: _Use) -> Iterator[Resolution]:
@@ -105,11 +102,7 @@ class Addresses:
         if use.sources:
             yield self._agreed(self._definitions_elsewhere(use), use)
         if self._graph.role(node_id) == "address":
-            yield self._database_server(node_id)
-            yield self._pod(location.host) if location.is_numeric else UNDECIDED
-            yield self._named_peer(node_id, caller)
-            yield self._cloud_service(node_id)
-            yield self._only_implementer(node_id)
+            yield from self.clues.about(node_id, caller.peers, partial(self._is_own_host, location))
 
     @memoized
     def _servers(self, address: str) -> list[str]:
@@ -128,11 +121,8 @@ class Addresses:
         is_certain = location.scope and all(graph.locations[address].scope for address in paired)
         if len(answering) != 1 or not (is_certain or len(self._things_at(location.host)) <= 1):
             return Resolution((), candidates=answering)
-        return (
-            Resolution(answering, (_paired(location),))
-            if self._is_own_host(location, *answering)
-            else UNDECIDED
-        )
+        is_own = self._is_own_host(location, answering[0])
+        return Resolution(answering, (_paired(location),)) if is_own else UNDECIDED
 
     def _is_own_host(self, location: Location, thing: str) -> bool:
         """A gateway's or a cloud's endpoint also leads to back ends that send no spans."""
@@ -256,68 +246,6 @@ class Addresses:
             things += resolution.things
             reasons += resolution.reasons
         return Resolution(distinct(things), tuple(reasons))
-
-    @memoized
-    def _database_server(self, address: str) -> Resolution:
-        graph, location = self._graph, self._graph.locations[address]
-        servers = list(graph.compatible(location, "server"))
-        exact = [server for server in servers if graph.locations[server] == location]
-        return _only(
-            distinct(map(self._identity.fullest, exact or servers)), f"{location} is a database server"
-        )
-
-    @memoized
-    def _pod(self, host: str) -> Resolution:
-        graph = self._graph
-        pods = (node for node in graph.named(host, "controller") if type_of(node) == POD_IP)
-        services = (service for pod in pods for service in graph.targets(pod, "runs", "service"))
-        return _only(self._identity.things_of(services), f"its spans come from a pod with the address {host}")
-
-    def _named_peer(self, address: str, caller: Caller) -> Resolution:
-        """What a client calls the service at an address holds for others only if the host is its own."""
-        graph, location = self._graph, self._graph.locations[address]
-        peers = [link.end for link in graph.out(address, "offers") if type_of(link.end) == PEER]
-        own = caller.peers.intersection(peers)
-        # Earlier releases kept only the name, on the address.
-        named = [graph.node(peer).attributes for peer in sorted(own) or peers or [address]]
-        things, names = [], []
-        for name, scope in (
-            (read.get("service.peer.name", ""), read.get("service.peer.namespace")) for read in named
-        ):
-            services = graph.named(name, "service")
-            in_scope = [
-                node for node in services if graph.node(node).attributes.get("service.namespace") == scope
-            ]
-            unscoped = [node for node in services if "service.namespace" not in graph.node(node).attributes]
-            found = self._identity.things_of((in_scope or unscoped) if scope else services)
-            if own or not peers or any(self._is_own_host(location, thing) for thing in found):
-                things += found
-            names.append(name)
-        reason = f"clients give {' and '.join(distinct(names))} as the service at {location}"
-        is_each_clear = own and len(distinct(things)) == len(own)
-        return Resolution(distinct(things), (reason,)) if is_each_clear else _only(distinct(things), reason)
-
-    @memoized
-    def _cloud_service(self, address: str) -> Resolution:
-        graph = self._graph
-        name = graph.node(address).attributes.get("server.cloud.service", "")
-        found = [node for node in graph.named(name, "managed") if type_of(node) == CLOUD_SERVICE]
-        return _only(found, f"{graph.locations[address].host} is an endpoint of {name}")
-
-    @memoized
-    def _only_implementer(self, address: str) -> Resolution:
-        graph, location = self._graph, self._graph.locations[address]
-        # A host name says more than an interface, and gRPC's health and reflection services are everybody's.
-        offered = graph.targets(address, "offers", "interface") if location.is_numeric else []
-        particular = (interface for interface in offered if not graph.name_of(interface).startswith("grpc."))
-        return _only(
-            sorted({thing for interface in particular for thing in self.implementers(interface)}),
-            f"only one service implements the RPC service that is used at {location}",
-        )
-
-
-def _only(things: list[str], reason: str) -> Resolution:
-    return Resolution(things, (reason,)) if len(things) == 1 else Resolution((), candidates=things)
 
 
 def _paired(location: Location) -> str:

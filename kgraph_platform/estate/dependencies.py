@@ -1,13 +1,13 @@
 """What one thing depends on, with the evidence and the reasons."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 from kgraph_platform.estate.addresses import Addresses, Caller
+from kgraph_platform.estate.brokers import Brokers
+from kgraph_platform.estate.drafts import Draft, Support
 from kgraph_platform.estate.graph import Graph, Link
 from kgraph_platform.estate.identity import Identity
 from kgraph_platform.estate.memo import memoized
@@ -16,55 +16,13 @@ from kgraph_platform.estate.resolution import UNDECIDED, Resolution, distinct
 from kgraph_platform.estate.scopes import Scope
 from kgraph_platform.estate.telemetry import Telemetry, is_explained_by_telemetry
 from kgraph_platform.estate.vocabulary import (
-    CLOUD_SERVICE,
     DATABASE,
     NETWORKED,
-    PEER,
     QUEUE_SCOPE,
     RELATIONSHIPS,
-    ROUTING_KEY,
 )
 from kgraph_platform.estate.workloads import Member, Workloads
 from kgraph_platform.model.elements import type_of
-
-_CONNECTIONS = ("connects_to", "depends_on")
-
-
-class _Support(NamedTuple):
-    member: Member
-    link: Link
-    reasons: tuple[str, ...]
-
-    @property
-    def is_connection(self) -> bool:
-        return self.link.edge.type in _CONNECTIONS
-
-
-@dataclass
-class _Draft:
-    supports: list[_Support] = field(default_factory=list)
-    candidates: list[str] = field(default_factory=list)
-    brokers: list[str] = field(default_factory=list)
-
-    @property
-    def is_observed(self) -> bool:
-        return any(not stated.is_declared for support in self.supports for stated in support.link.evidence)
-
-    @property
-    def ends(self) -> list[str]:
-        return [support.link.end for support in self.supports]
-
-    def declared_connections(self) -> list[_Support]:
-        declared = (
-            (support, [provenance for provenance in support.link.evidence if provenance.is_declared])
-            for support in self.supports
-            if support.is_connection
-        )
-        return [
-            support._replace(link=support.link._replace(evidence=evidence))
-            for support, evidence in declared
-            if evidence
-        ]
 
 
 class Found(NamedTuple):
@@ -123,22 +81,21 @@ class _Search:
             list(dict.fromkeys(Scope.of(graph.node(member.id)) for member in deployed)),
             {provenance.source.name for member in deployed for provenance in workloads.evidence(member)},
         )
+        caller.peers.update(self._ends("names"))
         self._used: set[str] = set()
         for _, (end, edge, _) in self._links:
             if edge.type == "calls":
                 caller.callees.update(set(estate.identity.things_of([end])) - {thing})
-            elif type_of(end) == PEER:
-                caller.peers.add(end)
             elif edge.type == "connects_to" and end in graph.locations and end not in self._used:
                 self._used.add(end)
                 caller.addresses.setdefault(graph.locations[end].host, []).append(end)
         self._resolved: dict[tuple[str, frozenset[str]], Resolution] = {}
-        self._drafts: dict[str, _Draft] = defaultdict(_Draft)
+        self._drafts: dict[str, Draft] = defaultdict(Draft)
 
     def run(self) -> Found:
         for member, link in self._links:
             resolution = self._targets(member, link)
-            support = _Support(
+            support = Support(
                 member, link, self._estate.identity.resolve(member).reasons + resolution.reasons
             )
             for target in resolution.things:
@@ -148,11 +105,16 @@ class _Search:
         self._join_variants()
         if not self._graph.filter.telemetry:
             self._drop_telemetry()
-        self._let_topics_stand_for_brokers()
+        estate, callees = self._estate, self._caller.callees
+        Brokers(self._graph, self._drafts, estate.members, estate.offered_at, self._address, callees).fold()
         dependencies = {
             target: self._finish(target, draft) for target, draft in self._drafts.items() if draft.supports
         }
         return Found(dependencies, [(address, found) for (address, _), found in self._resolved.items()])
+
+    def _ends(self, relationship: str) -> list[str]:
+        members = self._estate.members(self._thing)
+        return [link.end for member in members for link in self._graph.out(member.id, relationship)]
 
     def _address(self, node_id: str, linked_by: frozenset[str] = frozenset()) -> Resolution:
         if (node_id, linked_by) not in self._resolved:
@@ -197,7 +159,7 @@ class _Search:
         addresses, name = self._estate.offered_at(interface), self._graph.name_of(interface)
         if not addresses.isdisjoint(self._used):
             return UNDECIDED
-        implementers = self._estate.addresses.implementers(interface)
+        implementers = self._estate.addresses.clues.implementers(interface)
         if (called := implementers & self._caller.callees) or len(implementers) == 1:
             return Resolution(sorted(called or implementers), (f"it implements {name}",))
         outcomes = [] if implementers else list(map(self._address, sorted(addresses)))
@@ -242,84 +204,6 @@ class _Search:
                 if not others or any(support.link.edge.type != "calls" for support in others):
                     draft.supports = others
 
-    def _let_topics_stand_for_brokers(self) -> None:
-        """A connection to the broker of a topic that the thing uses is that use, once traces show it."""
-        graph, drafts = self._graph, self._drafts
-        topics = {
-            target: draft
-            for target, draft in drafts.items()
-            if draft.is_observed
-            and any(graph.role(end) in ("topic", "managed") for end in (target, *draft.ends))
-        }
-        for topic, draft in topics.items():
-            draft.brokers = self._brokers(topic)
-            servers = [broker for broker in draft.brokers if type_of(broker) != CLOUD_SERVICE]
-            draft.candidates += servers if len(servers) > 1 and graph.role(topic) == "topic" else ()
-            if self._declared.keys().isdisjoint(draft.brokers):
-                # Spans often name no broker. Then it is the only declared host or image called, say, kafka.
-                system = str(graph.node(topic).attributes.get("messaging.system", "")).casefold()
-                named = self._declared_by_word.get(system, [])
-                draft.brokers += named if len(named) == 1 else ()
-            name = graph.name_of(topic)
-            reason = (
-                f"the topic {name} stands for its broker"
-                if graph.role(topic) == "topic"
-                else f"{name} stands for its endpoint"
-            )
-            draft.supports += [
-                support._replace(reasons=(*support.reasons, reason))
-                for broker in draft.brokers
-                for support in self._declared.get(broker, ())
-            ]
-        for broker in {broker for draft in topics.values() for broker in draft.brokers} & drafts.keys():
-            drafts[broker].supports = [
-                support for support in drafts[broker].supports if not support.is_connection
-            ]
-
-    def _brokers(self, target: str) -> list[str]:
-        graph, brokers = self._graph, list[str]()
-        for end in sorted(self._estate.offered_at(target)):
-            if graph.role(end) == "managed":
-                brokers.append(end)
-            elif graph.role(end) == "address":
-                # A traced function that answers at a cloud's endpoint is not what serves the others there.
-                is_shared = (
-                    "server.cloud.service" in graph.node(end).attributes
-                    or type_of(target) == "cloud.resource"
-                )
-                brokers += [
-                    thing
-                    for thing in self._address(end).things
-                    if not (is_shared and thing in self._caller.callees)
-                ]
-        return [broker for broker in distinct(brokers) if broker != target]
-
-    @cached_property
-    def _declared(self) -> dict[str, list[_Support]]:
-        """The declared connections to each target that may be a broker."""
-        return {
-            target: supports
-            for target, draft in self._drafts.items()
-            if self._graph.role(target) != "topic" and (supports := draft.declared_connections())
-        }
-
-    @cached_property
-    def _declared_by_word(self) -> dict[str, list[str]]:
-        by_word = defaultdict(list)
-        for target, supports in self._declared.items():
-            nodes = [
-                *(member.id for member in self._estate.members(target)),
-                *(link.end for _, link, _ in supports),
-            ]
-            for word in set(self._words(nodes)):
-                by_word[word].append(target)
-        return by_word
-
-    def _words(self, node_ids: list[str]) -> Iterator[str]:
-        for node_id in node_ids:
-            image = self._graph.node(node_id).attributes.get("container.image.name", "").rpartition("/")[2]
-            yield from re.findall(r"[a-z]+", f"{self._graph.name_of(node_id)} {image}".casefold())
-
     @cached_property
     def _databases_by_host(self) -> dict[str, list[str]]:
         by_host = defaultdict(list)
@@ -333,13 +217,13 @@ class _Search:
     def _routing_keys(self) -> dict[str, dict[str, list[str]]]:
         """By exchange and relationship."""
         keys: dict[str, dict[str, list[str]]] = defaultdict(dict)
-        for _, (end, edge, _) in self._links:
-            if type_of(end) == ROUTING_KEY:
+        for relationship in ("sends_with", "receives_with"):
+            for end in self._ends(relationship):
                 exchange = self._graph.node(end).attributes["messaging.destination.name"]
-                keys[exchange].setdefault(edge.type, []).append(self._graph.name_of(end))
+                keys[exchange].setdefault(relationship, []).append(self._graph.name_of(end))
         return keys
 
-    def _finish(self, target: str, draft: _Draft) -> Dependency:
+    def _finish(self, target: str, draft: Draft) -> Dependency:
         graph, locations, evidence = self._graph, self._graph.locations, []
         for member, (end, edge, provenance), reasons in draft.supports:
             is_entry = graph.role(member.id) == "entry"

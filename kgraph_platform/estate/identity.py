@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from kgraph_platform.estate.entries import Entries
 from kgraph_platform.estate.graph import Graph, Link
+from kgraph_platform.estate.hosts import is_gateway
 from kgraph_platform.estate.memo import memoized
 from kgraph_platform.estate.names import spellings_of_group, spellings_of_node
 from kgraph_platform.estate.resolution import Resolution, distinct
@@ -280,7 +281,11 @@ class Identity:
         ((service, host),) = found.items()
         # If the service has a workload of its own, this one is a proxy in front of it that sends no spans.
         is_deployed = any(graph.role(link.end) == "workload" for link in graph.into(service, "runs"))
-        if is_deployed or workloads.groups_named(graph.name_of(service)):
+        if (
+            is_deployed
+            or workloads.groups_named(graph.name_of(service))
+            or is_gateway(host, graph.name_of(service))
+        ):
             return None
         names = workloads.name_of(group.leader), host, graph.name_of(service)
         return Resolution([service], ("the workload {} is also named {}, which is {}".format(*names),))

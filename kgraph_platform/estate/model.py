@@ -77,7 +77,7 @@ class Dependency(Struct, array_like=True, gc=False):
     databases: list[str]
     """Those on the target that the source's spans name."""
     routing_keys: dict[str, list[str]]
-    """For an exchange, those of each relationship. Without any, or with `*`, the source may use all."""
+    """For an exchange, those that it `sends_with` and `receives_with`. None, or `*`, means any."""
 
     @property
     def kind(self) -> Kind:
@@ -109,7 +109,7 @@ class Dependency(Struct, array_like=True, gc=False):
 
     def reaches(self, reading: "Dependency") -> bool:
         """Whether what the source sends to this topic can arrive at another's use of it."""
-        sent, read = self.routing_keys.get("publishes_to"), reading.routing_keys.get("consumes_from")
+        sent, read = self.routing_keys.get("sends_with"), reading.routing_keys.get("receives_with")
         is_routed = not (sent and read) or "*" in (*sent, *read) or not set(sent).isdisjoint(read)
         return "consumes_from" in reading.relationships and is_routed
 

@@ -1,5 +1,7 @@
 """Which stored services are one: namesakes with and without a `service.namespace`, and sidecars."""
 
+import re
+
 from kgraph_platform.estate.graph import Graph
 from kgraph_platform.estate.memo import memoized
 from kgraph_platform.estate.namesakes import Environments, are_one_service, environments_of
@@ -10,6 +12,8 @@ from kgraph_platform.model.elements import type_of
 from kgraph_platform.model.placement import SIDECAR, placements_of, reporters_of
 
 _SCOPE = "service.namespace"
+# A name such as `web-proxy` is left out, since it is as often that of a gateway.
+_NAMED_AFTER = re.compile(r"(.+?)[-_.](?:envoy|sidecar)(?:[-_.](?:envoy|sidecar|proxy))?")
 
 
 class Services:
@@ -57,12 +61,10 @@ class Services:
         return reporters_of(self._graph.node(service).attributes) == {SIDECAR}
 
     def _beside(self, sidecar: str) -> list[str]:
-        """The services that a pair of spans shows beside it, or else the others of its workload."""
-        graph, own = self._graph, self.namespaces(sidecar)
+        """The services that a pair of spans shows beside it, the others of its workload, or its namesake."""
+        graph = self._graph
         paired = [
-            other
-            for other in graph.targets(sidecar, "runs_beside", "service")
-            if not (own and self.namespaces(other)) or own.keys() & self.namespaces(other).keys()
+            other for other in graph.targets(sidecar, "runs_beside", "service") if self._fits(sidecar, other)
         ]
         workloads = (
             link.end
@@ -70,7 +72,17 @@ class Services:
             if graph.role(link.end) == "controller" and type_of(link.end) not in (FUNCTION, POD_IP)
         )
         others = (other for workload in workloads for other in self._run_by(workload))
-        return [other for other in paired or others if not self._is_sidecar(other)]
+        named = _NAMED_AFTER.fullmatch(graph.name_of(sidecar))
+        found = [other for other in paired or others if not self._is_sidecar(other)]
+        return found or [
+            other
+            for other in (graph.named(named[1], "service") if named else ())
+            if self._fits(sidecar, other)
+        ]
+
+    def _fits(self, sidecar: str, service: str) -> bool:
+        own, others = self.namespaces(sidecar), self.namespaces(service)
+        return not (own and others) or not own.keys().isdisjoint(others)
 
     def _run_by(self, workload: str) -> list[str]:
         """A sidecar seldom knows its cluster, so this takes every namesake that may be the same workload."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from kgraph_platform.estate.graph import Graph, Link
-from kgraph_platform.model.provenance import EXPLAINED_BASES
+from kgraph_platform.model.provenance import EXPLAINED_BASES, OTLP_PORTS
 
 
 def is_explained_by_telemetry(link: Link) -> bool:
@@ -34,7 +34,9 @@ class Telemetry:
             for declared in self._declared_by_host.get(location.host, ())
             if location.shares_port(locations[declared.end])
         ]
-        return all(map(self._is_declared_so, same)) if same else self._is_marked(link.end)
+        if same:
+            return all(map(self._is_declared_so, same))
+        return location.port in OTLP_PORTS or self._is_marked(link.end)
 
     def _is_declared_so(self, link: Link) -> bool:
         # Earlier releases stored no basis, and marked only the address.

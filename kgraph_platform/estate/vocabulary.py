@@ -4,9 +4,11 @@ from kgraph_platform.model.elements import Node, type_of
 from kgraph_platform.registry.definitions import Registry, Role
 
 BLIND_SPOT = "blind_spot"
+CLOUD_RESOURCE = "cloud.resource"
 CLOUD_SERVICE = "cloud.service"
 DATABASE = "database"
 DECLARED_SERVICE = "declared.service"
+ENDPOINT_OF = "server.cloud.service"
 ENTRY_HOSTS = "k8s.entry.hosts"
 FOLDER = "code.folder"
 FUNCTION = "faas.function"
@@ -32,10 +34,13 @@ _IDENTITY_EDGES = (
     "delivers_to",
     "deploys",
     "implements",
+    "names",
     "offers",
     "owned_by",
+    "receives_with",
     "resolves_to",
     "runs_beside",
+    "sends_with",
     "served_by",
 )
 

@@ -42,7 +42,8 @@ class AttributeReader:
 
     def reads_only_address(self, key: str) -> bool:
         """Return whether only the host and port in this key's value are needed."""
-        return all(name in self._address_only for name in self._names(key))
+        names = [name for name in self._names(key) if self._attributes[name].type != "presence"]
+        return bool(names) and self._address_only.issuperset(names)
 
     def reads_as(self, key: str, attribute_type: AttributeType) -> bool:
         return all(self._attributes[name].type == attribute_type for name in self._names(key))

@@ -660,6 +660,12 @@ class MentionsTopicEdge(TypedEdge):
     TYPE: ClassVar[str] = "mentions_topic"
 
 
+class NamesEdge(TypedEdge):
+    """A client gives a service's name for its peer, and so for the address."""
+
+    TYPE: ClassVar[str] = "names"
+
+
 class OffersEdge(TypedEdge):
     """Clients name this together with the address or the cloud service."""
 
@@ -682,6 +688,12 @@ class QueriesEdge(TypedEdge):
     """A service uses a database server, a database on it, or a cloud's table."""
 
     TYPE: ClassVar[str] = "queries"
+
+
+class ReceivesWithEdge(TypedEdge):
+    """A service receives messages with a routing key."""
+
+    TYPE: ClassVar[str] = "receives_with"
 
 
 class ReferencesEdge(TypedEdge):
@@ -712,6 +724,12 @@ class RunsBesideEdge(TypedEdge):
     """A sidecar takes the requests to or from a service."""
 
     TYPE: ClassVar[str] = "runs_beside"
+
+
+class SendsWithEdge(TypedEdge):
+    """A service sends messages with a routing key."""
+
+    TYPE: ClassVar[str] = "sends_with"
 
 
 class ServedByEdge(TypedEdge):
@@ -813,15 +831,18 @@ EDGE_TYPES: dict[str, type[TypedEdge]] = {
     "invokes": InvokesEdge,
     "mentions": MentionsEdge,
     "mentions_topic": MentionsTopicEdge,
+    "names": NamesEdge,
     "offers": OffersEdge,
     "owned_by": OwnedByEdge,
     "publishes_to": PublishesToEdge,
     "queries": QueriesEdge,
+    "receives_with": ReceivesWithEdge,
     "references": ReferencesEdge,
     "requires": RequiresEdge,
     "resolves_to": ResolvesToEdge,
     "runs": RunsEdge,
     "runs_beside": RunsBesideEdge,
+    "sends_with": SendsWithEdge,
     "served_by": ServedByEdge,
     "starts_after": StartsAfterEdge,
     "uses": UsesEdge,

@@ -24,6 +24,8 @@ BASES: tuple[Basis, ...] = get_args(Basis)
 WEAK_BASES = BASES[2:]
 EXPLAINED_BASES: tuple[Basis, ...] = ("allowed", "start order")
 """These say nothing of what is sent, so telemetry between the same two explains them."""
+OTLP_PORTS = (4317, 4318)
+"""What is sent to these is telemetry."""
 
 
 class Source(NamedTuple):

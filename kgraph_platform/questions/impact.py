@@ -135,7 +135,7 @@ def _steps(estate: Estate, path: _Path, followed_topics: set[tuple[object, ...]]
         topic = (
             sending.target,
             path.observed and sending.observed,
-            *sending.routing_keys.get("publishes_to", ()),
+            *sending.routing_keys.get("sends_with", ()),
         )
         if _is_messaging_pair(sending):
             yield _Path.along((things[sending.target],), False, sending)

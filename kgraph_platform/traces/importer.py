@@ -1,6 +1,7 @@
 """Imports trace files as one pinned source."""
 
 import sqlite3
+import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -82,7 +83,7 @@ def read_sightings(
                 sightings = _newest_sightings(extractor, series)
         except sqlite3.OperationalError as error:
             raise KgraphError(f"Spans could not wait in the temporary folder (TMPDIR): {error}") from None
-    newest_ns = min(_LATEST_NS, max(side.newest_ns for side in pairing.sides))
+    newest_ns = min(_LATEST_NS, max(side.newest_ns for side in pairing.sides) or time.time_ns())
     return Seen(sightings, min(earliest_ns, newest_ns), newest_ns)
 
 
@@ -93,7 +94,7 @@ def _read(requests: Iterable[Request], reader: SpanReader, pairing: SpilledPairi
         try:
             batch = reader.read(request.view)
         except DecodeError:
-            raise KgraphError(f"{request.place}: a resource or an attribute is not valid Protobuf") from None
+            raise KgraphError(f"{request.place}: a resource is not valid Protobuf") from None
         pairing.add(batch)
         earliest_ns = min(earliest_ns, batch.earliest_ns)
     return earliest_ns

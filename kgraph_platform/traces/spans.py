@@ -1,7 +1,7 @@
 """Reads spans. This runs for every span, so it recognises repeats by their raw attribute bytes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -31,6 +31,8 @@ class SpanBatch(NamedTuple):
     """The keys of parents and links, except those that the same service sent in this request."""
     rejected: int
     earliest_ns: int
+    repeats: Sequence[tuple[bytes, Side]] = ()
+    """Spans whose key an earlier one of the request has, as in Zipkin a server's has its client's."""
 
 
 class _Plan:
@@ -81,7 +83,7 @@ class SpanReader:
             self._plans, self._sides, self._cached = {}, {}, 0
         plans = self._plans
         sides: dict[bytes, Side] = {}
-        references = []
+        references, repeats = [], []
         total = rejected = 0
         earliest_ns = 2**63
         for group in request.resource_spans:
@@ -106,7 +108,8 @@ class SpanReader:
                     if side is None or len(key) != _KEY_LENGTH:
                         rejected += 1
                         continue
-                    sides[key] = side
+                    if sides.setdefault(key, side) is not side:
+                        repeats.append((key, side))
                     start_ns = span.start_ns
                     if start_ns > side.newest_ns:
                         side.newest_ns = start_ns
@@ -123,7 +126,7 @@ class SpanReader:
         open_references = [
             (key, side) for key, side in references if key not in sides or sides[key].service != side.service
         ]
-        return SpanBatch(sides, open_references, rejected, earliest_ns)
+        return SpanBatch(sides, open_references, rejected, earliest_ns, repeats)
 
     def _new_plan(self, shape: tuple[Any, ...]) -> _Plan:
         self._cached += 1
@@ -139,8 +142,9 @@ class SpanReader:
             raw.update(zip(plan.whole_keys, map(self._text, plan.whole_keys, values), strict=True))
             for key, address in zip(plan.address_keys, addresses, strict=True):
                 raw[key] = address.decode(errors="replace")
-            for key, value in ResourceView.FromString(resource).attributes.items():
-                if self._attributes.reads(key, plan.kind) and (text := self._text(key, value)):
+            stated = ResourceView.FromString(resource).attributes
+            for key in stated:
+                if self._attributes.reads(key, plan.kind) and (text := self._text(key, stated[key])):
                     raw[key] = text
             raw[SPAN_NAME] = (name or b"").decode(errors="replace")
             labels = self._attributes.reduce_span(raw, plan.kind)

@@ -2,11 +2,12 @@
 
 attributes:
   component: {brief: OpenTracing's name for the library or program that made a span.}
+  container.name:
   envoy.node.id: {synonyms: [node_id]}
   envoy.cluster: {synonyms: [upstream_cluster.name, upstream_cluster]}
   istio.canonical_service:
   linkerd.direction: {synonyms: [direction]}
-  istio.present: {type: presence, synonyms: [istio.mesh_id]}
+  istio.present: {type: presence, synonyms: [istio.mesh_id, istio.canonical_service]}
   linkerd.present: {type: presence, synonyms: [linkerd.io/control-plane-ns, linkerd.io/workload-ns]}
   browser.present:
     type: presence
@@ -18,6 +19,9 @@ attributes:
 evidence:
   rewrites:
     # Any Envoy may be a sidecar. It counts as one only where another service runs in its workload.
+    - when: {k8s.container.name: istio-proxy|envoy(-sidecar)?|kuma-sidecar|consul-dataplane}
+      set: &envoy {component: proxy, service.reporter: sidecar}
+    - {when: {istio.present: .+}, set: *envoy}
     - when: {component: proxy}
       unless: {envoy.cluster: ""}
       set: {service.reporter: sidecar}
@@ -94,8 +98,10 @@ evidence:
         service.name: "(?i)|unknown([-_ ]?service(:.*)?)?|otlpresourcenoservicename|(missing|empty)-service-name\
           |unnamed-.*-service|__root__|application|linkerd-proxy|istio-proxy|envoy([-_](sidecar|proxy))?"
       then:
+        - {when: {container.name: '/?(?P<name>.+?)([-_][0-9]+)?'}, set: {service.name: "{name}"}}
         - {when: {k8s.pod.name: '(?P<name>.+)-([0-9]{1,3}|[b-df-hj-np-tv-z0-9]{5})'}, set: {service.name: "{name}"}}
         - {when: {k8s.pod.name: *of_deployment}, set: {service.name: "{name}"}}
+        - {when: {k8s.replicaset.name: '(?P<name>.+)-[a-z0-9]+'}, set: {service.name: "{name}"}}
         - {when: {workload.fallback: .+}, set: {service.name: "{workload.fallback}"}}
         - {when: {faas.name: .+}, set: {service.name: "{faas.name}"}}
         - {when: {k8s.job.name: .+}, set: {service.name: "{k8s.job.name}"}}

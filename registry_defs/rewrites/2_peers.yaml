@@ -3,6 +3,7 @@
 attributes:
   rpc.system.name: {synonyms: [rpc.system]}
   rpc.method:
+  peer.ip.present: {type: presence, synonyms: [peer.ipv4, peer.ipv6]}
   jdbc.datasource.driver: {span_kinds: [client]}
   jdbc.present:
     type: presence
@@ -15,7 +16,7 @@ attributes:
 
 evidence:
   rewrites:
-    - when: {rpc.method: '/?(?P<service>[^/ ]+)/(?P<method>[^/ ]+)', rpc.service: "", span.kind: client|server}
+    - when: {rpc.method: '/?(?P<service>[A-Za-z0-9_.$ -]+)/(?P<method>[A-Za-z0-9_.$-]+)', rpc.service: "", span.kind: client|server}
       unless: {rpc.system.name: jsonrpc}
       set: {rpc.service: "{service}", rpc.method: "{method}"}
 
@@ -28,9 +29,12 @@ evidence:
         - {when: {db.namespace: ""}, set: {db.namespace: "{service.peer.name}"}}
         - set: {service.peer.name: ""}
     - when: {db.statement.present: .+, db.system.name: "", db.namespace: "", service.peer.name: .+}
+      # Some clients report a query as the span of a service that stands for the database.
+      unless: {service.name: (?i)mysql|mariadb|postgres(ql)?|redis|mongo(db)?|cassandra}
       set: {db.system.name: other_sql}
 
-    - when: {db.namespace: '.*\|.*'}
+    # What may hold a login stays whole, so that the cuts for secrets still know it.
+    - when: {db.namespace: '[^@=]*\|[^@=]*'}
       then:
         - when: {db.system.name: (?i)mssql|microsoft\.sql_server|.*sql ?server, db.namespace: '[^|]*\|(?P<name>.+)'}
           set: {db.namespace: "{name}"}
@@ -38,6 +42,10 @@ evidence:
           set: {db.namespace: "{name}"}
         - when: {db.namespace: '(?P<name>[^|]+)\|.*'}
           set: {db.namespace: "{name}"}
+
+    # Node gives the answer to a DNS look-up as a peer.
+    - when: {peer.ip.present: .+, telemetry.sdk.language: nodejs, network.peer.port: "", component: ""}
+      set: {network.peer.address: ""}
 
     # aiokafka gives its brokers as JSON.
     - when: {server.address: '\[?"(?P<first>[^"]+)".*'}

@@ -60,7 +60,7 @@ evidence:
           set: {messaging.operation.type: receive}
 
     # An ARN, a version or an alias names the same function.
-    - when: {faas.invoked_name: '(.*:function:)?(?P<name>[^:]+)(:.*)?', span.kind: client}
+    - when: {faas.invoked_name: '([^@]*:function:)?(?P<name>[A-Za-z0-9_./-]+)(:[^@]*)?', span.kind: client}
       set: {cloud.resource.name: "{name}"}
       then:
         - {when: {aws.service: "", faas.invoked_provider: "|aws"}, set: {aws.service: lambda}}

@@ -2,6 +2,7 @@
 
 attributes:
   messaging.destination.template: {span_kinds: &outgoing [client, producer, consumer]}
+  messaging.destination_publish.name: {span_kinds: *outgoing}
   messaging.operation.name: {span_kinds: *outgoing}
   messaging.temp_destination: {span_kinds: *outgoing}
   messaging.rabbitmq.destination.routing_key:
@@ -61,19 +62,22 @@ evidence:
 
     - when: {messaging.system: rabbitmq}
       then:
+        # PHP publishes to the key, and gives `exchange key` beside it.
+        - when: {messaging.destination_publish.name: '(?P<exchange>[^ ]+) (?P<key>[^ ]+)', span.kind: producer}
+          set: {messaging.destination.name: "{exchange}", messaging.rabbitmq.destination.routing_key: "{key}"}
         # aio-pika publishes to `exchange,key`.
         - when:
-            messaging.destination.name: '(?P<exchange>[^,]*),(?P<key>.*)'
+            messaging.destination.name: '(?P<exchange>[^,:=]*),(?P<key>.*)'
             messaging.rabbitmq.destination.routing_key: ""
           set: {messaging.destination.name: "{exchange}", messaging.rabbitmq.destination.routing_key: "{key}"}
         # The conventions have `exchange:key:queue`. MassTransit's exchanges are called `Namespace:Type`.
         - when:
-            messaging.destination.name: '(?P<exchange>[^:]*):.*'
+            messaging.destination.name: '(?P<exchange>[^:]*):[^@]*'
             messaging.rabbitmq.destination.routing_key: '[^:]+'
             masstransit.present: ""
           set: {messaging.destination.name: "{exchange}"}
         - when:
-            messaging.destination.name: '(?P<exchange>[^:]*):[^A-Z].*'
+            messaging.destination.name: '(?P<exchange>[^:]*):[^A-Z@][^@]*'
             messaging.rabbitmq.destination.routing_key: ""
             messaging.operation.name: .+
           set: {messaging.destination.name: "{exchange}"}
@@ -86,6 +90,9 @@ evidence:
         - when:
             messaging.rabbitmq.destination.routing_key: '(?P<words>[A-Za-z_-]+(\.([A-Za-z_-]+|v[0-9])){0,3})(\..*)?'
           set: {messaging.routing_key: "{words}"}
+
+    - when: {messaging.destination_publish.name: .+, span.kind: consumer}
+      set: {messaging.destination.name: "{messaging.destination_publish.name}"}
 
     - when: {messaging.system: aws_sqs|aws\.sns|aws_kinesis}
       then:
@@ -102,7 +109,7 @@ evidence:
           set: {messaging.destination.name: ""}
         - when: {messaging.destination.name: aws:sqs|aws:sns|aws:kinesis|multiple_sources}
           set: {messaging.destination.name: ""}
-        - when: {messaging.destination.name: '[^?]*[:/](?P<name>[^:/?]+)/?(\?.*)?'}
+        - when: {messaging.destination.name: '[^?]*[:/](?P<name>[^:/?@=;]+)/?(\?[^@]*)?'}
           set: {messaging.destination.name: "{name}"}
 
     - when: {messaging.destination.name: .*/.*}

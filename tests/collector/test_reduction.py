@@ -13,6 +13,7 @@ from tests.support.needs import needs
 pytestmark = [pytest.mark.slow, needs(collector_binary)]
 
 SECRET = "hunter2"
+KEY = "messaging.rabbitmq.destination.routing_key"
 
 ADDRESSES = [
     f"https://user:{SECRET}@Shop.Example.com/cart/{SECRET}?token={SECRET}#{SECRET}",
@@ -54,6 +55,7 @@ NAMES = [
     f"inbox/{SECRET}@corp.example",
     "sensors/+/#",
     "注文@v2",
+    f"postgres://u:{SECRET}|x@db",
 ]
 REPOSITORIES = [
     f"https://{SECRET}:123/x@example.com/acme/shop.git",
@@ -108,6 +110,12 @@ CASES = [
     ("server", {"deployment.environment.name": "new"}, {"deployment.environment": "old", "process.pid": 7}),
     ("server", {}, {"url.full": f"http://own/{SECRET}"}),
     *(("client", {"db.name": name, "messaging.destination.name": name}, {}) for name in NAMES),
+    *(
+        ("producer", {"messaging.system": system, "messaging.destination.name": name, KEY: "a"}, {})
+        for system in ("rabbitmq", "aws_sqs", "servicebus")
+        for name in (*NAMES, f"{SECRET}:x@db", f"amqp://u:{SECRET}@host", f"amqp://u:{SECRET},x@host")
+    ),
+    ("client", {"rpc.method": f"u:{SECRET}/x@db", "faas.invoked_name": f"{SECRET}:x@db"}, {}),
     ("server", {}, {"host.name": f"postgres://{SECRET}:48213/x@db?{SECRET}"}),
     *(("server", {"http.route": route, "http.method": "GET"}, {}) for route in ROUTES),
     *(("server", {}, {"vcs.repository.url.full": url}) for url in REPOSITORIES),
@@ -138,7 +146,7 @@ def labels_from(outcome):
 def test_a_span_is_reduced_as_the_built_in_receiver_reduces_it(registry, labels_from, index):
     kind, _, resource = CASES[index]
     raw = labels_of(SPANS[index].attributes) | labels_of(span(kind, resource).attributes)
-    expected = AttributeReader(registry, Tally()).reduce(raw | {"service.name": f"case-{index}"}, kind)
+    expected = AttributeReader(registry, Tally()).reduce_span(raw | {"service.name": f"case-{index}"}, kind)
     # Extraction reads an empty label as an absent one.
     labels = {name: text for name, text in labels_from("peer", f"case-{index}").items() if text}
     labels["span.kind"] = labels["span.kind"].lower().removeprefix("span_kind_")

@@ -134,3 +134,24 @@ def test_ignoring_a_cloud_s_hosts_also_ignores_its_resources(kgraph, tmp_path):
 )
 def test_which_hosts_are_named_after_a_service(host, service, expected):
     assert is_named_after(host, service) == expected
+
+
+def test_a_declared_gateway_is_not_its_only_traced_back_end(kgraph, tmp_path):
+    (tmp_path / "compose.yaml").write_text("services:\n  api-gateway: {image: nginx}\n")
+    kgraph("crawl", tmp_path / "compose.yaml")
+    url = http("http://api-gateway/")
+    ingest(kgraph, *call("web", "orders", url), Span("batch", "client", url))
+    assert kgraph.deps() == {"web -> orders", "batch -> api-gateway"}
+
+
+def test_a_declared_endpoint_of_a_cloud_counts_for_the_queue_that_is_used_there(kgraph, tmp_path):
+    host = "sqs.eu-west-1.amazonaws.com"
+    (tmp_path / "compose.yaml").write_text(
+        f"services:\n  web: {{image: a, environment: {{Q_URL: 'https://{host}/1'}}}}\n"
+    )
+    kgraph("crawl", tmp_path / "compose.yaml")
+    sent = {"messaging.system": "aws_sqs", "messaging.destination.name": "thumbs"}
+    ingest(kgraph, Span("web", "producer", sent | http(f"https://{host}/")))
+    assert [(row["to"], row["observed"], row["declared"]) for row in kgraph.json("deps")] == [
+        ("thumbs", True, True)
+    ]

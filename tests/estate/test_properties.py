@@ -100,10 +100,10 @@ class Evidence:
                 self.edge(self.node("k8s.pod.ip", {"k8s.pod.ip": "192.0.2.1"}), "runs", self.service())
                 self.edge(
                     client,
-                    "connects_to",
+                    "names",
                     peer := self.node("service.peer", {"service.peer.name": self.some(*NAMES)}),
                 )
-                self.edge(address, "offers", peer)
+                self.edge(address, "names", peer)
             case "call":
                 self.edge(client, "calls", server := self.service())
                 self.edge(address, "served_by", server)

@@ -11,6 +11,7 @@ from kgraph_platform.lifecycle.merge import Lifecycle
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
 from kgraph_platform.lifecycle.state import Deadlines
 from kgraph_platform.model.contributions import Contribution, Sighting
+from kgraph_platform.model.placement import Placement
 from kgraph_platform.model.provenance import LIVE, Provenance, Source
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.operations.backup.seeding import Seeding, key_of
@@ -105,3 +106,10 @@ def test_each_element_gets_the_ttl_that_evidence_would_give_it(registry, host):
     records = Seeding([upsert(each.element) for each in seen], [], registry, policy).records(TAKEN)
     ttls = {each.element_id: each.ttl_ns for each in records if isinstance(each, Seed)}
     assert ttls == {each.element.id: each.ttl_ns for each in seen}
+
+
+def test_a_live_service_keeps_its_namespace(registry):
+    cart = service("cart")
+    cart.attributes |= said_by("live") | Placement("live", None, "shop").as_attributes()
+
+    assert Job(registry, [cart], []).graph == {cart.id: cart}

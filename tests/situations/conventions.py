@@ -65,6 +65,12 @@ SITUATIONS = {
                 "client",
                 {"db.type": "sql", "peer.address": "mysql://app:hunter2@db.example:3306/shop"},
             ),
+            Span(
+                {"service.name": "web", "telemetry.sdk.language": "nodejs"},
+                "client",
+                {"peer.ipv4": "10.0.0.2"},
+            ),
+            Span("web", "client", {"peer.address": "collector:4318"}),
             Span("web", "server", {"peer.address": "caller:1", "peer.ipv4": "10.0.0.1"}),
         ],
         {

@@ -78,6 +78,11 @@ SITUATIONS = {
         {"messaging.system": "rabbitmq", OLD_NAME: "shop,order.placed", "messaging.temp_destination": True},
         {"messaging.system": "rabbitmq", OLD_NAME: "shop"},
     ),
+    "PHP's AMQP": one_topic(
+        "shop",
+        on("amqp", "placed", **{"messaging.destination_publish.name": "shop placed"}),
+        rabbit("shop", "placed"),
+    ),
     "routing keys": Situation(
         [
             *unpaired(

@@ -219,6 +219,16 @@ SITUATIONS = {
         ),
         {"web -> stock"},
     ),
+    "Envoy outside Kubernetes": Situation(
+        chain(
+            ("web", "client", http("http://localhost:9000/")),
+            envoy("web-envoy", "server", "stock", "http://stock/"),
+            ("web-envoy", "client", {"component": "proxy", "upstream_cluster": "stock"}),
+            envoy("stock-sidecar-proxy", "server", "app", "http://stock/"),
+            ("stock", "server"),
+        ),
+        {"web -> stock"},
+    ),
     "Envoy as a service of its own": Situation(
         chain(
             ("load", "client", http("http://front/")),

@@ -15,6 +15,7 @@ from kgraph_platform.extraction.conditions import compile_condition
 from kgraph_platform.lifecycle.policy import Policy
 from kgraph_platform.model.elements import Attributes, Element, ends_of, type_of
 from kgraph_platform.model.events import Event
+from kgraph_platform.model.placement import placements_of
 from kgraph_platform.model.provenance import LIVE, provenance_of, without_provenance
 from kgraph_platform.registry.definitions import PLACEHOLDER, Registry
 
@@ -71,13 +72,16 @@ class Seeding:
         for provenance in provenance_of(element.attributes):
             if provenance.source == LIVE:
                 live |= provenance.as_attributes()
+        for placement in placements_of(element.attributes):
+            if placement.source == LIVE.name:
+                live |= placement.as_attributes()
         if not live:
             return {}
         pinned: Attributes = {}
         for declaration in declared:
             pinned = declaration.element.attributes | pinned
         entity = self._registry.entities.get(element.type)
-        identifying = entity.identifying if entity else ()
+        identifying = (*entity.identifying, entity.qualifier) if entity else ()
         return live | {
             name: value
             for name, value in without_provenance(element.attributes).items()

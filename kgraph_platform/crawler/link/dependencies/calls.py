@@ -24,7 +24,6 @@ from kgraph_platform.crawler.link.dependencies.addresses import (
     is_ip,
 )
 from kgraph_platform.crawler.link.dependencies.keys import (
-    OTLP_PORTS,
     is_telemetry,
     names_a_database,
     names_a_page,
@@ -35,7 +34,7 @@ from kgraph_platform.crawler.link.dependencies.names import Address, Names
 from kgraph_platform.crawler.link.settings.contents import Contents
 from kgraph_platform.crawler.link.settings.effective import Settings
 from kgraph_platform.crawler.link.settings.profiles import config_name
-from kgraph_platform.model.provenance import Basis
+from kgraph_platform.model.provenance import OTLP_PORTS, Basis
 
 _WEB = {"http", "https", "ws", "wss"}
 # Libraries and browsers use many schemes for what is not on a network, so an unknown host needs one of these.

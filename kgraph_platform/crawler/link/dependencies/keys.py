@@ -11,6 +11,7 @@ from kgraph_platform.crawler.formats.common.setting_names import (
     words,
 )
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.model.provenance import OTLP_PORTS
 
 # The patterns are matched against a key's words, with spaces between them.
 _NOT_CALLED = re.compile(
@@ -66,7 +67,6 @@ _TELEMETRY_KEY = re.compile(
     r"boot admin|metrics export|^dd (agent|trace)|^oc agent|^sw agent|sentry dsn"
     r"|scrape configs|remote write|prometheus rw|^log(s|ging)? (\w+ )?elastic"
 )
-OTLP_PORTS = (4317, 4318)
 # Jaeger's, Zipkin's and OpenCensus' intake.
 _TELEMETRY_PORTS = {*OTLP_PORTS, 5775, 6831, 6832, 9411, 14250, 14268, 55678, 55680, 55681}
 # The pages of a tracing back end, and what it stores its spans in.

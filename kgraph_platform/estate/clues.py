@@ -1,0 +1,104 @@
+"""What spans say of an address that no pair and no declaration explains."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from kgraph_platform.estate.graph import Graph
+from kgraph_platform.estate.identity import Identity
+from kgraph_platform.estate.memo import memoized
+from kgraph_platform.estate.resolution import Resolution, distinct
+from kgraph_platform.estate.vocabulary import CLOUD_SERVICE, ENDPOINT_OF, POD_IP
+from kgraph_platform.estate.workloads import Workloads
+from kgraph_platform.model.elements import type_of
+
+
+class Clues:
+    def __init__(self, graph: Graph, workloads: Workloads, identity: Identity) -> None:
+        self.memo = graph.memo
+        self._graph = graph
+        self._workloads = workloads
+        self._identity = identity
+
+    def about(
+        self, address: str, peers: Collection[str], is_own: Callable[[str], bool]
+    ) -> Iterator[Resolution]:
+        """The strongest comes first. `peers` are the caller's, and `is_own` says whose the host may be."""
+        location = self._graph.locations[address]
+        yield self._database_server(address)
+        if location.is_numeric:
+            yield self._pod(location.host)
+        yield self._named_peer(address, peers, is_own)
+        yield self._cloud_service(location.host)
+        # A host name says more than an interface.
+        if location.is_numeric:
+            yield self._only_implementer(address)
+
+    @memoized
+    def implementers(self, interface: str) -> frozenset[str]:
+        links, split = self._graph.into(interface, "implements"), self._workloads.split
+        members = (member for link in links for member in split(link.end, link.evidence))
+        return frozenset(self._identity.resolve(member).things[0] for member in members)
+
+    @memoized
+    def _database_server(self, address: str) -> Resolution:
+        graph, location = self._graph, self._graph.locations[address]
+        servers = list(graph.compatible(location, "server"))
+        exact = [server for server in servers if graph.locations[server] == location]
+        things = distinct(map(self._identity.fullest, exact or servers))
+        return _only(things, f"{location} is a database server")
+
+    @memoized
+    def _pod(self, host: str) -> Resolution:
+        graph = self._graph
+        pods = (node for node in graph.named(host, "controller") if type_of(node) == POD_IP)
+        services = (service for pod in pods for service in graph.targets(pod, "runs", "service"))
+        return _only(self._identity.things_of(services), f"its spans come from a pod with the address {host}")
+
+    def _named_peer(self, address: str, peers: Collection[str], is_own: Callable[[str], bool]) -> Resolution:
+        """What one client calls the service at an address holds for others only if the host is its own."""
+        graph = self._graph
+        named = [link.end for link in graph.out(address, "names")]
+        own = [peer for peer in named if peer in peers]
+        # In a graph of an earlier release, only the address has the peer's name.
+        found = {peer: self._services_called(peer) for peer in own or named or [address]}
+        things = distinct(thing for things in found.values() for thing in things)
+        names = " and ".join(graph.node(peer).attributes.get("service.peer.name", "") for peer in found)
+        reason = f"clients give {names} as the service at {graph.locations[address]}"
+        if own and all(len(things) == 1 for things in found.values()):
+            return Resolution(things, (reason,))
+        return _only(list(filter(is_own, things)) if named and not own else things, reason)
+
+    @memoized
+    def _services_called(self, peer: str) -> list[str]:
+        graph, read = self._graph, self._graph.node(peer).attributes.get
+        services = graph.named(read("service.peer.name", ""), "service")
+        if scope := read("service.peer.namespace"):
+            scopes = {node: graph.node(node).attributes.get("service.namespace") for node in services}
+            wanted = scope if scope in scopes.values() else None
+            services = [node for node in services if scopes[node] == wanted]
+        return self._identity.things_of(services)
+
+    @memoized
+    def _cloud_service(self, host: str) -> Resolution:
+        graph = self._graph
+        # Only an observed address says whose endpoint it is, and a declared one may have no port.
+        names = {
+            graph.node(address).attributes.get(ENDPOINT_OF, "") for address in graph.named(host, "address")
+        }
+        name = max(names, default="")
+        found = [node for node in graph.named(name, "managed") if type_of(node) == CLOUD_SERVICE]
+        return _only(found, f"{host} is an endpoint of {name}")
+
+    @memoized
+    def _only_implementer(self, address: str) -> Resolution:
+        graph = self._graph
+        # gRPC's health and reflection services are everybody's.
+        offered = graph.targets(address, "offers", "interface")
+        particular = (interface for interface in offered if not graph.name_of(interface).startswith("grpc."))
+        return _only(
+            sorted({thing for interface in particular for thing in self.implementers(interface)}),
+            f"only one service implements the RPC service that is used at {graph.locations[address]}",
+        )
+
+
+def _only(things: list[str], reason: str) -> Resolution:
+    return Resolution(things, (reason,)) if len(things) == 1 else Resolution((), candidates=things)
