@@ -231,6 +231,17 @@ def test_flows_without_a_direction_are_reported(kgraph, prometheus):
     assert "left" in warning and "right" in warning and "`direction`" in warning
 
 
+def test_namesakes_in_two_namespaces_of_a_mesh_stay_apart(kgraph):
+    series = [
+        linkerd(namespace=namespace, deployment=caller, dst_deployment="api", dst_namespace=namespace)
+        for namespace, caller in (("shop", "web"), ("staff", "portal"))
+    ]
+    with closing(PrometheusHistory(series).start()) as server:
+        kgraph("pull", "prometheus", server.url)
+    called = {row["from"]: row["to"] for row in kgraph.json("deps")}
+    assert called.keys() == {"web", "portal"} and called["web"] != called["portal"]
+
+
 def test_a_dimension_gives_the_environment(kgraph, prometheus):
     pull(kgraph, prometheus, "environments")
     assert (kgraph.deps("--env", "prod"), kgraph.deps("--env", "test")) == ({"web -> cart"}, {"web -> beta"})
