@@ -7,7 +7,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import check_format_version
@@ -54,11 +54,16 @@ SPAN_KIND = "span.kind"
 SPAN_NAME = "span.name"
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+_GROUP = re.compile(r"\(\?P<(\w+)>")
+_STORED = "stored"
 
 
-def _compiles(pattern: str) -> str:
+def _compiles(pattern: str, info: ValidationInfo) -> str:
+    # Every question reads the stored registry, whose patterns were checked before it was stored.
+    if info.context == _STORED:
+        return pattern
     try:
-        re.compile(pattern)
+        re.compile(pattern, re.DOTALL)
     except re.error as error:
         raise ValueError(f"not a regular expression: {error}") from None
     return pattern
@@ -93,7 +98,7 @@ class Conditional(Definition):
     @property
     def captures(self) -> dict[str, str]:
         """For each named group of a `when` pattern, the attribute that it is a part of."""
-        return {group: name for name, text in self.when.items() for group in re.compile(text).groupindex}
+        return {group: name for name, text in self.when.items() for group in _GROUP.findall(text)}
 
     def origins(self, template: str) -> list[str]:
         """List the attributes whose values a template takes, in whole or in part."""
@@ -261,7 +266,7 @@ class Registry(Definition):
     def from_json(cls, text: str | bytes) -> "Registry":
         fields = json.loads(text)
         check_format_version("The stored registry", fields["format_version"], FORMAT_VERSION)
-        return cls.model_validate(fields)
+        return cls.model_validate(fields, context=_STORED)
 
     @cached_property
     def hash(self) -> str:
