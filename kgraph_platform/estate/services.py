@@ -6,7 +6,6 @@ from kgraph_platform.estate.graph import Graph
 from kgraph_platform.estate.memo import memoized
 from kgraph_platform.estate.namesakes import Environments, are_one_service, environments_of
 from kgraph_platform.estate.resolution import Resolution, distinct
-from kgraph_platform.estate.scopes import Scope
 from kgraph_platform.estate.vocabulary import FUNCTION, POD_IP
 from kgraph_platform.model.elements import type_of
 from kgraph_platform.model.placement import SIDECAR, placements_of, reporters_of
@@ -63,34 +62,32 @@ class Services:
     def _beside(self, sidecar: str) -> list[str]:
         """The services that a pair of spans shows beside it, the others of its workload, or its namesake."""
         graph = self._graph
-        paired = [
-            other for other in graph.targets(sidecar, "runs_beside", "service") if self._fits(sidecar, other)
-        ]
-        workloads = (
-            link.end
-            for link in graph.into(sidecar, "runs")
-            if graph.role(link.end) == "controller" and type_of(link.end) not in (FUNCTION, POD_IP)
-        )
-        others = (other for workload in workloads for other in self._run_by(workload))
         named = _NAMED_AFTER.fullmatch(graph.name_of(sidecar))
-        found = [other for other in paired or others if not self._is_sidecar(other)]
-        return found or [
-            other
-            for other in (graph.named(named[1], "service") if named else ())
-            if self._fits(sidecar, other)
-        ]
+        for services in (
+            graph.targets(sidecar, "runs_beside", "service"),
+            self._in_same_workload(sidecar),
+            graph.named(named[1], "service") if named else [],
+        ):
+            if found := [
+                other for other in services if self._fits(sidecar, other) and not self._is_sidecar(other)
+            ]:
+                return found
+        return []
 
     def _fits(self, sidecar: str, service: str) -> bool:
         own, others = self.namespaces(sidecar), self.namespaces(service)
         return not (own and others) or not own.keys().isdisjoint(others)
 
-    def _run_by(self, workload: str) -> list[str]:
-        """A sidecar seldom knows its cluster, so this takes every namesake that may be the same workload."""
+    def _in_same_workload(self, sidecar: str) -> list[str]:
+        """Workloads are matched by name, since a sidecar seldom knows its cluster, or a metric their kind."""
         graph = self._graph
-        scope = Scope.of(graph.node(workload))
+        own = [graph.name_of(link.end) for link in graph.into(sidecar, "runs") if self._is_workload(link.end)]
         return [
             service
-            for same in graph.named(graph.name_of(workload), "controller")
-            if type_of(same) == type_of(workload) and scope.overlaps(Scope.of(graph.node(same)))
-            for service in graph.targets(same, "runs", "service")
+            for name in own or [graph.name_of(sidecar)] * bool(self.namespaces(sidecar))
+            for workload in filter(self._is_workload, graph.named(name, "controller"))
+            for service in graph.targets(workload, "runs", "service")
         ]
+
+    def _is_workload(self, node_id: str) -> bool:
+        return self._graph.role(node_id) == "controller" and type_of(node_id) not in (FUNCTION, POD_IP)

@@ -131,7 +131,7 @@ def _missing_side(estate: Estate) -> str | None:
     if not any(member.declared for member in members):
         return "No service is declared. Read a repository with `kgraph crawl PATH`."
     if not any(member.observed for member in members):
-        return "There are no traces. Add some with `kgraph ingest PATH` or `kgraph serve`."
+        return "There are no traces. Add some with `kgraph ingest PATH`, `kgraph pull` or `kgraph serve`."
     return None
 
 

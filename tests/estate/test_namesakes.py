@@ -94,6 +94,19 @@ def test_a_sidecar_is_in_the_environment_of_its_service(kgraph):
     assert [(row["from"], row["to"]) for row in kgraph.json("deps", "--env", "prod")] == [("web", "stock")]
 
 
+def test_a_workload_that_a_mesh_names_is_the_service_that_it_runs(kgraph):
+    def reported(name, namespace):
+        return {"service.name": name, "k8s.namespace.name": namespace, "service.reporter": "sidecar"}
+
+    ingest(kgraph, *call(reported("web", "shop"), reported("stock", "shop")), source="mesh")
+    ingest(
+        kgraph,
+        Span(pod("web", "shop", "storefront"), "server"),
+        Span(pod("stock", "other", "shares"), "server"),
+    )
+    assert kgraph.deps() == {"storefront -> stock"}
+
+
 def test_a_service_that_only_its_peer_names_sends_no_traces(kgraph, tmp_path):
     (repository := tmp_path / "repository").mkdir()
     (repository / "compose.yaml").write_text(

@@ -124,12 +124,17 @@ CASES = {
             istio("cart", "unknown", "PassthroughCluster", "istio_tcp_connections_opened_total"),
             istio("cart", "unknown", "blocked.example", destination_service_name="BlackHoleCluster"),
             istio("cart", "unknown", "unknown"),
+            *(
+                istio("web", name, "reviews", destination_canonical_service="reviews")
+                for name in ("reviews-v1", "reviews-v2")
+            ),
             istio("cart", "waypoint", "tax.shop.svc.cluster.local", "istio_tcp_connections_opened_total"),
             istio("cart", "tax", "tax.shop.svc.cluster.local", reporter="waypoint"),
             istio("waypoint", "tax", "unknown", "istio_tcp_connections_opened_total", "destination"),
         ],
         {
             "web -> cart (service)",
+            "web -> reviews (service)",
             "cart -> carts-db (service)",
             "cart -> api.pay.example (unresolved)",
             "cart -> tax (service)",

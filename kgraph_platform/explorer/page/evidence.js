@@ -3,7 +3,7 @@
 import { html } from "./dom.js";
 import { joined, moment, named, nameLink, period, some, tag } from "./parts.js";
 
-const SOURCES = { live: "live traces", import: "recording", crawl: "declared" };
+const SOURCES = { live: "live traces", import: "recording", pull: "pulled", crawl: "declared" };
 
 export function evidence(why) {
   return [

@@ -45,7 +45,11 @@ def _workload(labels: Labels, end: str) -> Items:
     if _WAYPOINT.fullmatch(name):
         return ()
     namespace = labels.get(f"{end}_workload_namespace")
-    return workload(name, namespace, cluster=None if cluster == _DEFAULT_CLUSTER else cluster)
+    cluster = None if cluster == _DEFAULT_CLUSTER else cluster
+    # The versions of a service, such as `reviews-v1`, are Deployments with one canonical name, as in traces.
+    if name and (service := labels.get(f"{end}_canonical_service", name)) != name:
+        return (*workload(service, namespace, cluster=cluster), ("k8s.deployment.name", name))
+    return workload(name, namespace, cluster=cluster)
 
 
 FAMILY = Family(
@@ -63,7 +67,7 @@ FAMILY = Family(
         *(
             f"{end}_{label}"
             for end in ("source", "destination")
-            for label in ("workload", "workload_namespace", "cluster")
+            for label in ("workload", "workload_namespace", "canonical_service", "cluster")
         ),
     ),
     _edges,
