@@ -8,6 +8,8 @@ attributes:
     span_kinds: [client]
   gcp.service: {type: word, span_kinds: [client]}
   cloud.resource.name: {type: name, span_kinds: *outgoing}
+  cloud.resource.account: {type: name, span_kinds: *outgoing}
+  cloud.resource.region: {type: name, span_kinds: *outgoing}
   faas.invoked_provider: {type: word, span_kinds: *outgoing}
   faas.name: {type: name}
   gen_ai.provider.name:
@@ -70,17 +72,33 @@ attributes:
       - {when: {cloud.resource.name: .+}, value: "{cloud.resource.name}"}
       - {when: {aws.dynamodb.table_names: '(arn:[^/]*/)?(?P<table>[^/]+).*'}, value: "{table}"}
       - {when: {aws.endpoint: s3, server.address: '(?P<bucket>.+)\.s3\b.*'}, value: "{bucket}"}
+  cloud.resource.home:
+    brief: The account and region of a queue, topic, table or function, as far as a span gives them.
+    derive:
+      - {when: {cloud.resource.region: .+}, value: "{cloud.resource.account}/{cloud.resource.region}"}
+      - when: {aws.endpoint: sqs|sns|kinesis|dynamodb|lambda, server.address: '.*\.(?P<region>[a-z]{2}(-[a-z]+)+-\d)\..*'}
+        value: "{cloud.resource.account}/{region}"
+      - {when: {cloud.resource.account: .+}, value: "{cloud.resource.account}/"}
+      - {when: {server.address: '(?P<account>[^.]+)\.servicebus\.windows\.net'}, value: "{account}/"}
+  server.imitation:
+    brief: Set where an AWS SDK talks to another product, such as MinIO, and not to AWS or a local emulator.
+    derive:
+      - when: {aws.service: .+, server.address: .+}
+        unless: {server.address: '.*\.(amazonaws\.com(\.cn)?|aws)|.*(localhost|localstack|moto).*|127\..*|::1'}
+        value: "true"
 
 entities:
   cloud.service:
     brief: A service of a cloud or a model provider, such as `aws/sts` or `openai`.
     role: managed
     identifying: [cloud.service.name]
+    when: {server.imitation: ""}
     sources: &peers [service_graph, peer]
   cloud.resource:
     brief: A table, bucket or function that a cloud's SDK names.
     role: managed
     identifying: [cloud.service.name, cloud.service.resource]
+    qualifier: cloud.resource.home
     sources: *peers
   faas.function:
     brief: A function, as its own spans name it.

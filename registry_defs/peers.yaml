@@ -8,7 +8,7 @@ attributes:
     span_kinds: &outgoing [client, producer, consumer]
   server.port: {type: int, synonyms: [net.peer.port, peer.port], span_kinds: *outgoing}
   url.full: {synonyms: [http.url], span_kinds: *outgoing, brief: Read only for its host and port.}
-  http.host: {span_kinds: *outgoing, brief: Read only for its host and port.}
+  http.host: {synonyms: [http.authority], span_kinds: *outgoing, brief: Read only for its host and port.}
   peer.address: {span_kinds: [client, producer], brief: Read only for its host and port.}
   network.peer.address: {synonyms: [net.sock.peer.addr, net.peer.ip, peer.ipv4, peer.ipv6], span_kinds: *outgoing}
   network.peer.port: {type: int, synonyms: [net.sock.peer.port, net.peer.port, peer.port], span_kinds: *outgoing}
@@ -60,13 +60,19 @@ attributes:
     derive:
       - {when: {server.address: .+}, value: "{server.scope}"}
       - {value: *caller}
-  messaging.destination.scope:
+  messaging.destination.owner:
     brief: Where, and to which service, a queue belongs whose name unrelated applications have too.
     derive:
+      - {when: {cloud.resource.home: .+}, value: ""}
       - {unless: {messaging.destination.name: (queues:)?default|celery|mailers|nameko-rpc|easy_net_q_rpc}, value: ""}
       - {when: {k8s.namespace.name: .+}, value: "{k8s.namespace.name}/{service.name}"}
       - {when: {compose.project: .+}, value: "{compose.project}/{service.name}"}
       - {value: "{service.namespace}/{service.name}"}
+  messaging.destination.scope:
+    brief: What keeps topics of one name and system apart.
+    derive:
+      - {when: {cloud.resource.home: .+}, value: "{cloud.resource.home}"}
+      - {value: "{messaging.destination.owner}"}
   routing.key.words:
     type: name
     brief: A span that gives no key may have used any, which is `*`.
@@ -103,6 +109,7 @@ entities:
     identifying: [messaging.system, messaging.destination.name]
     optional: [messaging.system]
     qualifier: messaging.destination.scope
+    descriptive: [messaging.destination.owner, cloud.resource.home]
     unless: &lasting {messaging.destination.temporary: "true", messaging.destination.anonymous: "true"}
     sources: *peers
   routing.key:

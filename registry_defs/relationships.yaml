@@ -66,7 +66,7 @@ relationships:
         to: topic
         scope: interaction
         connection: messaging
-        when: &scoped {messaging.destination.scope: .+}
+        when: &scoped {messaging.destination.owner: .+}
         other: {when: *scoped}
       - from: topic
         to: topic
@@ -79,6 +79,7 @@ relationships:
     brief: Something opens connections to an address, or is set up to.
     rules:
       - {from: service, to: [address, cloud.service]}
+      - {from: service, to: topic, when: {span.kind: client, aws.service: .+}, sources: [peer]}
       - {from: service, to: cloud.resource, unless: {cloud.service.name: aws/dynamodb|aws/lambda|.*/functions}}
 
   invokes:

@@ -13,6 +13,7 @@ from kgraph_platform.estate.identity import Identity
 from kgraph_platform.estate.memo import memoized
 from kgraph_platform.estate.resolution import UNDECIDED, Resolution, distinct
 from kgraph_platform.estate.scopes import Location, Scope
+from kgraph_platform.estate.vocabulary import ENDPOINT_OF
 from kgraph_platform.estate.workloads import Member, Workloads
 from kgraph_platform.model.placement import reporters_of
 
@@ -102,7 +103,9 @@ class Addresses:
         if use.sources:
             yield self._agreed(self._definitions_elsewhere(use), use)
         if self._graph.role(node_id) == "address":
-            yield from self.clues.about(node_id, caller.peers, partial(self._is_own_host, location))
+            yield from self.clues.about(
+                node_id, caller.peers, caller.callees, partial(self._is_own_host, location)
+            )
 
     @memoized
     def _servers(self, address: str) -> list[str]:
@@ -113,12 +116,15 @@ class Addresses:
         graph = self._graph
         paired = [
             address
-            for address in graph.near(location.host, location.scope, "address")
+            for address in (
+                *graph.near(location.host, location.scope, "address"),
+                *graph.other_spellings(location, "address"),
+            )
             if location.shares_port(graph.locations[address]) and self._servers(address)
         ]
         answering = distinct(thing for address in paired for thing in self._servers(address))
         # Without a scope on both, another caller's pair may be about another project's host of this name.
-        is_certain = location.scope and all(graph.locations[address].scope for address in paired)
+        is_certain = _is_placed(location) and all(_is_placed(graph.locations[address]) for address in paired)
         if len(answering) != 1 or not (is_certain or len(self._things_at(location.host)) <= 1):
             return Resolution((), candidates=answering)
         is_own = self._is_own_host(location, answering[0])
@@ -126,11 +132,15 @@ class Addresses:
 
     def _is_own_host(self, location: Location, thing: str) -> bool:
         """A gateway's or a cloud's endpoint also leads to back ends that send no spans."""
-        service = location.in_cluster()
+        service, graph = location.in_cluster(), self._graph
+        if any(
+            ENDPOINT_OF in graph.node(address).attributes for address in graph.named(location.host, "address")
+        ):
+            return False
         return (
             location.is_numeric
             or bool(location.scope and location.scope.is_private)
-            or is_named_after(location.host, self._graph.name_of(thing))
+            or is_named_after(location.host, graph.name_of(thing))
             or thing in self._things_at(service.host if service else location.host)
         )
 
@@ -246,6 +256,10 @@ class Addresses:
             things += resolution.things
             reasons += resolution.reasons
         return Resolution(distinct(things), tuple(reasons))
+
+
+def _is_placed(location: Location) -> bool:
+    return bool(location.scope or ".svc" in location.host)
 
 
 def _paired(location: Location) -> str:

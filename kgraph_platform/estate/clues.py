@@ -19,15 +19,19 @@ class Clues:
         self._identity = identity
 
     def about(
-        self, address: str, peers: Collection[str], is_own: Callable[[str], bool]
+        self, address: str, peers: Collection[str], callees: Collection[str], is_own: Callable[[str], bool]
     ) -> Iterator[Resolution]:
-        """The strongest comes first. `peers` are the caller's, and `is_own` says whose the host may be."""
+        """The strongest comes first. `peers` and `callees` are the caller's."""
         location = self._graph.locations[address]
         yield self._database_server(address)
         if location.is_numeric:
             yield self._pod(location.host)
         yield self._named_peer(address, peers, is_own)
         yield self._cloud_service(location.host)
+        # A pair through a proxy shows the call, but not under the host name that the caller used.
+        name = (location.in_cluster() if ".svc" in location.host else None) or location
+        called = [thing for thing in self._services_named(name.host) if thing in callees]
+        yield _only(called, f"a pair of spans shows a call to {name.host}")
         # A host name says more than an interface.
         if location.is_numeric:
             yield self._only_implementer(address)
@@ -66,6 +70,10 @@ class Clues:
         if own and all(len(things) == 1 for things in found.values()):
             return Resolution(things, (reason,))
         return _only(list(filter(is_own, things)) if named and not own else things, reason)
+
+    @memoized
+    def _services_named(self, name: str) -> list[str]:
+        return self._identity.things_of(self._graph.named(name, "service"))
 
     @memoized
     def _services_called(self, peer: str) -> list[str]:

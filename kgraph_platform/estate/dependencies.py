@@ -17,8 +17,9 @@ from kgraph_platform.estate.scopes import Scope
 from kgraph_platform.estate.telemetry import Telemetry, is_explained_by_telemetry
 from kgraph_platform.estate.vocabulary import (
     DATABASE,
+    HOME,
     NETWORKED,
-    QUEUE_SCOPE,
+    QUEUE_OWNER,
     RELATIONSHIPS,
 )
 from kgraph_platform.estate.workloads import Member, Workloads
@@ -135,9 +136,10 @@ class _Search:
         # A database is shown by its server.
         if role in (None, "controller"):
             return UNDECIDED
-        if role == "topic" and QUEUE_SCOPE not in self._graph.node(end).attributes:
-            # A declaration gives only the name of a default queue, which means the one that the thing uses.
-            end = self._default_queues.get(self._graph.name_of(end), end)
+        if role in ("topic", "managed") and (own := self._own_namesakes(end)):
+            return Resolution(own, (f"it is the {self._graph.name_of(end)} that its other evidence names",))
+        if role == "topic" and self._is_routing_key(end):
+            return UNDECIDED
         resolution = estate.identity.resolve(next(iter(estate.workloads.split(end, evidence))))
         # A pair of messaging spans is shown by the topic between the two, if there is one.
         if edge.type == "publishes_to" and role != "topic":
@@ -146,14 +148,36 @@ class _Search:
                 return UNDECIDED
         return resolution
 
+    def _own_namesakes(self, end: str) -> list[str]:
+        """A bare name that may mean several queues, such as a declared `celery`, means the thing's own."""
+        graph, identity = self._graph, self._estate.identity
+        used = self._qualified.get(graph.name_of(end), ())
+        if not used or end in used:
+            return []
+        candidates = identity.resolve(Member(end)).candidates
+        fitting = (node for node in used if node in candidates or QUEUE_OWNER in graph.node(node).attributes)
+        return distinct(identity.thing_of(node) for node in fitting if type_of(node) == type_of(end))
+
     @cached_property
-    def _default_queues(self) -> dict[str, str]:
-        graph = self._graph
-        return {
-            graph.name_of(end): end
-            for _, (end, _, _) in self._links
-            if QUEUE_SCOPE in graph.node(end).attributes
-        }
+    def _qualified(self) -> dict[str, list[str]]:
+        """By name, the topics and resources that it uses and that have an owner, an account or a region."""
+        graph, by_name = self._graph, defaultdict(list)
+        for _, (end, _, _) in self._links:
+            if graph.role(end) in ("topic", "managed") and graph.node(end).attributes.keys() & {
+                HOME,
+                QUEUE_OWNER,
+            }:
+                by_name[graph.name_of(end)].append(end)
+        return by_name
+
+    def _is_routing_key(self, topic: str) -> bool:
+        """Spring's listener gives a routing key as its destination, beside a span with the exchange."""
+        if not self._routing_keys or self._graph.into(topic, "publishes_to"):
+            return False
+        name = self._graph.name_of(topic)
+        received = {exchange: used.get("receives_with", []) for exchange, used in self._routing_keys.items()}
+        keys = (key for exchange, used in received.items() if exchange != name for key in used)
+        return received.get(name) == ["*"] and any(f"{name}.".startswith(f"{key}.") for key in keys)
 
     def _behind_interface(self, interface: str) -> Resolution:
         addresses, name = self._estate.offered_at(interface), self._graph.name_of(interface)

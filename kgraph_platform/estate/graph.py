@@ -12,7 +12,7 @@ from kgraph_platform.estate.vocabulary import (
     BLIND_SPOT,
     DECLARED_SERVICE,
     NETWORKED,
-    QUEUE_SCOPE,
+    QUEUE_OWNER,
     VERSION,
     Vocabulary,
 )
@@ -97,6 +97,16 @@ class Graph:
                 found += self.indexed("platform", role, host, platform) if platform != scope.platform else ()
         return (node for node in found if can_be_same(own, self.locations[node].comparable_parts()))
 
+    def other_spellings(self, location: Location, role: Role) -> list[str]:
+        """Those that name the same Kubernetes Service, as `cart` in `shop` and `cart.shop.svc` do."""
+        key = location.service_key()
+        found = self.indexed("service", role, *key) if key else []
+        return [
+            node
+            for node in found
+            if self.locations[node].host != location.host and location.shares_port(self.locations[node])
+        ]
+
     def out(self, node_id: str, edge_type: str) -> list[Link]:
         self._note_read(("out", node_id, edge_type))
         by_end = self._out[node_id].get(edge_type)
@@ -169,9 +179,11 @@ class Graph:
             if role in NETWORKED:
                 host, _, scope = Location.of(node)
                 yield "host", role, host, scope and scope.index_key
+                if key := Location.of(node).service_key():
+                    yield "service", role, *key
                 yield "platform", role, host, scope and scope.platform
             elif role == "workload" and _CONTAINER[0] in attributes:
                 yield container_key(node)
-            elif queue_scope := attributes.get(QUEUE_SCOPE):
-                for part in (queue_scope, queue_scope.partition("/")[0]):
+            elif owner := attributes.get(QUEUE_OWNER):
+                for part in (owner, owner.partition("/")[0]):
                     yield "queue", self.vocabulary.name_of(node), part

@@ -134,7 +134,9 @@ class Identity:
         elif role == "topic":
             found = self._topics.resolve(member.id)
         else:
-            found = self._function(member.id) if role == "managed" else None
+            found = (
+                (self._function(member.id) or self._topics.fullest(member.id)) if role == "managed" else None
+            )
         return found or Resolution([member.id])
 
     def _function(self, resource: str) -> Resolution | None:
@@ -146,7 +148,7 @@ class Identity:
         services = self._services(link for function in functions for link in graph.out(function, "runs"))
         services = services or self._services_named(name)
         if len(services) != 1:
-            return Resolution([resource], candidates=services)
+            return Resolution([resource], candidates=services) if services else None
         return Resolution(services, (f"the function {name} is the service {graph.name_of(services[0])}",))
 
     def _other_name(self, service: str) -> Resolution | None:
@@ -172,9 +174,14 @@ class Identity:
     def fullest(self, node_id: str) -> str:
         """The address or server that represents those that differ only in what they leave out."""
         graph, location = self._graph, self._graph.locations[node_id]
+        role: Role = "server" if graph.role(node_id) == "server" else "address"
+        others = graph.other_spellings(location, role) if "." in location.host else []
+        short = [other for other in others if "." not in graph.locations[other].host]
+        if len(things := distinct(map(self.fullest, short))) == 1:
+            return things[0]
         known = location.comparable_parts()
         fitting = [(-sum(map(bool, known)), node_id)]
-        for other in graph.compatible(location, "server" if graph.role(node_id) == "server" else "address"):
+        for other in graph.compatible(location, role):
             parts = graph.locations[other].comparable_parts()
             if not can_be_same(known, parts):
                 return node_id

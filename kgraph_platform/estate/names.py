@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from kgraph_platform.estate.graph import Graph
 from kgraph_platform.estate.model import Thing
 from kgraph_platform.estate.scopes import Location, Scope
-from kgraph_platform.estate.vocabulary import NAMESPACE, NETWORKED, QUEUE_SCOPE, Vocabulary
+from kgraph_platform.estate.vocabulary import HOME, NAMESPACE, NETWORKED, QUEUE_OWNER, Vocabulary
 from kgraph_platform.estate.workloads import Group
 from kgraph_platform.model.elements import Node
 
@@ -19,9 +19,14 @@ def spellings_of_node(node: Node, vocabulary: Vocabulary) -> list[str]:
         location = Location.of(node)
         scoped = [f"{location.scope}/{location}"] if str(location.scope or "") else []
         return list(dict.fromkeys([*[name] * (role == "server"), str(location), *scoped]))
-    if queue_scope := node.attributes.get(QUEUE_SCOPE):
-        place, service = map(unquote, queue_scope.split("/"))
+    if owner := node.attributes.get(QUEUE_OWNER):
+        place, service = map(unquote, owner.split("/"))
         prefixes: tuple[list[str], ...] = ([], [place], [service], [place, service])
+        return list(dict.fromkeys("/".join([*filter(None, prefix), name]) for prefix in prefixes))
+    if home := node.attributes.get(HOME):
+        system = node.attributes.get("messaging.system") or node.attributes.get("cloud.service.name", "")
+        account, region = map(unquote, home.split("/"))
+        prefixes = ([], [system], [account], [region], [account, region], [system, account, region])
         return list(dict.fromkeys("/".join([*filter(None, prefix), name]) for prefix in prefixes))
     if "compose.project" in node.attributes or "k8s.workload.kind" in node.attributes:
         scopes = list(filter(None, Scope.of(node).parts))

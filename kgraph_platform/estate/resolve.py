@@ -17,7 +17,7 @@ from kgraph_platform.estate.owners import owners_of
 from kgraph_platform.estate.resolution import distinct
 from kgraph_platform.estate.settings import Alias
 from kgraph_platform.estate.unknowns import unknowns_of
-from kgraph_platform.estate.vocabulary import ACTORS, ENTRY_HOSTS, FOLDER, QUEUE_SCOPE, Vocabulary
+from kgraph_platform.estate.vocabulary import ACTORS, ENTRY_HOSTS, FOLDER, QUEUE_OWNER, Vocabulary
 from kgraph_platform.estate.workloads import Member, Workloads
 from kgraph_platform.model.elements import Element, Node, type_of
 from kgraph_platform.model.environments import environment_key
@@ -129,7 +129,7 @@ class Resolver:
 
     def _evidence(self, node: Node, member: Member, reasons: tuple[str, ...]) -> Evidence:
         label = str(self._graph.locations.get(node.id) or self._graph.name_of(node.id))
-        if QUEUE_SCOPE in node.attributes:
+        if QUEUE_OWNER in node.attributes:
             label = spellings_of_node(node, self._graph.vocabulary)[-1]
         return Evidence(
             stored_id(node.id),

@@ -87,6 +87,11 @@ class Location(NamedTuple):
         end = labels.index("svc", 2) if "svc" in labels[2:] else len(labels) if len(labels) == 2 else 0
         return Location(labels[end - 2], self.port, Scope("k8s", ("", labels[end - 1]))) if end else None
 
+    def service_key(self) -> tuple[str, str] | None:
+        """The name and namespace of the Kubernetes Service that it means, if both are known."""
+        host, _, scope = self.in_cluster() or self
+        return (host, scope.parts[-1]) if scope and scope.platform == "k8s" and scope.parts[-1] else None
+
     def comparable_parts(self) -> tuple[object, ...]:
         """An estate may be described for several platforms, so their scopes never conflict."""
         platform, parts = self.scope or ("", ())

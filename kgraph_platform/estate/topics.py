@@ -1,11 +1,13 @@
-"""Which stored topics are one."""
+"""Which stored topics, or resources of a cloud, are one."""
 
 from kgraph_platform.estate.graph import Graph
 from kgraph_platform.estate.memo import memoized
 from kgraph_platform.estate.resolution import Resolution, distinct
-from kgraph_platform.estate.vocabulary import QUEUE_SCOPE
+from kgraph_platform.estate.vocabulary import HOME, QUEUE_OWNER
+from kgraph_platform.model.elements import type_of
 
-_SYSTEM = "messaging.system"
+# Java calls the system `jms`, where other languages name the broker.
+_JMS_BROKERS = ("activemq", "artemis", "ibmmq", "solace")
 
 
 class Topics:
@@ -16,38 +18,53 @@ class Topics:
     @memoized
     def resolve(self, topic: str) -> Resolution:
         graph = self._graph
-        if scope := graph.node(topic).attributes.get(QUEUE_SCOPE):
+        if scope := graph.node(topic).attributes.get(QUEUE_OWNER):
             return self._default_queue(topic, scope.partition("/")[0])
-        senders = [link.end for link in graph.into(topic, "delivers_to")]
-        if len(senders) == 1 and not graph.into(senders[0], "delivers_to"):
+        fullest = self.fullest(topic)
+        senders = distinct(
+            self.fullest(link.end).things[0]
+            for same in graph.named(graph.name_of(topic), "topic")
+            for link in graph.into(same, "delivers_to")
+            if self.fullest(same).things == fullest.things and QUEUE_OWNER not in graph.node(same).attributes
+        )
+        if len(senders) == 1 and senders != fullest.things and not graph.into(senders[0], "delivers_to"):
             names = map(graph.name_of, (topic, *senders))
             return Resolution(
                 senders, ("a pair of spans shows that {} is a subscription of {}".format(*names),)
             )
-        resolution = self._with_system(topic)
-        return (
-            resolution
-            if resolution.things == [topic]
-            else self.resolve(resolution.things[0]).after(*resolution.reasons)
-        )
+        return fullest
 
-    def _with_system(self, topic: str) -> Resolution:
-        """A topic without a system is the only namesake that has one."""
-        graph, name = self._graph, self._graph.name_of(topic)
-        if _SYSTEM in graph.node(topic).attributes:
-            return Resolution([topic])
-        scoped = [
-            other
-            for other in graph.named(name, "topic")
-            if graph.node(other).attributes.keys() & {_SYSTEM, QUEUE_SCOPE} == {_SYSTEM}
-            and graph.name_of(other) == name
-        ]
-        if not graph.was_observed(topic):
-            scoped = list(filter(graph.was_observed, scoped)) or scoped
-        if len(scoped) != 1:
-            return Resolution([topic], candidates=scoped)
-        where = graph.node(scoped[0]).attributes[_SYSTEM]
-        return Resolution(scoped, (f"{name} has no {_SYSTEM}, and the only one that has is in {where}",))
+    @memoized
+    def fullest(self, node_id: str) -> Resolution:
+        """A topic or resource without a system, account or region is the only namesake that has them."""
+        graph, name = self._graph, self._graph.name_of(node_id)
+        fuller = self._fuller(node_id)
+        if not graph.was_observed(node_id):
+            fuller = list(filter(graph.was_observed, fuller)) or fuller
+        fullest = [other for other in fuller if set(self._fuller(other)).isdisjoint(fuller)]
+        if len(fullest) != 1:
+            return Resolution([node_id], candidates=fullest)
+        where = "/".join(filter(None, self._parts(fullest[0])))
+        return Resolution(fullest, (f"the only {name} of which more is known is in {where}",))
+
+    @memoized
+    def _fuller(self, node_id: str) -> list[str]:
+        graph, name, own = self._graph, self._graph.name_of(node_id), self._parts(node_id)
+        found = []
+        for other in graph.named(name, "topic", "managed"):
+            if type_of(other) == type_of(node_id) and graph.name_of(other) == name:
+                parts = self._parts(other)
+                known = ("", *own[1:]) if own[0] == "jms" and parts[0] in _JMS_BROKERS else own
+                is_fuller = parts != own and all(
+                    mine in ("", theirs) for mine, theirs in zip(known, parts, strict=True)
+                )
+                found += [other] * (is_fuller and QUEUE_OWNER not in graph.node(other).attributes)
+        return found
+
+    def _parts(self, node_id: str) -> tuple[str, ...]:
+        read = self._graph.node(node_id).attributes.get
+        account, _, region = read(HOME, "").partition("/")
+        return read("messaging.system") or read("cloud.service.name", ""), account, region
 
     def _default_queue(self, queue: str, place: str) -> Resolution:
         """Each service has a node for a queue such as `celery`. They are one where messages join them."""
@@ -65,7 +82,7 @@ class Topics:
             current = pending.pop()
             links = [*graph.out(current, "delivers_to"), *graph.into(current, "delivers_to")]
             # Two libraries of one service may give its queue different systems.
-            own = graph.indexed("queue", name, graph.node(current).attributes[QUEUE_SCOPE])
+            own = graph.indexed("queue", name, graph.node(current).attributes[QUEUE_OWNER])
             others = {
                 other for other in (*own, *(link.end for link in links)) if self._is_queue(other, name)
             } - same
@@ -74,7 +91,7 @@ class Topics:
         return sorted(same)
 
     def _is_queue(self, topic: str, name: str) -> bool:
-        return self._graph.name_of(topic) == name and QUEUE_SCOPE in self._graph.node(topic).attributes
+        return self._graph.name_of(topic) == name and QUEUE_OWNER in self._graph.node(topic).attributes
 
     @memoized
     def _is_complete(self, leader: str) -> bool:

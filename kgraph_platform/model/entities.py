@@ -63,6 +63,7 @@ class CloudResource(TypedNode):
     TYPE: ClassVar[str] = "cloud.resource"
     cloud_service_name: str = Field(alias="cloud.service.name")
     cloud_service_resource: str = Field(alias="cloud.service.resource")
+    cloud_resource_home: str | None = Field(default=None, alias="cloud.resource.home")
 
 
 class CloudService(TypedNode):
@@ -521,6 +522,8 @@ class Topic(TypedNode):
     messaging_system: str | None = Field(default=None, alias="messaging.system")
     messaging_destination_name: str = Field(alias="messaging.destination.name")
     messaging_destination_scope: str | None = Field(default=None, alias="messaging.destination.scope")
+    messaging_destination_owner: str | None = Field(default=None, alias="messaging.destination.owner")
+    cloud_resource_home: str | None = Field(default=None, alias="cloud.resource.home")
     messaging_destination_partitions: int | None = Field(default=None, alias="messaging.destination.partitions")
     messaging_destination_replicas: int | None = Field(default=None, alias="messaging.destination.replicas")
 

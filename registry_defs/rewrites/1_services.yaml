@@ -112,4 +112,5 @@ evidence:
 
     - {when: {telemetry.sdk.language: webjs}, set: &browser {browser.present: "true"}}
     - {when: {process.runtime.name: browser}, set: *browser}
+    - {when: {component: document-load}, set: *browser}
     - {when: {browser.present: .+}, unless: {span.kind: server}, set: {span.role: browser}}

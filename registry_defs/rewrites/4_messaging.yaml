@@ -3,7 +3,7 @@
 attributes:
   messaging.destination.template: {span_kinds: &outgoing [client, producer, consumer]}
   messaging.destination_publish.name: {span_kinds: *outgoing}
-  messaging.operation.name: {span_kinds: *outgoing}
+  messaging.destination.old: {type: presence, synonyms: [messaging.destination], span_kinds: *outgoing}
   messaging.temp_destination: {span_kinds: *outgoing}
   messaging.rabbitmq.destination.routing_key:
     synonyms: [messaging.rabbitmq.routing_key, rabbit.routing_key]
@@ -26,6 +26,7 @@ evidence:
       then:
         - {when: {rabbit.present: .+}, set: {messaging.system: rabbitmq}}
         - {when: {kafka.present: .+}, set: {messaging.system: kafka}}
+        - {when: {component: servicebus|eventhubs}, set: {messaging.system: "{component}"}}
         - when: {service.peer.name: '(?i)(apache )?(?P<name>kafka|rabbitmq|pulsar)(:.*)?'}
           set: {messaging.system: "{name}"}
     - when: {az.namespace: (?i)microsoft\.(servicebus|eventhub), messaging.system: ""}
@@ -75,12 +76,16 @@ evidence:
             messaging.destination.name: '(?P<exchange>[^:]*):[^@]*'
             messaging.rabbitmq.destination.routing_key: '[^:]+'
             masstransit.present: ""
-          set: {messaging.destination.name: "{exchange}"}
+          set: &exchange
+            messaging.destination.name: "{exchange}"
+            # These were about the queue.
+            messaging.destination.anonymous: ""
+            messaging.destination.temporary: ""
         - when:
             messaging.destination.name: '(?P<exchange>[^:]*):[^A-Z@][^@]*'
             messaging.rabbitmq.destination.routing_key: ""
-            messaging.operation.name: .+
-          set: {messaging.destination.name: "{exchange}"}
+            messaging.destination.old: ""
+          set: *exchange
         # The default exchange delivers to the queue that the key names.
         - when: {messaging.destination.name: '|<default>|amq\.default|\(default\)'}
           set:
@@ -109,6 +114,12 @@ evidence:
           set: {messaging.destination.name: ""}
         - when: {messaging.destination.name: aws:sqs|aws:sns|aws:kinesis|multiple_sources}
           set: {messaging.destination.name: ""}
+        - when: {messaging.destination.name: 'arn:[a-z-]+:[a-z]+:(?P<region>[a-z0-9-]+):(?P<account>[0-9]+):.*'}
+          set: {cloud.resource.account: "{account}", cloud.resource.region: "{region}"}
+        - when: {messaging.destination.name: '(.*/)?(?P<account>[0-9]{12})/.*'}
+          set: {cloud.resource.account: "{account}"}
+        - when: {messaging.destination.name: 'https://sqs\.(?P<region>[a-z0-9-]+)\.amazonaws\.com.*'}
+          set: {cloud.resource.region: "{region}"}
         - when: {messaging.destination.name: '[^?]*[:/](?P<name>[^:/?@=;]+)/?(\?[^@]*)?'}
           set: {messaging.destination.name: "{name}"}
 
@@ -119,15 +130,19 @@ evidence:
             messaging.system: servicebus|eventhubs
             messaging.destination.name: '(?i)/?(?P<topic>.+?)(/(subscriptions/|consumergroups/|\$).*)?'
           set: {messaging.destination.name: "{topic}"}
-        - when: {messaging.destination.name: '(//pubsub[^/]*/)?projects/[^/]+/(topics|subscriptions)/(?P<name>[^/]+)'}
-          set: {messaging.system: gcp_pubsub, messaging.destination.name: "{name}"}
+        - when: {messaging.destination.name: '(//pubsub[^/]*/)?projects/(?P<project>[^/]+)/(topics|subscriptions)/(?P<name>[^/]+)'}
+          set: {messaging.system: gcp_pubsub, messaging.destination.name: "{name}", cloud.resource.account: "{project}"}
         - when: {messaging.destination.name: '(persistent://public/default/|queue://|topic://)/?(?P<name>.+)'}
           set: {messaging.destination.name: "{name}"}
     - when: {messaging.system: pulsar, messaging.destination.name: '(?P<topic>.+)-partition-[0-9]+'}
       set: {messaging.destination.name: "{topic}"}
 
+    # Often only a receiver has a pattern with wildcards, so it replaces only a name that may hold an id.
     - when: {messaging.destination.template: .+}
-      set: {messaging.destination.name: "{messaging.destination.template}"}
+      then:
+        - when: {messaging.destination.template: '[^{]*[*>#+][^{]*', messaging.destination.name: '[^0-9]+'}
+          set: {messaging.destination.template: "{messaging.destination.name}"}
+        - set: {messaging.destination.name: "{messaging.destination.template}"}
 
     # What lives for one request or process, what names a person, and what names nothing, is no node.
     - when: {messaging.destination.name: .+}

@@ -57,7 +57,7 @@ def against_bare_loop():
     ours, bare = best_seconds(lambda: ingest(path), lambda: bare_loop(path))
     detail = f"{ingest(path) / ours:,.0f} spans/s"
     return Figure(
-        "ingest of the outage recording against a bare loop", bare / ours, at_least=0.5, detail=detail
+        "ingest of the outage recording against a bare loop", bare / ours, at_least=0.8, detail=detail
     )
 
 

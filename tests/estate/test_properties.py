@@ -64,8 +64,11 @@ class Evidence:
         return self.node("service", {"service.name": name, "service.namespace": scope})
 
     def queue(self):
-        scope = self.some("", "a/api", "a/web", "/db")
+        scope = self.some("", "a/api", "a/web", "/db", "1/", "/eu", "1/eu")
         identity = {"messaging.destination.name": "celery", "messaging.destination.scope": scope}
+        identity[
+            "cloud.resource.home" if scope in ("1/", "/eu", "1/eu") else "messaging.destination.owner"
+        ] = scope
         return self.node("topic", identity | {"messaging.system": self.some("", "gcp_pubsub")})
 
     def address(self, scope, host=None):

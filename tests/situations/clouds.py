@@ -37,7 +37,9 @@ SITUATIONS = {
             Span("java", "producer", {"messaging.system": "AmazonSQS", "aws.queue.url": QUEUE}),
             Span("ruby", "consumer", {"messaging.system": "aws.sqs", "messaging.destination": "thumbs"}),
             Span(
-                "lambda", "consumer", {"messaging.system": "aws_sqs", NAME: "arn:aws:sqs:eu-west-1:1:thumbs"}
+                "lambda",
+                "consumer",
+                {"messaging.system": "aws_sqs", NAME: "arn:aws:sqs:eu-west-1:111122223333:thumbs"},
             ),
             Span("lambda", "consumer", {"messaging.system": "aws_sqs", NAME: "aws:sqs"}),
             *with_http(
@@ -55,6 +57,34 @@ SITUATIONS = {
             Span("dotnet", "client", aws("SQS", "GetQueueUrl")),
         ],
         hurt={"python": {"go", "ruby", "lambda", "dotnet"}},
+    ),
+    "one name in two accounts": Situation(
+        [
+            *chain(
+                ("web", "client", aws("SQS", "SendMessage", {"aws.queue_url": QUEUE})),
+                ("resizer", "consumer", {"messaging.system": "aws_sqs", NAME: "thumbs"}),
+            ),
+            Span(
+                "other",
+                "client",
+                aws("SQS", "ReceiveMessage", {"aws.queue_url": QUEUE.replace("1111", "9999")}),
+            ),
+            Span("monitor", "client", aws("SQS", "GetQueueAttributes", {"aws.queue_url": QUEUE})),
+        ],
+        {f"{name} -> 111122223333/thumbs" for name in ("web", "resizer", "monitor")}
+        | {"other -> 999922223333/thumbs"},
+        {"web": {"resizer"}},
+    ),
+    "another product with S3's API": all_use(
+        "minio:9000",
+        [Span("web", "client", aws("S3", "GetObject", {"server.address": "minio", "server.port": 9000}))],
+    ),
+    "a service with the name of a cloud's endpoint": Situation(
+        [
+            *chain(("web", "client", http("https://storage.googleapis.com/")), ("storage", "server")),
+            Span("batch", "client", http("https://storage.googleapis.com/")),
+        ],
+        {"web -> storage", "batch -> storage.googleapis.com:443"},
     ),
     "SNS": all_use(
         "news",

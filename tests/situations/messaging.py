@@ -83,6 +83,40 @@ SITUATIONS = {
         on("amqp", "placed", **{"messaging.destination_publish.name": "shop placed"}),
         rabbit("shop", "placed"),
     ),
+    "a generated queue on an exchange": one_topic(
+        "shop",
+        on("rabbitmq", "shop"),
+        on("rabbitmq", "shop:amq.gen-Zx0", **{"messaging.destination.anonymous": True}),
+    ),
+    "Spring's listener beside RabbitMQ's client": Situation(
+        [
+            *paired("web", rabbit("shop", "order.placed"), "mailer"),
+            Span("mailer", "consumer", on("rabbitmq", "order.placed")),
+        ],
+        through("shop"),
+    ),
+    "JMS and its broker": one_topic("orders", on("jms", "orders"), on("activemq", "queue://orders")),
+    "a pattern on one side": one_topic(
+        "user.made",
+        on("nats", "user.made"),
+        on("nats", "user.made", **{"messaging.destination.template": "user.*"}),
+    ),
+    "two namespaces of Service Bus": Situation(
+        [
+            Span(
+                f"{name}-{team}",
+                kind,
+                {"component": "servicebus", NAME: path, "server.address": f"{team}.servicebus.windows.net"},
+            )
+            for team in "ab"
+            for name, kind, path in (
+                ("web", "producer", "events"),
+                ("mailer", "consumer", "events/Subscriptions/in"),
+            )
+        ],
+        through("a/events", "web-a", "mailer-a") | through("b/events", "web-b", "mailer-b"),
+        {"web-a": {"mailer-a"}},
+    ),
     "routing keys": Situation(
         [
             *unpaired(

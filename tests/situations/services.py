@@ -242,6 +242,32 @@ SITUATIONS = {
         ),
         {"load -> front", "front -> web"},
     ),
+    "short and long names in a cluster": Situation(
+        [
+            *call(pod("web", "shop"), pod("stock", "shop"), http("http://stock/")),
+            *call(pod("web", "shop"), pod("cart", "shop"), http("http://cart.shop.svc.cluster.local/")),
+            Span(pod("cron", "ops"), "client", http("http://stock.shop/")),
+            Span(pod("till", "shop"), "client", http("http://cart/")),
+            query(pod("web", "shop"), "postgres"),
+            query(pod("cron", "ops"), "postgres.shop.svc.cluster.local"),
+            query(pod("audit", "ops"), "postgres"),
+        ],
+        {"web -> stock", "web -> cart", "cron -> stock", "till -> cart"}
+        | {"web -> shop/postgres:5432", "cron -> shop/postgres:5432", "audit -> ops/postgres:5432"},
+    ),
+    "Istio's spans with few tags": Situation(
+        chain(
+            ("web", "client", http("http://stock/")),
+            (
+                "web.shop",
+                "client",
+                {"component": "proxy", "upstream_cluster": "outbound|80||stock.shop.svc.cluster.local"},
+            ),
+            ("stock.shop", "server", {"component": "proxy", "upstream_cluster": "inbound|80||"}),
+            ("stock", "server"),
+        ),
+        {"web -> stock"},
+    ),
     "a pod's address": Situation(
         [
             *(
