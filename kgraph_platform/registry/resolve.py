@@ -1,6 +1,7 @@
 """Merges and checks the built-in definitions and a user's folder into one `Registry`."""
 
 from collections import defaultdict
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -37,10 +38,21 @@ DefinitionT = TypeVar("DefinitionT", bound=Definition)
 
 def load_registry(user_folder: Path | None = None) -> Registry:
     """Load the registry, or raise `RegistryError` with every fault in every file."""
-    if user_folder is not None and not user_folder.is_dir():
+    if user_folder is None:
+        return _built_in()
+    if not user_folder.is_dir():
         raise KgraphError(f"The registry folder {user_folder} does not exist, or is not a folder.")
+    return _load(BUILT_IN, user_folder)
+
+
+@cache
+def _built_in() -> Registry:
+    return _load(BUILT_IN)
+
+
+def _load(*folders: Path) -> Registry:
     draft = _Draft()
-    for folder in filter(None, (BUILT_IN, user_folder)):
+    for folder in folders:
         for file in parse_folder(folder, draft.faults):
             draft.add(file)
     return draft.resolve()

@@ -202,6 +202,7 @@ def questions(registry, tmp_path, elements, filter):
     return Questions(store, Settings(tmp_path), filter)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("filter", FILTERS)
 def test_impact_and_deps_always_agree(registry, tmp_path, filter):
     compared = 0
@@ -252,6 +253,7 @@ def test_the_order_of_the_elements_does_not_matter(registry, aliases):
         assert not diff(first.things, first.things).differences
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aliases", [(), ALIASES], ids=["plain", "aliased"])
 def test_following_changes_gives_what_resolving_anew_gives(registry, aliases):
     """Elements change a few at a time in any order, as they do between Kafka's partitions."""
