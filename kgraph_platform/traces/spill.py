@@ -1,7 +1,9 @@
 """Matches the spans of an import, where a parent may be anywhere in any file. Span ids wait on disk."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import attrgetter, itemgetter
 
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.traces.pairing import Match, Pair, pairs_between_services
@@ -12,8 +14,8 @@ _SCHEMA = """
 PRAGMA journal_mode = OFF;
 PRAGMA cache_size = -8192;
 PRAGMA temp_store = FILE;
-CREATE TABLE spans (key BLOB, side INTEGER);
-CREATE TABLE refs (key BLOB, side INTEGER);
+CREATE TABLE spans (key INTEGER, side INTEGER);
+CREATE TABLE refs (key INTEGER, side INTEGER);
 CREATE TABLE sides (side INTEGER PRIMARY KEY, kind TEXT, service TEXT);
 BEGIN;
 """
@@ -39,6 +41,33 @@ SELECT spans.side, refs.side, count(*) FROM refs INDEXED BY refs_by_key
 LEFT JOIN spans USING (key) GROUP BY 1, 2
 UNION ALL SELECT client, server, count(*) FROM shared GROUP BY 1, 2
 """
+_ROWS_PER_INSERT = 400
+
+
+class _Table:
+    """Inserts many rows with each statement, which takes a third of the time of `executemany`."""
+
+    def __init__(self, database: sqlite3.Connection, name: str) -> None:
+        self._database = database
+        self._name = name
+        self._values: list[int] = []
+
+    def add(self, keys: Iterable[bytes], sides: Iterable[Side]) -> None:
+        # A key's 64-bit hash is as unique as a span id is, and SQLite sorts numbers far faster than bytes.
+        self._values += chain.from_iterable(
+            zip(map(hash, keys), map(attrgetter("number"), sides), strict=True)
+        )
+        while len(self._values) >= 2 * _ROWS_PER_INSERT:
+            self._insert(_ROWS_PER_INSERT)
+
+    def flush(self) -> None:
+        if self._values:
+            self._insert(len(self._values) // 2)
+
+    def _insert(self, rows: int) -> None:
+        statement = f"INSERT INTO {self._name} VALUES (?, ?){', (?, ?)' * (rows - 1)}"
+        self._database.execute(statement, self._values[-2 * rows :])
+        del self._values[-2 * rows :]
 
 
 class SpilledPairing:
@@ -47,6 +76,7 @@ class SpilledPairing:
         # SQLite removes a nameless database as soon as it opens it, so even a kill leaves no file behind.
         self._database = sqlite3.connect("", isolation_level=None)
         self._database.executescript(_SCHEMA)
+        self._spans, self._references = _Table(self._database, "spans"), _Table(self._database, "refs")
         self._numbers: dict[LabelItems, int] = {}
         self.sides: list[Side] = []
 
@@ -58,21 +88,17 @@ class SpilledPairing:
                     self.sides.append(side)
             first = self.sides[side.number]
             first.newest_ns = max(first.newest_ns, side.newest_ns)
-        # sqlite3 binds a bytearray faster than bytes, for which it first looks for an adapter.
-        for table, rows in (
-            ("spans", batch.sides.items()),
-            ("spans", batch.repeats),
-            ("refs", batch.references),
-        ):
-            self._database.executemany(
-                f"INSERT INTO {table} VALUES (?, ?)", [(bytearray(key), side.number) for key, side in rows]
-            )
+        self._spans.add(batch.sides, batch.sides.values())
+        for table, rows in ((self._spans, batch.repeats), (self._references, batch.references)):
+            table.add(map(itemgetter(0), rows), map(itemgetter(1), rows))
 
     def pairs(self) -> Iterator[Pair]:
         """Call this once, after the last batch."""
         return pairs_between_services(self._matches(), self._tally)
 
     def _matches(self) -> Iterator[Match]:
+        self._spans.flush()
+        self._references.flush()
         described = ((side.number, side.kind, repr(side.service)) for side in self.sides)
         self._database.executemany("INSERT INTO sides VALUES (?, ?, ?)", described)
         self._database.executescript(_INDEXES + _SEPARATE_SHARED)
