@@ -64,12 +64,10 @@ def backup_schedule(options: DagsterSettings, cron: str) -> dg.ScheduleDefinitio
 def source_schedules(options: DagsterSettings, sources: list[str]) -> list[dg.ScheduleDefinition]:
     crawl = dg.define_asset_job("crawl_sources", ["crawl", "packages"], description="Crawl one source.")
     drift = dg.define_asset_job("report_drift", ["drift_report"], description="Write the drift report.")
-
-    @dg.schedule(job=crawl, description="Crawl every source.", **_at(options.crawl_schedule, options))
-    def crawl_schedule() -> Iterator[dg.RunRequest]:
-        for name in sources:
-            yield dg.RunRequest(run_key=name, partition_key=name)
-
+    at = _at(options.crawl_schedule, options)
+    crawl_schedule = _for_each(
+        sources, name="crawl_schedule", job=crawl, description="Crawl every source.", **at
+    )
     drift_schedule = dg.ScheduleDefinition(
         name="drift_schedule",
         job=drift,
@@ -81,13 +79,12 @@ def source_schedules(options: DagsterSettings, sources: list[str]) -> list[dg.Sc
 
 def pull_schedule(options: DagsterSettings, sources: list[str]) -> dg.ScheduleDefinition:
     job = dg.define_asset_job("pull_sources", ["pull"], description="Pull from one back end.")
+    at = _at(options.pull_schedule, options)
+    return _for_each(sources, name="pull_schedule", job=job, description="Pull from every back end.", **at)
 
-    @dg.schedule(
-        name="pull_schedule",
-        job=job,
-        description="Pull from every back end.",
-        **_at(options.pull_schedule, options),
-    )
+
+def _for_each(sources: list[str], **schedule: Any) -> dg.ScheduleDefinition:
+    @dg.schedule(**schedule)
     def each_source() -> Iterator[dg.RunRequest]:
         for name in sources:
             yield dg.RunRequest(run_key=name, partition_key=name)

@@ -47,6 +47,11 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def pairs_found(pairs: int, rate: float | None) -> str:
+    found = f"Found {counted(pairs, 'pair')} across services"
+    return f"{found}." if rate is None else f"{found}, a pairing rate of {rate:.0%}."
+
+
 def some(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 

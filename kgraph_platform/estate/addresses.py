@@ -13,7 +13,6 @@ from kgraph_platform.estate.identity import Identity
 from kgraph_platform.estate.memo import memoized
 from kgraph_platform.estate.resolution import UNDECIDED, Resolution, distinct
 from kgraph_platform.estate.scopes import Location, Scope
-from kgraph_platform.estate.vocabulary import ENDPOINT_OF
 from kgraph_platform.estate.workloads import Member, Workloads
 from kgraph_platform.model.placement import reporters_of
 
@@ -132,16 +131,11 @@ class Addresses:
 
     def _is_own_host(self, location: Location, thing: str) -> bool:
         """A gateway's or a cloud's endpoint also leads to back ends that send no spans."""
-        service, graph = location.in_cluster(), self._graph
-        if any(
-            ENDPOINT_OF in graph.node(address).attributes for address in graph.named(location.host, "address")
-        ):
-            return False
-        return (
+        return not self.clues.endpoint_of(location.host) and (
             location.is_numeric
             or bool(location.scope and location.scope.is_private)
-            or is_named_after(location.host, graph.name_of(thing))
-            or thing in self._things_at(service.host if service else location.host)
+            or is_named_after(location.host, self._graph.name_of(thing))
+            or thing in self._things_at((location.in_cluster() or location).host)
         )
 
     @memoized

@@ -86,14 +86,15 @@ class Clues:
         return self._identity.things_of(services)
 
     @memoized
+    def endpoint_of(self, host: str) -> str:
+        """The cloud service whose endpoint a host is. Only an observed address says so, at whatever port."""
+        nodes = map(self._graph.node, self._graph.named(host, "address"))
+        return max((str(node.attributes.get(ENDPOINT_OF, "")) for node in nodes), default="")
+
+    @memoized
     def _cloud_service(self, host: str) -> Resolution:
-        graph = self._graph
-        # Only an observed address says whose endpoint it is, and a declared one may have no port.
-        names = {
-            graph.node(address).attributes.get(ENDPOINT_OF, "") for address in graph.named(host, "address")
-        }
-        name = max(names, default="")
-        found = [node for node in graph.named(name, "managed") if type_of(node) == CLOUD_SERVICE]
+        name = self.endpoint_of(host)
+        found = [node for node in self._graph.named(name, "managed") if type_of(node) == CLOUD_SERVICE]
         return _only(found, f"{host} is an endpoint of {name}")
 
     @memoized

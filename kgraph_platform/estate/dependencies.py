@@ -163,21 +163,20 @@ class _Search:
         """By name, the topics and resources that it uses and that have an owner, an account or a region."""
         graph, by_name = self._graph, defaultdict(list)
         for _, (end, _, _) in self._links:
-            if graph.role(end) in ("topic", "managed") and graph.node(end).attributes.keys() & {
-                HOME,
-                QUEUE_OWNER,
-            }:
+            attributes = graph.node(end).attributes if graph.role(end) in ("topic", "managed") else {}
+            if HOME in attributes or QUEUE_OWNER in attributes:
                 by_name[graph.name_of(end)].append(end)
         return by_name
 
     def _is_routing_key(self, topic: str) -> bool:
         """Spring's listener gives a routing key as its destination, beside a span with the exchange."""
-        if not self._routing_keys or self._graph.into(topic, "publishes_to"):
+        name, by_exchange = self._graph.name_of(topic), self._routing_keys
+        if by_exchange.get(name, {}).get("receives_with") != ["*"] or self._graph.into(topic, "publishes_to"):
             return False
-        name = self._graph.name_of(topic)
-        received = {exchange: used.get("receives_with", []) for exchange, used in self._routing_keys.items()}
-        keys = (key for exchange, used in received.items() if exchange != name for key in used)
-        return received.get(name) == ["*"] and any(f"{name}.".startswith(f"{key}.") for key in keys)
+        others = (used for exchange, used in by_exchange.items() if exchange != name)
+        return any(
+            f"{name}.".startswith(f"{key}.") for used in others for key in used.get("receives_with", ())
+        )
 
     def _behind_interface(self, interface: str) -> Resolution:
         addresses, name = self._estate.offered_at(interface), self._graph.name_of(interface)

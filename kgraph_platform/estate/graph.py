@@ -177,9 +177,9 @@ class Graph:
         elif role:
             yield "name", role, name
             if role in NETWORKED:
-                host, _, scope = Location.of(node)
+                host, _, scope = location = Location.of(node)
                 yield "host", role, host, scope and scope.index_key
-                if key := Location.of(node).service_key():
+                if key := location.service_key():
                     yield "service", role, *key
                 yield "platform", role, host, scope and scope.platform
             elif role == "workload" and _CONTAINER[0] in attributes:

@@ -133,10 +133,10 @@ class Identity:
             found = self._other_name(member.id) or self.services.resolve(member.id)
         elif role == "topic":
             found = self._topics.resolve(member.id)
+        elif role == "managed":
+            found = self._function(member.id) or self._topics.fullest(member.id)
         else:
-            found = (
-                (self._function(member.id) or self._topics.fullest(member.id)) if role == "managed" else None
-            )
+            found = None
         return found or Resolution([member.id])
 
     def _function(self, resource: str) -> Resolution | None:

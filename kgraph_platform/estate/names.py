@@ -21,13 +21,13 @@ def spellings_of_node(node: Node, vocabulary: Vocabulary) -> list[str]:
         return list(dict.fromkeys([*[name] * (role == "server"), str(location), *scoped]))
     if owner := node.attributes.get(QUEUE_OWNER):
         place, service = map(unquote, owner.split("/"))
-        prefixes: tuple[list[str], ...] = ([], [place], [service], [place, service])
-        return list(dict.fromkeys("/".join([*filter(None, prefix), name]) for prefix in prefixes))
+        return _prefixed(name, [], [place], [service], [place, service])
     if home := node.attributes.get(HOME):
         system = node.attributes.get("messaging.system") or node.attributes.get("cloud.service.name", "")
         account, region = map(unquote, home.split("/"))
-        prefixes = ([], [system], [account], [region], [account, region], [system, account, region])
-        return list(dict.fromkeys("/".join([*filter(None, prefix), name]) for prefix in prefixes))
+        return _prefixed(
+            name, [], [system], [account], [region], [account, region], [system, account, region]
+        )
     if "compose.project" in node.attributes or "k8s.workload.kind" in node.attributes:
         scopes = list(filter(None, Scope.of(node).parts))
     elif entity := vocabulary.entities.get(node.type):
@@ -55,18 +55,17 @@ def spellings_of_group(graph: Graph, group: Group) -> list[str]:
                 read(f"declared.service.{key}") for key in ("scope", "project", "origin")
             )
             namespace = Scope.of(graph.node(node_id)).parts[-1]
-            prefixes: tuple[list[str | None], ...] = (
-                [],
-                [scope],
-                [namespace],
-                [project],
-                [project, scope],
-                [origin, scope],
+            spellings += _prefixed(
+                name, [], [scope], [namespace], [project], [project, scope], [origin, scope]
             )
-            spellings += ["/".join([*filter(None, prefix), name]) for prefix in prefixes]
     for member in group.members:
         spellings += spellings_of_node(graph.node(member.id), graph.vocabulary)
     return list(dict.fromkeys(spellings))
+
+
+def _prefixed(name: str, *prefixes: list[str | None]) -> list[str]:
+    """One spelling for each prefix, whose absent parts are left out."""
+    return list(dict.fromkeys("/".join([*filter(None, prefix), name]) for prefix in prefixes))
 
 
 def _precedence(thing: Thing) -> int:

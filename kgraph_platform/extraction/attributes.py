@@ -1,5 +1,8 @@
 """Reads a span's attributes under the registry's names."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 from kgraph_platform.extraction.conditions import Labels, compile_derivations, compile_rewrites
 from kgraph_platform.extraction.values import MAX_LENGTH, clean, split_address
 from kgraph_platform.model.tally import Tally
@@ -10,12 +13,12 @@ class AttributeReader:
     """A producer reduces each span. Extraction reduces it again, so that any producer's is read alike."""
 
     def __init__(self, registry: Registry, tally: Tally) -> None:
+        self._registry = registry
         self._attributes = registry.attributes
         self._peer = registry.evidence.peer_address
         self._tally = tally
         self._corrected_kind = compile_derivations(registry.evidence.span_kind)
         self._lists = [name for name, attribute in registry.attributes.items() if attribute.type == "list"]
-        self._rewrite = compile_rewrites(registry.evidence.rewrites)
         self._derived = {
             name: compile_derivations(attribute.derive)
             for name, attribute in registry.attributes.items()
@@ -25,10 +28,6 @@ class AttributeReader:
         self._hosts = {candidate.host for candidate in self._peer.candidates}
         self._address_only = self._hosts - {
             name for entity in registry.entities.values() for name in entity.attributes
-        }
-        self._for_rewrites_only = registry.rewritten_attributes - registry.carried_attributes
-        self._for_rewrites_only -= {
-            name for candidate in self._peer.candidates for name in (candidate.host, candidate.port)
         }
         # Each key maps to the attributes that it gives, with the key's rank among that attribute's synonyms.
         self._meanings: dict[str, list[tuple[str, int]]] = {}
@@ -60,8 +59,20 @@ class AttributeReader:
         }
         labels[SPAN_KIND] = span_kind
         self._rewrite(labels)
-        kept = labels.keys() - self._for_rewrites_only - {SPAN_KIND}
-        return self._cleaned({name: text for name, text in labels.items() if name in kept}, span_kind)
+        kept = {name: text for name, text in labels.items() if name not in self._for_rewrites_only}
+        return self._cleaned(kept, span_kind)
+
+    @cached_property
+    def _rewrite(self) -> Callable[[dict[str, str]], None]:
+        """Extraction never rewrites, and should not pay for compiling the patterns."""
+        return compile_rewrites(self._registry.evidence.rewrites)
+
+    @cached_property
+    def _for_rewrites_only(self) -> frozenset[str]:
+        of_peer = {name for candidate in self._peer.candidates for name in (candidate.host, candidate.port)}
+        return (self._registry.rewritten_attributes - self._registry.carried_attributes - of_peer) | {
+            SPAN_KIND
+        }
 
     def reduce(self, raw: Labels, span_kind: str) -> dict[str, str]:
         """Keep only known attributes, under their current names, and reduce the peer to a host and a port."""

@@ -21,6 +21,7 @@ from kgraph_platform.model.tally import Tally, pairing_rate
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.traces.files.formats import Request
 from kgraph_platform.traces.files.inputs import TraceInputs
+from kgraph_platform.traces.files.joining import no_room
 from kgraph_platform.traces.pairing import SeenSeries, evidence_series
 from kgraph_platform.traces.spans import SpanReader
 from kgraph_platform.traces.spill import SpilledPairing
@@ -82,7 +83,7 @@ def read_sightings(
                 series = evidence_series(pairing.sides, pairing.pairs(), reader.maker)
                 sightings = _newest_sightings(extractor, series)
         except sqlite3.OperationalError as error:
-            raise KgraphError(f"Spans could not wait in the temporary folder (TMPDIR): {error}") from None
+            raise no_room(error) from None
     newest_ns = min(_LATEST_NS, max(side.newest_ns for side in pairing.sides) or time.time_ns())
     return Seen(sightings, min(earliest_ns, newest_ns), newest_ns)
 

@@ -11,7 +11,6 @@ from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from pathlib import Path
-from threading import Thread
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx
@@ -22,7 +21,7 @@ from kgraph_platform.traces.files.building import KIND_NUMBERS, made_up_call, re
 from tests.support.command import free_port, wait_for
 from tests.support.monitoring import status_of
 from tests.support.needs import need, need_java
-from tests.support.servers import TOOLS, Server, find_program
+from tests.support.servers import TOOLS, InThread, Server, find_program
 
 _KIND_NAMES = {number: name.upper() for name, number in KIND_NUMBERS.items()}
 _ids = count(1)
@@ -155,7 +154,7 @@ class PrometheusHistory(Server):
         return status_of(f"{self.url}/-/ready") == 200
 
 
-class HttpDouble:
+class HttpDouble(InThread):
     """`intercept` may answer a request in place of `answer`, with a status, a body and perhaps headers."""
 
     def __init__(self, certificate=None, key=None, client_authority=None):
@@ -193,14 +192,6 @@ class HttpDouble:
 
     def answer(self, path, query, headers):
         return 404, b"404 page not found"
-
-    def __enter__(self):
-        Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
 
 class TempoDouble(HttpDouble):

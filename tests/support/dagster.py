@@ -5,13 +5,13 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
 from typing import NamedTuple
 
 import httpx
 import psutil
 
 from tests.support.command import free_port, wait_for
+from tests.support.servers import InThread
 
 REPOSITORY = {"repositoryLocationName": "kgraph", "repositoryName": "__repository__"}
 ENDED = ("SUCCESS", "FAILURE", "CANCELED")
@@ -189,7 +189,7 @@ def serving(start, log):
         yield dagster
 
 
-class Webhook:
+class Webhook(InThread):
     def __init__(self):
         self.posts, self.status = [], 200
         hook = self
@@ -210,11 +210,3 @@ class Webhook:
 
     def events(self, check):
         return [each["event"] for each in self.posts if each["check"] == check]
-
-    def __enter__(self):
-        Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()

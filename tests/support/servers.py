@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from threading import Thread
 
 from tests.support.command import free_port, wait_for
 from tests.support.needs import need, need_program
@@ -30,6 +31,18 @@ def write_certificate(folder):
     command = [need_openssl(), *request.split(), "-keyout", key, "-out", certificate]
     subprocess.run(command, check=True, capture_output=True)
     return certificate, key
+
+
+class InThread:
+    """Runs its `_server`, from `http.server`, inside a `with`."""
+
+    def __enter__(self):
+        Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
 
 
 class Server:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from kgraph_platform.cli.loaded_settings import loaded_settings
-from kgraph_platform.cli.output import counted, json_option, moment, note, print_json, say
+from kgraph_platform.cli.output import counted, json_option, moment, note, pairs_found, print_json, say
 from kgraph_platform.cli.progress import text_progress
 from kgraph_platform.errors import KgraphError
 
@@ -125,8 +125,7 @@ def _print_report(report: "PullReport") -> None:
         say(f"Found {', '.join(found)}.")
     else:
         say(f"Read {counted(report.traces, 'trace')} with {counted(report.spans, 'span')}, {window}.")
-        pairs, rate = counted(report.counters.get("pairs", 0), "pair"), report.pairing_rate
-        say(f"Found {pairs} across services" + ("." if rate is None else f", a pairing rate of {rate:.0%}."))
+        say(pairs_found(report.counters.get("pairs", 0), report.pairing_rate))
     elements = counted(report.elements, "element")
     say(f"Source {report.source} has {elements}: {report.new:,} new, {report.lapsed:,} lapsed.")
 

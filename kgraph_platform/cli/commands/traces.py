@@ -8,7 +8,7 @@ import click
 
 from kgraph_platform.cli.listening import allow_anonymous_option
 from kgraph_platform.cli.loaded_settings import loaded_settings
-from kgraph_platform.cli.output import counted, json_option, note, print_json, say
+from kgraph_platform.cli.output import counted, json_option, note, pairs_found, print_json, say
 from kgraph_platform.cli.progress import byte_progress, stop_on_signal
 
 if TYPE_CHECKING:
@@ -63,8 +63,7 @@ def ingest(paths: tuple[Path, ...], name: str | None, as_json: bool) -> None:
         print_json(summary | published._asdict() | {"skipped": inputs.skipped, "notes": inputs.notes})
         return
     say(f"Read {counted(counters['spans'], 'span')} from {counted(inputs.files_read, 'file')}.")
-    pairs = counted(counters.get("pairs", 0), "pair")
-    say(f"Found {pairs} across services" + ("." if rate is None else f", a pairing rate of {rate:.0%}."))
+    say(pairs_found(counters.get("pairs", 0), rate))
     say(
         f"Source {source.name} has {counted(elements, 'element')}: "
         f"{published.changed:,} new or changed, {published.retracted:,} retracted."

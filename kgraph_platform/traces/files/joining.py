@@ -70,7 +70,7 @@ class HeldSpans:
         try:
             self._database.executemany("INSERT INTO held VALUES (?, ?)", rows)
         except sqlite3.OperationalError as error:
-            raise _no_room(error) from None
+            raise no_room(error) from None
 
     def note_other_span(self, start_ns: int) -> None:
         """Record that some spans are not held, so that a parent which is missing here may yet exist."""
@@ -94,7 +94,7 @@ class HeldSpans:
                     yield _request(batch)
                     batch = []
         except sqlite3.OperationalError as error:
-            raise _no_room(error) from None
+            raise no_room(error) from None
         if batch:
             yield _request(batch)
 
@@ -102,7 +102,7 @@ class HeldSpans:
         self._database.close()
 
 
-def _no_room(error: Exception) -> KgraphError:
+def no_room(error: Exception) -> KgraphError:
     return KgraphError(f"Spans could not wait in the temporary folder (TMPDIR): {error}")
 
 
