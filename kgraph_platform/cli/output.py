@@ -8,6 +8,8 @@ import click
 from kgraph_platform.model.text import one_line as one_line
 from kgraph_platform.model.text import printable as printable
 from kgraph_platform.model.text import printable_json
+from kgraph_platform.model.wording import counted as counted
+from kgraph_platform.model.wording import some as some
 
 CHECK_FOUND_SOMETHING = 3
 
@@ -43,17 +45,9 @@ def print_table(heads: Sequence[str], rows: Iterable[Sequence[object]], indent: 
         click.echo("\n".join([click.style(texts[0], bold=True), *texts[1:]] if heads else texts))
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def pairs_found(pairs: int, rate: float | None) -> str:
     found = f"Found {counted(pairs, 'pair')} across services"
     return f"{found}." if rate is None else f"{found}, a pairing rate of {rate:.0%}."
-
-
-def some(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def moment(unix_ms: int) -> str:

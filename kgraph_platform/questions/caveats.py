@@ -1,0 +1,141 @@
+"""What must be said beside an answer, so that nobody takes it for more than it is.
+
+Commands print these sentences on standard error, and the tools for assistants return them.
+"""
+
+from collections import defaultdict
+
+from kgraph_platform.durations import format_moment
+from kgraph_platform.model.environments import environment_key
+from kgraph_platform.model.text import one_line
+from kgraph_platform.model.wording import counted, some
+from kgraph_platform.questions.answers import Questions
+from kgraph_platform.questions.blind_spots import BlindSpot
+from kgraph_platform.questions.changes import Changes
+from kgraph_platform.questions.deps import Row
+from kgraph_platform.questions.drift import Drift
+from kgraph_platform.questions.health import why_empty
+from kgraph_platform.questions.impact import Hurt
+from kgraph_platform.questions.owners import Ownership
+from kgraph_platform.questions.view import AmbiguousNameError
+from kgraph_platform.questions.why import Explanation
+from kgraph_platform.store.base import now_ms
+
+_MAX_NAMED = 5
+# For each gap, what is counted and what is said of it.
+_WORDING = {
+    "no source": ("service", "services", "whose code and config are not in the source"),
+    "no config": ("config", "configs", "from a ConfigMap or config server that the source lacks"),
+    "secret": ("setting", "settings", "held in a Secret"),
+    "unset": ("variable", "variables", "left unset"),
+    "unknown host": ("setting", "settings", "whose host no source defines"),
+    "not rendered": ("chart, overlay or module", "charts, overlays or modules", "not rendered"),
+    "unreadable": ("file", "files", "that could not be read"),
+}
+
+
+def of_environment(graph: Questions) -> list[str]:
+    if (env := graph.filter.environment) is None:
+        return []
+    if environment_key(env) in map(environment_key, known := graph.environments()):
+        return []
+    return [f"No environment is named '{env}'. There are: {', '.join(known) or 'none'}."]
+
+
+def of_staleness(graph: Questions) -> list[str]:
+    reason = graph.at_unix_ms is None and graph.health()["stale_because"]
+    return [f"The graph is stale: {reason}."] if reason else []
+
+
+def of_emptiness(graph: Questions) -> list[str]:
+    """Why there is no dependency at all."""
+    with_all = Questions(
+        graph.store, graph.settings, graph.filter._replace(all_variants=True), graph.at_unix_ms
+    )
+    if not graph.filter.all_variants and with_all.deps():
+        return ["Only variants for tests, examples or local work have dependencies. Add --all-variants."]
+    if graph.filter.is_narrowed or graph.at_unix_ms is not None:
+        return ["No dependency is left by --env, --live or --at."]
+    return [why_empty(graph.store, now_ms())]
+
+
+def of_deps(graph: Questions, name: str | None, rows: list[Row]) -> list[str]:
+    notes = []
+    if not rows and name:
+        kind = graph.show(name)["kind"]
+        notes = [f"No dependency from or to the {kind} {name} is known. `kgraph show` lists what else is."]
+    elif not rows:
+        notes = of_emptiness(graph)
+    untraced = [spot for spot in graph.blind_spots(name) if name or not spot["traced"]]
+    return notes + summary_lines("There may be more dependencies behind these blind spots:", untraced)
+
+
+def of_impact(graph: Questions, name: str, hurt: list[Hurt]) -> list[str]:
+    notes = []
+    if not hurt:
+        notes = [
+            f"Nothing is known to depend on {name}.",
+            "That is no all-clear: kgraph knows only what was traced or crawled.",
+        ]
+        if waiting := _started_after(graph, name):
+            notes.append(
+                f"Compose starts {', '.join(waiting)} after it, which alone does not show a dependency."
+            )
+    title = f"These blind spots may hide who depends on {name}:"
+    return notes + summary_lines(title, graph.impact_blind_spots(name))
+
+
+def _started_after(graph: Questions, name: str) -> list[str]:
+    try:
+        neighbours = graph.show(name)["neighbours"]
+    except AmbiguousNameError:
+        return []
+    ordered = (group for group in neighbours if group["relationship"] == "starts_after")
+    return [later for group in ordered if group["direction"] == "in" for later in group["names"]]
+
+
+def of_blind_spots(spots: list[BlindSpot]) -> list[str]:
+    return [] if spots else ["No crawl has noted such a blind spot."]
+
+
+def of_owners(graph: Questions, found: list[Ownership], *, missing: bool) -> list[str]:
+    if not found:
+        return ["Everything has an owner."] if missing else of_emptiness(graph)
+    if graph.store.nodes(["team"]):
+        return []
+    return ["Owners come from CODEOWNERS, catalog-info files and tags. Read them with `kgraph crawl PATH`."]
+
+
+def of_drift(report: Drift) -> list[str]:
+    return [f"There is nothing to compare. {missing}"] if (missing := report["nothing_to_compare"]) else []
+
+
+def of_why(name: str, target: str | None, explanation: Explanation) -> list[str]:
+    if explanation["evidence"]:
+        return []
+    hints = "`kgraph impact` finds longer paths, and --telemetry adds spans, logs and scrapes."
+    return [f"Nothing shows that {name} depends directly on {target}. {hints}"]
+
+
+def of_changes(report: Changes) -> list[str]:
+    if report["complete"]:
+        return []
+    return [f"The change log only reaches back to {format_moment(report['log_starts_unix_ms'])}."]
+
+
+def _label(spot: BlindSpot) -> str:
+    service, name = spot["service"], spot["name"]
+    return f"{service} ({name})" if service and name and name != service else service or name
+
+
+def summary_lines(title: str, spots: list[BlindSpot]) -> list[str]:
+    """The title and a line for each gap, or nothing."""
+    by_gap = defaultdict(list)
+    for spot in spots:
+        by_gap[spot["gap"]].append(_label(spot))
+    lines = [
+        f"  {counted(len(labels), one, several)} {remark}: {one_line(some(labels, _MAX_NAMED))}"
+        for gap, (one, several, remark) in _WORDING.items()
+        if (labels := by_gap[gap])
+    ]
+    return [title, *lines] if lines else []
