@@ -1,6 +1,6 @@
 """Answers, laid out for people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kgraph_platform.questions.drift import Drift, Finding, Spot
     from kgraph_platform.questions.impact import Hurt
     from kgraph_platform.questions.owners import Ownership
+    from kgraph_platform.questions.team_details import TeamDetails
     from kgraph_platform.questions.why import Citation, Explanation
 
 _VERBS = {
@@ -65,8 +66,25 @@ def print_deps(rows: "list[Row]") -> None:
     )
 
 
-def print_details(details: "Details") -> None:
-    _heading(f"{details['name']} ({details['kind']})")
+def _print_section(title: str, rows: Sequence[Sequence[object]]) -> None:
+    if rows:
+        say()
+        _heading(title)
+        print_table([], rows, "  ")
+
+
+def _print_team(details: "Details", team: "TeamDetails") -> None:
+    _print_section("Owns", [(name,) for name in team["services"]] or [("no service",)])
+    rows = details["depends_on"]
+    _print_section("Depends on", [(row["from"], _verb(row), row["to"], _evidence(row)) for row in rows])
+    for title, others in (
+        ("Teams that it depends on", team["depends_on"]),
+        ("Teams that depend on it", team["used_by"]),
+    ):
+        _print_section(title, [(other["team"] or "no owner", some(other["names"])) for other in others])
+
+
+def _print_thing(details: "Details") -> None:
     print_table(
         [],
         [
@@ -80,34 +98,26 @@ def print_details(details: "Details") -> None:
         ],
         indent="  ",
     )
-    for title, rows in (("Depends on", details["depends_on"]), ("Used by", details["used_by"])):
-        if rows:
-            say()
-            _heading(title)
-            far_end = [row["to"] if title == "Depends on" else row["from"] for row in rows]
-            print_table(
-                [],
-                ((name, _verb(row), _evidence(row)) for name, row in zip(far_end, rows, strict=True)),
-                "  ",
-            )
+    _print_section("Depends on", [(row["to"], _verb(row), _evidence(row)) for row in details["depends_on"]])
+    _print_section("Used by", [(row["from"], _verb(row), _evidence(row)) for row in details["used_by"]])
+
+
+def print_details(details: "Details") -> None:
+    _heading(f"{details['name']} ({details['kind']})")
+    if team := details.get("team"):
+        _print_team(details, team)
+    else:
+        _print_thing(details)
     for line in summary_lines("\nBlind spots", details["blind_spots"]):
         click.echo(line)
-    if details["neighbours"]:
-        say()
-        _heading("In the graph")
-        arrows = {"out": "-{}->", "in": "<-{}-"}
-        print_table(
-            [],
-            (
-                (
-                    arrows[group["direction"]].format(group["relationship"]),
-                    group["type"],
-                    some(group["names"]),
-                )
-                for group in details["neighbours"]
-            ),
-            indent="  ",
-        )
+    arrows = {"out": "-{}->", "in": "<-{}-"}
+    _print_section(
+        "In the graph",
+        [
+            (arrows[group["direction"]].format(group["relationship"]), group["type"], some(group["names"]))
+            for group in details["neighbours"]
+        ],
+    )
 
 
 def _marks(hurt: "Hurt") -> str:

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from kgraph_platform.store.base import GraphStore
 
 
+team_option = click.option(
+    "--team", metavar="NAME", help="Only what concerns the services that this team owns."
+)
+
+
 def store_to_ask(settings: "Settings") -> "GraphStore":
     """An unused data folder answers as an empty graph does, and stays unused."""
     from kgraph_platform.engines.profile import STREAMING, NoGraphError, open_store, profile_of
@@ -78,7 +83,7 @@ def question(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def explain_emptiness(graph: "Questions") -> None:
+def explain_emptiness(graph: "Questions", team: str | None = None) -> None:
     from kgraph_platform.questions.answers import Questions
     from kgraph_platform.questions.health import why_empty
     from kgraph_platform.store.base import now_ms
@@ -86,7 +91,9 @@ def explain_emptiness(graph: "Questions") -> None:
     with_all = Questions(
         graph.store, graph.settings, graph.filter._replace(all_variants=True), graph.at_unix_ms
     )
-    if not graph.filter.all_variants and with_all.deps():
+    if team is not None:
+        note(f"Nothing that {team} owns has a known dependency. `kgraph owners` lists who owns what.")
+    elif not graph.filter.all_variants and with_all.deps():
         note("Only variants for tests, examples or local work have dependencies. Add --all-variants.")
     elif graph.filter.is_narrowed or graph.at_unix_ms is not None:
         note("No dependency is left by --env, --live or --at.")

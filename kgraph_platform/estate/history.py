@@ -1,5 +1,6 @@
 """The change log, replayed one moment at a time, as differences between estates."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -24,6 +25,8 @@ class Step(NamedTuple):
     """Its `thing` and a dependency's `value` are display names."""
     written: frozenset[str]
     """The ids of all the elements that changed at that moment."""
+    teams: frozenset[str] = frozenset()
+    """Those that owned its thing or its target at some time in the log."""
 
 
 def history(start: Snapshot, log: Sequence[Change], filter: Filter, aliases: Sequence[Alias]) -> list[Step]:
@@ -42,9 +45,28 @@ def history(start: Snapshot, log: Sequence[Change], filter: Filter, aliases: Seq
         moments.append((at_ms, diff(before, after), frozenset(change.element_id for change in changes)))
     living = _with_targets(resolver, current)
     steps = _settled(_with_last_ids(moments, living))
-    gone = {key for _, found, _ in steps for key in (found.thing, found.value) if key in seen} - living.keys()
+    gone = {
+        key for _, found, *_ in steps for key in (found.thing, found.value) if key in seen
+    } - living.keys()
     names = display_names([*living.values(), *map(seen.__getitem__, gone)]) | display_names(living.values())
-    return [step._replace(difference=_renamed(step.difference, names)) for step in steps]
+    owners = _owners(seen | living, steps)
+    return [
+        Step(at_ms, _renamed(found, names), written, frozenset(_teams(found, owners)))
+        for at_ms, found, written, _ in steps
+    ]
+
+
+def _owners(things: Mapping[str, Thing], steps: list[Step]) -> dict[str, set[str]]:
+    owners = defaultdict(set, {key: set(thing.owners.teams) for key, thing in things.items()})
+    for step in steps:
+        if step.difference.subject == "owner":
+            owners[step.difference.thing].add(step.difference.value)
+    return owners
+
+
+def _teams(difference: Difference, owners: dict[str, set[str]]) -> set[str]:
+    is_dependency = difference.subject == "dependency"
+    return owners[difference.thing] | (owners[difference.value] if is_dependency else set())
 
 
 def _renamed(difference: Difference, names: Mapping[str, str]) -> Difference:
@@ -75,7 +97,7 @@ def _settled(steps: Iterable[Step]) -> list[Step]:
     """Leave out what showed while a write was half done. A rollback undoes the same elements, and stays."""
     by_fact: dict[tuple[str, str, str], list[Step]] = {}
     for step in steps:
-        at_ms, difference, written = step
+        at_ms, difference, written, _ = step
         earlier = by_fact.setdefault((difference.subject, difference.thing, difference.value), [])
         last = earlier[-1].difference if earlier and at_ms - earlier[-1].at_ms <= _SETTLING_MS else None
         changes = last and {last.change, difference.change}

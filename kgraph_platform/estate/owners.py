@@ -26,12 +26,12 @@ def owners_of(statements: Iterable[tuple[Node, str, list[Provenance]]]) -> Owner
         return Owners()
     particular = [claims for claims in together.values() if not claims[0]["default"]]
     counted = particular or list(together.values())
-    teams = {_team_key(claim["team"]): claim["team"] for claims in reversed(counted) for claim in claims}
-    in_common = set.intersection(*({_team_key(claim["team"]) for claim in claims} for claims in counted))
+    teams = {team_key(claim["team"]): claim["team"] for claims in reversed(counted) for claim in claims}
+    in_common = set.intersection(*({team_key(claim["team"]) for claim in claims} for claims in counted))
     claims = {tuple(claim.values()): claim for claims in together.values() for claim in claims}
     return Owners(sorted(teams.values()), not particular, not in_common, list(claims.values()))
 
 
-def _team_key(team: str) -> str:
+def team_key(team: str) -> str:
     """CODEOWNERS writes `@org/payments` for a catalog's `payments`."""
     return team.rpartition("/")[2].lstrip("@").casefold()

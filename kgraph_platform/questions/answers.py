@@ -13,13 +13,14 @@ from kgraph_platform.lifecycle.policy import LifecycleSettings
 from kgraph_platform.questions.blind_spots import BlindSpot, blind_spots, hiding_users
 from kgraph_platform.questions.changes import Changes, changes
 from kgraph_platform.questions.deps import Row, deps
-from kgraph_platform.questions.details import Details, details
+from kgraph_platform.questions.details import Details, details, details_of_team
 from kgraph_platform.questions.drift import Drift, drift
 from kgraph_platform.questions.health import Health, health
 from kgraph_platform.questions.impact import Hurt, impact
-from kgraph_platform.questions.owners import Ownership, ownership
+from kgraph_platform.questions.owners import Ownership, is_ownable, ownership
 from kgraph_platform.questions.service_map import ServiceMap, service_map
 from kgraph_platform.questions.settings import DriftSettings
+from kgraph_platform.questions.teams import Team, Teams, centres, team_spellings, teams_of, thing_or_team
 from kgraph_platform.questions.view import View
 from kgraph_platform.questions.why import Explanation, why_dependency, why_thing
 from kgraph_platform.questions.windows import trace_windows
@@ -44,23 +45,31 @@ class Questions(Closing):
         self._aliases = settings.section(IdentitySettings).aliases
         self._last: tuple[object, View] | None = None
 
-    def deps(self, name: str | None = None) -> list[Row]:
-        """Every dependency, or those from and to `name`."""
+    def deps(self, name: str | None = None, *, team: str | None = None) -> list[Row]:
+        """Every dependency, or those from and to `name`, or what `team` owns."""
         with self.viewing() as view:
-            return deps(view.estate, None if name is None else view.find(name))
+            thing = None if name is None else thing_or_team(view, name)
+            if isinstance(thing, Team):
+                return deps(view.estate, None, thing.things(view.estate))
+            return deps(view.estate, thing, centres(view, None, team))
 
     def show(self, name: str) -> Details:
         with self.viewing() as view:
-            return details(view, view.find(name))
+            found = thing_or_team(view, name)
+            if isinstance(found, Team):
+                return details_of_team(view, teams_of(view), found)
+            return details(view, found)
 
     def impact(self, name: str, *, observed: bool = False) -> list[Hurt]:
         with self.viewing() as view:
             return impact(view, name, observed)
 
     def blind_spots(self, name: str | None = None) -> list[BlindSpot]:
-        """All that crawls could not read, or what they could not read of one service."""
+        """All that crawls could not read, or what they could not read of one service or team."""
         with self.viewing() as view:
-            return blind_spots(view.estate, None if name is None else view.find(name))
+            found = None if name is None else thing_or_team(view, name)
+            things = found.things(view.estate) if isinstance(found, Team) else [found]
+            return [spot for thing in things for spot in blind_spots(view.estate, thing)]
 
     def impact_blind_spots(self, name: str) -> list[BlindSpot]:
         """Those that no traces make up for, of whatever is not known to be hurt if `name` goes."""
@@ -70,17 +79,28 @@ class Questions(Closing):
         return [spot for spot in spots if spot["service"] not in hurt]
 
     def owners(self, name: str | None = None, *, missing: bool = False) -> list[Ownership]:
+        """The owners of everything, of one thing, or of all that a team owns."""
         with self.viewing() as view:
-            things = view.estate.listed() if name is None else [view.find(name)]
-            things = [thing for thing in things if name is not None or thing.role != "entry"]
+            if name is None:
+                things = [thing for thing in view.estate.things.values() if is_ownable(thing)]
+            else:
+                named = thing_or_team(view, name)
+                things = named.things(view.estate) if isinstance(named, Team) else [named]
             found = [ownership(view, thing) for thing in sorted(things, key=lambda thing: thing.name)]
         return [owned for owned in found if not (missing and owned["owners"])]
 
-    def drift(self) -> Drift:
+    def teams(self, name: str | None = None) -> list[str]:
+        """All teams, or those that `name` may mean, each by its fullest spelling."""
+        with self.store.reading():
+            teams = Teams(team_spellings(self.snapshot()))
+        return teams.names() if name is None else [team.name for team in teams.matching(name)]
+
+    def drift(self, *, team: str | None = None) -> Drift:
         ttl_ms = round(self.settings.section(LifecycleSettings).ttl * 1000)
         with self.viewing() as view:
             windows = trace_windows(view.snapshot, self.filter, ttl_ms)
-            return drift(view.estate, self.settings.section(DriftSettings), windows)
+            found = None if team is None else teams_of(view).find(team)
+            return drift(view.estate, self.settings.section(DriftSettings), windows, found)
 
     def why(self, name: str, target: str | None = None) -> Explanation:
         with self.viewing() as view:
@@ -89,15 +109,18 @@ class Questions(Closing):
                 why_thing(view, thing) if target is None else why_dependency(view, thing, view.find(target))
             )
 
-    def changes(self, since_unix_ms: int, until_unix_ms: int | None = None) -> Changes:
+    def changes(
+        self, since_unix_ms: int, until_unix_ms: int | None = None, *, team: str | None = None
+    ) -> Changes:
         ends = [end for end in (until_unix_ms, self.at_unix_ms) if end is not None]
+        until_ms = min(ends, default=now_ms())
         with self.store.reading():
-            return changes(self.store, self.filter, self._aliases, since_unix_ms, min(ends, default=now_ms()))
+            return changes(self.store, self.filter, self._aliases, since_unix_ms, until_ms, team)
 
-    def map(self, name: str | None = None, *, depth: int = 1) -> ServiceMap:
-        """Things and dependencies: all, or those within `depth` steps of `name`."""
+    def map(self, name: str | None = None, *, depth: int = 1, team: str | None = None) -> ServiceMap:
+        """Things and dependencies: all, or those within `depth` steps of `name` or of what `team` owns."""
         with self.viewing() as view:
-            return service_map(view.estate, None if name is None else view.find(name), depth)
+            return service_map(view.estate, centres(view, name, team), depth)
 
     def environments(self) -> list[str]:
         with self.viewing() as view:

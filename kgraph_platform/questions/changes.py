@@ -9,6 +9,7 @@ from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.settings import Alias
 from kgraph_platform.estate.snapshot import Snapshot
 from kgraph_platform.garbage import garbage_collection_paused
+from kgraph_platform.questions.teams import Teams, team_spellings
 from kgraph_platform.store.base import GraphStore
 
 
@@ -34,7 +35,12 @@ class Changes(TypedDict):
 
 
 def changes(
-    store: GraphStore, filter: Filter, aliases: Sequence[Alias], since_ms: int, until_ms: int
+    store: GraphStore,
+    filter: Filter,
+    aliases: Sequence[Alias],
+    since_ms: int,
+    until_ms: int,
+    team: str | None,
 ) -> Changes:
     from kgraph_platform.estate.history import history
 
@@ -49,6 +55,11 @@ def changes(
         # Kafka keeps the order of one element's events, but not that of different elements.
         within = sorted((entry for entry in log if entry.at_ms <= until_ms), key=attrgetter("at_ms"))
         steps = history(start, within, filter, aliases) if within else []
+    if team is not None:
+        # A team that has gone since then can still be asked about.
+        spellings = [*team_spellings(Snapshot(store)), *team_spellings(start)]
+        found = Teams([*spellings, *(name for step in steps for name in step.teams)]).find(team)
+        steps = [step for step in steps if found.is_among(step.teams)]
     steps.sort(key=attrgetter("at_ms", "difference.thing", "difference.value", "difference.subject"))
     differences: list[Difference] = [
         {
@@ -59,7 +70,7 @@ def changes(
             "value": value,
             "detail": detail,
         }
-        for at_ms, (change, subject, name, value, detail), _ in steps
+        for at_ms, (change, subject, name, value, detail), *_ in steps
     ]
     position = store.log_position()
     return {

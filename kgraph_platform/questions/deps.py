@@ -1,6 +1,6 @@
 """What depends on what."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import NotRequired, TypedDict
 
 from kgraph_platform.estate.model import Dependency, Estate, Kind, Thing
@@ -55,7 +55,24 @@ def rows_of(estate: Estate, dependencies: Iterable[Dependency]) -> list[Row]:
     return sorted((row_of(estate, dependency) for dependency in unique.values()), key=row_order)
 
 
-def deps(estate: Estate, thing: Thing | None) -> list[Row]:
+def touching(estate: Estate, things: Iterable[Thing]) -> list[Dependency]:
+    """The dependencies from and to these."""
+    return [
+        found for thing in things for found in (*thing.dependencies.values(), *estate.dependents(thing.id))
+    ]
+
+
+def concerns(dependency: Dependency, thing_ids: Set[str]) -> bool:
+    return not thing_ids.isdisjoint([dependency.source, dependency.target, *dependency.brokers])
+
+
+def selected(estate: Estate, thing: Thing | None, owned: list[Thing] | None) -> list[Dependency]:
+    """All dependencies, or those from and to a thing, or a team's things, or both."""
     if thing is None:
-        return rows_of(estate, estate.dependencies())
-    return rows_of(estate, [*thing.dependencies.values(), *estate.dependents(thing.id)])
+        return list(estate.dependencies()) if owned is None else touching(estate, owned)
+    own_ids = {one.id for one in owned or ()}
+    return [found for found in touching(estate, [thing]) if owned is None or concerns(found, own_ids)]
+
+
+def deps(estate: Estate, thing: Thing | None, owned: list[Thing] | None = None) -> list[Row]:
+    return rows_of(estate, selected(estate, thing, owned))

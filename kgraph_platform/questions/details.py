@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from copy import deepcopy
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
+
+from msgspec.structs import replace
 
 from kgraph_platform.estate.model import Thing
 from kgraph_platform.estate.scopes import Location
-from kgraph_platform.estate.vocabulary import BLIND_SPOT, DECLARED_SERVICE, NETWORKED, Vocabulary
+from kgraph_platform.estate.vocabulary import BLIND_SPOT, DECLARED_SERVICE, NETWORKED, TEAM, Vocabulary
 from kgraph_platform.model.elements import Node
 from kgraph_platform.questions.blind_spots import BlindSpot, blind_spots
 from kgraph_platform.questions.deps import Row, deps
 from kgraph_platform.questions.owners import Ownership, ownership
+from kgraph_platform.questions.team_details import TeamDetails, team_details
+from kgraph_platform.questions.teams import Team, Teams
 from kgraph_platform.questions.view import View
 
 
@@ -36,6 +40,7 @@ class Details(TypedDict):
     used_by: list[Row]
     neighbours: list[Neighbours]
     blind_spots: list[BlindSpot]
+    team: NotRequired[TeamDetails]
 
 
 def details(view: View, thing: Thing) -> Details:
@@ -55,6 +60,21 @@ def details(view: View, thing: Thing) -> Details:
         "neighbours": _neighbours(view, thing),
         "blind_spots": blind_spots(estate, thing),
     }
+
+
+def details_of_team(view: View, teams: Teams, team: Team) -> Details:
+    """Its rows are those that cross the team's border."""
+    nodes = [node for node in view.snapshot.nodes_named(team.spellings) if node.type == TEAM]
+    spelled = [thing for thing in view.describe(nodes) if thing.short_name in team.spellings]
+    members = [member for thing in spelled for member in thing.members]
+    found = details(view, replace(spelled[0], name=team.name, members=members))
+    owned = team.things(view.estate)
+    names, rows = {thing.name for thing in owned}, deps(view.estate, None, owned)
+    found["depends_on"] = [row for row in rows if row["from"] in names and row["to"] not in names]
+    found["used_by"] = [row for row in rows if row["from"] not in names]
+    found["blind_spots"] = [spot for thing in owned for spot in blind_spots(view.estate, thing)]
+    found["team"] = team_details(view.estate, teams, team)
+    return found
 
 
 def _neighbours(view: View, thing: Thing) -> list[Neighbours]:

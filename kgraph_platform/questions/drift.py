@@ -8,8 +8,9 @@ from typing import NotRequired, TypedDict, cast
 from kgraph_platform.estate.model import Dependency, Estate, Thing, UnusedAlias
 from kgraph_platform.estate.vocabulary import CLOUD_SERVICE
 from kgraph_platform.model.provenance import Provenance
-from kgraph_platform.questions.deps import Row, is_weak, row_of, row_order
+from kgraph_platform.questions.deps import Row, concerns, is_weak, row_of, row_order
 from kgraph_platform.questions.settings import DriftSettings, Waiver
+from kgraph_platform.questions.teams import Team
 from kgraph_platform.questions.windows import Window
 
 # Comparing names is quadratic, so only so many are compared when no spelling matches outright.
@@ -70,17 +71,22 @@ def unused_settings(report: Drift) -> list[str]:
     ]
 
 
-def drift(estate: Estate, settings: DriftSettings, windows: list[Window]) -> Drift:
+def drift(estate: Estate, settings: DriftSettings, windows: list[Window], team: Team | None = None) -> Drift:
+    owned = team and {thing.id: thing.name for thing in team.things(estate)}
+    aliases = _likely_aliases(estate)
+    if owned is not None:
+        names = set(owned.values())
+        aliases = [alias for alias in aliases if names & {alias["name"], alias["to"]}]
     report = Drift(
         undeclared=[],
         unseen=[],
         unresolved=[],
-        likely_aliases=_likely_aliases(estate),
+        likely_aliases=aliases,
         waived=[],
         ignored=[],
         unused_aliases=[alias.copy() for alias in estate.unused_aliases],
         unused_waivers=[],
-        nothing_to_compare=_missing_side(estate),
+        nothing_to_compare=f"{team.name} owns no service." if team and not owned else _missing_side(estate),
     )
     differing = (
         dependency
@@ -98,6 +104,8 @@ def drift(estate: Estate, settings: DriftSettings, windows: list[Window]) -> Dri
             if _matches([waiver.source], row["from"]) and _matches([waiver.to], *target_names)
         ]
         used.update(waivers)
+        if owned is not None and not concerns(dependency, owned.keys()):
+            continue
         if _matches(
             [*settings.ignore, *settings.also_ignore], *_outside_hosts(estate, dependency, target_names)
         ):

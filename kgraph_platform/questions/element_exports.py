@@ -7,6 +7,7 @@ from kgraph_platform.model.elements import Edge, Element, canonical_json
 from kgraph_platform.model.provenance import provenance_of, without_provenance
 from kgraph_platform.model.text import printable_json
 from kgraph_platform.questions.answers import Questions
+from kgraph_platform.questions.teams import centres
 
 _CONTEXT = {
     "@version": 1.1,
@@ -16,15 +17,15 @@ _CONTEXT = {
 }
 
 
-def selected_elements(graph: Questions, name: str | None, depth: int) -> Iterator[Element]:
-    """All, or the nodes within `depth` edges of `name` and the edges that lead there. Sorted by id."""
-    if name is None:
+def selected_elements(graph: Questions, name: str | None, depth: int, team: str | None) -> Iterator[Element]:
+    """All, or the nodes within `depth` edges of `name` or a team's things, and the edges to them, by id."""
+    if name is None and team is None:
         with graph.store.reading():
             # These formats hold what is stored, so they leave no variant out.
             yield from filter(graph.filter._replace(all_variants=True).shows, graph.snapshot().elements())
         return
     with graph.viewing() as view:
-        frontier = set(view.find(name).member_ids)
+        frontier = {node_id for thing in centres(view, name, team) or () for node_id in thing.member_ids}
         found = dict[str, Element](view.snapshot.nodes_by_id(frontier))
         for _ in range(depth):
             links = view.out(frontier) + view.into(frontier)

@@ -78,6 +78,10 @@ def impact(view: View, name: str, only_observed: bool) -> list[Hurt]:
     return sorted(hurt.values(), key=lambda found: (found["distance"], found["name"]))
 
 
+def directly_hurt(estate: Estate, thing: Thing) -> Iterator[Thing]:
+    return (step.things[-1] for step in _steps(estate, _Path((thing,)), set()))
+
+
 def _spread(
     estate: Estate, lost: list[Thing], onward: list[_Path], counts: Callable[[_Path], bool]
 ) -> dict[str, Hurt]:

@@ -14,6 +14,13 @@ class Ownership(TypedDict):
     claims: list[OwnerClaim]
 
 
+def is_ownable(thing: Thing) -> bool:
+    """Every service should have an owner. Anything else is listed only if it has one."""
+    return (thing.is_listed and thing.role != "entry") or (
+        bool(thing.owners.teams) and thing.role != "interface"
+    )
+
+
 def ownership(view: View, thing: Thing) -> Ownership:
     owners = view.owners(thing)
     return {

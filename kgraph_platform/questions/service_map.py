@@ -30,9 +30,9 @@ class ServiceMap(TypedDict):
     dependencies: list[Row]
 
 
-def service_map(estate: Estate, centre: Thing | None, depth: int) -> ServiceMap:
-    if centre:
-        return map_of(estate, [centre], _around(estate, centre, depth))
+def service_map(estate: Estate, centres: list[Thing] | None, depth: int) -> ServiceMap:
+    if centres is not None:
+        return map_of(estate, centres, _around(estate, centres, depth))
     dependencies = list(estate.dependencies())
     # A broker that its topics stand for would be drawn alone, as if nothing used it.
     brokers = {broker for dependency in dependencies for broker in dependency.brokers}
@@ -67,11 +67,11 @@ def _catalog_entry(thing: Thing) -> CatalogEntry | None:
     return {"kind": "Resource" if is_resource else "Component", "type": stated_type, "lifecycle": lifecycle}
 
 
-def _around(estate: Estate, centre: Thing, depth: int) -> list[Dependency]:
-    """What it depends on and what depends on it, each followed in its own direction only."""
+def _around(estate: Estate, centres: list[Thing], depth: int) -> list[Dependency]:
+    """What they depend on and what depends on them, each followed in its own direction only."""
     found: list[Dependency] = []
     for is_forwards in (True, False):
-        frontier, visited = [centre], {centre.id}
+        frontier, visited = centres, {centre.id for centre in centres}
         for _ in range(depth):
             reached = [
                 dependency

@@ -22,12 +22,12 @@ _MAX_SCOPES = 5
 
 
 class UnknownNameError(KgraphError):
-    def __init__(self, name: str, suggestions: list[str], hint: str = "") -> None:
+    def __init__(self, name: str, suggestions: list[str], hint: str = "", subject: str = "Nothing") -> None:
         self.suggestions = suggestions
         if suggestions and not hint:
             hint = f"Did you mean {' or '.join(suggestions)}?"
         hint = hint or "`kgraph deps` lists what is."
-        super().__init__(f"Nothing is named '{name}'. {hint}")
+        super().__init__(f"{subject} is named '{name}'. {hint}")
 
 
 class AmbiguousNameError(KgraphError):

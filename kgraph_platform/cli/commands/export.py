@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kgraph_platform.cli.asking import explain_emptiness, question
+from kgraph_platform.cli.asking import explain_emptiness, question, team_option
 
 if TYPE_CHECKING:
     from kgraph_platform.questions.answers import Questions
@@ -17,14 +17,21 @@ _FORMATS = click.Choice(["jsonl", "jsonld", "mermaid", "dot", "backstage"], case
 @click.argument("name", required=False)
 @click.option("--format", "format_name", type=_FORMATS, default="jsonl", show_default=True)
 @click.option(
-    "--depth", type=click.IntRange(1, 100), default=1, metavar="N", help="Steps from NAME. [default: 1]"
+    "--depth",
+    type=click.IntRange(1, 100),
+    default=1,
+    metavar="N",
+    help="Steps from NAME or the team. [default: 1]",
 )
 @click.option(
     "--json", "as_json", is_flag=True, help="Print the things and dependencies as one JSON document."
 )
+@team_option
 @question
-def export(graph: "Questions", name: str | None, format_name: str, depth: int, as_json: bool) -> None:
-    """Write the graph, or its part around NAME, to standard output.
+def export(
+    graph: "Questions", name: str | None, format_name: str, depth: int, team: str | None, as_json: bool
+) -> None:
+    """Write the graph, or its part around NAME or a team, to standard output.
 
     jsonl and jsonld hold the stored elements. The others hold services and their dependencies.
     """
@@ -32,20 +39,22 @@ def export(graph: "Questions", name: str | None, format_name: str, depth: int, a
     from kgraph_platform.questions.element_exports import ELEMENT_FORMATS, selected_elements
     from kgraph_platform.questions.exports import MAP_FORMATS
 
+    if name is not None and team is not None:
+        raise click.UsageError("Give NAME or --team, not both.")
     if as_json:
-        print_json(graph.map(name, depth=depth))
+        print_json(graph.map(name, depth=depth, team=team))
         return
     if format_name in MAP_FORMATS:
-        lines = MAP_FORMATS[format_name](graph.map(name, depth=depth))
+        lines = MAP_FORMATS[format_name](graph.map(name, depth=depth, team=team))
     else:
-        lines = ELEMENT_FORMATS[format_name](selected_elements(graph, name, depth))
+        lines = ELEMENT_FORMATS[format_name](selected_elements(graph, name, depth, team))
     is_empty = True
     for line in lines:
         sys.stdout.buffer.write(f"{line}\n".encode())
         is_empty = False
     sys.stdout.flush()
     if is_empty:
-        explain_emptiness(graph)
+        explain_emptiness(graph, team)
 
 
 COMMANDS = {"Ask": [export]}

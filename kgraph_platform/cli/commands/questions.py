@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kgraph_platform.cli import answers
-from kgraph_platform.cli.asking import explain_emptiness, question, unix_ms
+from kgraph_platform.cli.asking import explain_emptiness, question, team_option, unix_ms
 from kgraph_platform.cli.blind_spots import print_blind_spots, summary_lines
 from kgraph_platform.cli.output import CHECK_FOUND_SOMETHING, json_option, moment, note, print_json
 
@@ -15,18 +15,21 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("name", required=False)
+@team_option
 @json_option
 @question
-def deps(graph: "Questions", name: str | None, as_json: bool) -> None:
+def deps(graph: "Questions", name: str | None, team: str | None, as_json: bool) -> None:
     """List dependencies: all, or those from and to NAME."""
-    rows = graph.deps(name)
+    rows = graph.deps(name, team=team)
     (print_json if as_json else answers.print_deps)(rows)
-    if not rows and name:
+    if not rows and name and team is None:
         kind = graph.show(name)["kind"]
         note(f"No dependency from or to the {kind} {name} is known. `kgraph show` lists what else is.")
     elif not rows:
-        explain_emptiness(graph)
-    untraced = [spot for spot in graph.blind_spots(name) if name or not spot["traced"]]
+        explain_emptiness(graph, team)
+    # A service may have the team's name.
+    about = name or (team and f"team/{team}")
+    untraced = [spot for spot in graph.blind_spots(about) if name or not spot["traced"]]
     for line in summary_lines("There may be more dependencies behind these blind spots:", untraced):
         note(line)
 
@@ -36,8 +39,16 @@ def deps(graph: "Questions", name: str | None, as_json: bool) -> None:
 @json_option
 @question
 def show(graph: "Questions", name: str, as_json: bool) -> None:
-    """Show all that is known of a service, or of any other node."""
-    (print_json if as_json else answers.print_details)(graph.show(name))
+    """Show all that is known of a service, a team, or any other node."""
+    details = graph.show(name)
+    (print_json if as_json else answers.print_details)(details)
+    if "team" not in details:
+        _mention_team(graph, "show", name)
+
+
+def _mention_team(graph: "Questions", command: str, name: str) -> None:
+    for team in graph.teams(name):
+        note(f"A team has that name too: `kgraph {command} @{team.lstrip('@')}`.")
 
 
 @click.command()
@@ -92,28 +103,33 @@ def blind_spots(graph: "Questions", name: str | None, of_impact: bool, as_json: 
 @json_option
 @question
 def owners(graph: "Questions", name: str | None, missing: bool, as_json: bool) -> None:
-    """List owners, with the file and line that say so."""
+    """List owners, with the file and line that say so. For a team's NAME, list what it owns."""
     found = graph.owners(name, missing=missing)
     (print_json if as_json else answers.print_owners)(found)
     if found and not graph.store.nodes(["team"]):
         note("Owners come from CODEOWNERS, catalog-info files and tags. Read them with `kgraph crawl PATH`.")
     elif not found and missing:
         note("Everything has an owner.")
+    elif not found and name:
+        note(f"{name} owns no service. `kgraph show` lists the folders that it owns.")
     elif not found:
         explain_emptiness(graph)
+    if name and len(found) == 1 and found[0]["name"].casefold() == name.casefold():
+        _mention_team(graph, "owners", name)
 
 
 @click.command()
 @click.option(
     "--check", is_flag=True, help="Exit 3 if there is a finding, and 1 if there is nothing to compare."
 )
+@team_option
 @json_option
 @question
-def drift(graph: "Questions", check: bool, as_json: bool) -> None:
+def drift(graph: "Questions", check: bool, team: str | None, as_json: bool) -> None:
     """Compare what runs with what was declared."""
     from kgraph_platform.questions.drift import has_findings
 
-    report = graph.drift()
+    report = graph.drift(team=team)
     if (missing := report["nothing_to_compare"]) and check:
         raise click.ClickException(f"There is nothing to compare, so a check would prove nothing. {missing}")
     (print_json if as_json else answers.print_drift)(report)
@@ -150,14 +166,15 @@ def why(graph: "Questions", name: str, target: str | None, as_json: bool) -> Non
     help="Like 2h, or an ISO 8601 time.",
 )
 @click.option("--until", callback=unix_ms, metavar="WHEN", help="[default: now]")
+@team_option
 @json_option
 @question
-def changes(graph: "Questions", since: int, until: int | None, as_json: bool) -> None:
+def changes(graph: "Questions", since: int, until: int | None, team: str | None, as_json: bool) -> None:
     """List dependencies, versions and owners that came or went."""
     for flag, end in (("--until", until), ("--at", graph.at_unix_ms)):
         if end is not None and end < since:
             raise click.UsageError(f"{flag} is before --since.")
-    report = graph.changes(since, until)
+    report = graph.changes(since, until, team=team)
     (print_json if as_json else answers.print_changes)(report)
     if not report["complete"]:
         note(f"The change log only reaches back to {moment(report['log_starts_unix_ms'])}.")
