@@ -5,6 +5,7 @@ from typing import Literal, TypedDict
 
 from kgraph_platform.estate.model import Dependency, Estate, Kind, Thing
 from kgraph_platform.questions.deps import Row, rows_of
+from kgraph_platform.questions.neighbourhood import neighbourhood
 
 
 class CatalogEntry(TypedDict):
@@ -32,11 +33,18 @@ class ServiceMap(TypedDict):
 
 def service_map(estate: Estate, centres: list[Thing] | None, depth: int) -> ServiceMap:
     if centres is not None:
-        return map_of(estate, centres, _around(estate, centres, depth))
+        return map_among(estate, neighbourhood(estate, centres, depth))
     dependencies = list(estate.dependencies())
     # A broker that its topics stand for would be drawn alone, as if nothing used it.
     brokers = {broker for dependency in dependencies for broker in dependency.brokers}
     return map_of(estate, (thing for thing in estate.listed() if thing.id not in brokers), dependencies)
+
+
+def map_among(estate: Estate, things: list[Thing]) -> ServiceMap:
+    """These things, and every dependency between two of them."""
+    ids = {thing.id for thing in things}
+    between = [used for thing in things for used in thing.dependencies.values() if used.target in ids]
+    return map_of(estate, things, between)
 
 
 def map_of(estate: Estate, things: Iterable[Thing], dependencies: list[Dependency]) -> ServiceMap:
@@ -65,25 +73,3 @@ def _catalog_entry(thing: Thing) -> CatalogEntry | None:
         return None
     is_resource = any(member.type == "catalog.resource" for member in thing.members)
     return {"kind": "Resource" if is_resource else "Component", "type": stated_type, "lifecycle": lifecycle}
-
-
-def _around(estate: Estate, centres: list[Thing], depth: int) -> list[Dependency]:
-    """What they depend on and what depends on them, each followed in its own direction only."""
-    found: list[Dependency] = []
-    for is_forwards in (True, False):
-        frontier, visited = centres, {centre.id for centre in centres}
-        for _ in range(depth):
-            reached = [
-                dependency
-                for thing in frontier
-                for dependency in (
-                    thing.dependencies.values() if is_forwards else estate.dependents(thing.id)
-                )
-            ]
-            found += reached
-            ends = {
-                dependency.target if is_forwards else dependency.source for dependency in reached
-            } - visited
-            visited |= ends
-            frontier = [estate.things[end] for end in ends]
-    return found
