@@ -32,7 +32,6 @@ groups:
     rules:
       - alert: KgraphGraphStale
         expr: max by (namespace) (kgraph_graph_stale) == 1
-        # Longer than lifecycle.grace, for which the graph is stale after each start.
         for: 15m
         labels: {severity: warning}
         annotations:

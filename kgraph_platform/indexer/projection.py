@@ -11,6 +11,7 @@ from kgraph_platform.kafka.admin import KafkaAdmin
 from kgraph_platform.kafka.clients import Reader, Writer
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.store.base import SOURCE_RECORDS, GraphStore, StoreUnavailableError, now_ms
+from kgraph_platform.store.status import ContinuingRecords
 
 REBUILD_REQUEST = "rebuild"
 
@@ -103,7 +104,7 @@ class Projection:
         with store.writing():
             changed = store.apply(batch.events.values()) if batch.events else 0
             for update in batch.updates.values():
-                store.put_record(update.kind, update.name, update.record)
+                ContinuingRecords(store).put_record(update.kind, update.name, update.record)
             if not position.write_if_at(self._stored, store):
                 raise StoreUnavailableError("The store was reset or restored during a batch.")
         return changed

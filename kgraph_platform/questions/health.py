@@ -2,12 +2,10 @@
 
 from typing import TypedDict
 
-from kgraph_platform.durations import NS_PER_MS, format_duration
+from kgraph_platform.durations import format_duration
 from kgraph_platform.model.tally import pairing_rate
 from kgraph_platform.store.base import SOURCE_RECORDS, STATUS_RECORDS, GraphStore, Record
-from kgraph_platform.store.status import RENEW_NS
-
-_MISSING_AFTER_MS = 2 * RENEW_NS // NS_PER_MS
+from kgraph_platform.store.status import MISSING_AFTER_MS
 
 
 class Health(TypedDict):
@@ -21,7 +19,7 @@ def health(store: GraphStore, now_ms: int) -> Health:
         name: record
         | {
             "running": record.get("running", True)
-            and now_ms - record["updated_at_unix_ms"] < _MISSING_AFTER_MS
+            and now_ms - record["updated_at_unix_ms"] < MISSING_AFTER_MS
         }
         for name, record in store.records(STATUS_RECORDS).items()
     }
@@ -48,9 +46,6 @@ def _staleness(stages: dict[str, Record], now_ms: int) -> str | None:
     # The record itself may be a few seconds behind.
     if now_ms - last_ms > lifecycle["outage_after_ms"] + 5_000:
         return f"no evidence has arrived for {format_duration((now_ms - last_ms) / 1000)}"
-    if (remaining_ms := (lifecycle.get("grace_until_unix_ms") or 0) - now_ms) > 0:
-        grace = format_duration(remaining_ms / 1000)
-        return f"evidence has only just begun to arrive, so nothing expires for {grace}"
     return None
 
 

@@ -11,10 +11,13 @@ from hypothesis import strategies as st
 
 from kgraph_platform.engines.embedded.engine import EmbeddedEngine
 from kgraph_platform.errors import FormatTooNewError
+from kgraph_platform.estate.filter import Filter
+from kgraph_platform.estate.snapshot import Snapshot
 from kgraph_platform.extraction.evidence import Series, encode_evidence, encode_labels
 from kgraph_platform.lifecycle.policy import LifecycleSettings
 from kgraph_platform.model.wire import MetricsView
 from kgraph_platform.questions.health import health
+from kgraph_platform.questions.windows import trace_windows
 from kgraph_platform.store.base import StoreSettings, StoreUnavailableError
 
 SECOND = 10**9
@@ -115,9 +118,48 @@ def test_an_outage_does_not_empty_the_graph(estate, is_restarted):
     if is_restarted:
         estate.restart()
     estate.run(GRACE - 5, "a>b")
-    assert (len(estate.names()), estate.is_stale) == (4, True)
+    assert (len(estate.names()), estate.is_stale) == (4, False)
     estate.run(15, "a>b", "a>c")
     assert (estate.names(), estate.is_stale) == ({"a", "b", "c"}, False)
+
+
+def test_a_start_does_not_make_the_graph_stale_while_evidence_arrives(estate):
+    estate.see("a>b")
+    assert not estate.is_stale
+
+    estate.restart()
+    estate.run(5)
+    assert not estate.is_stale
+    estate.run(TTL)
+    assert estate.is_stale
+
+
+def test_the_period_of_live_traces_outlasts_a_restart_and_leaves_out_the_time_away(tmp_path, registry):
+    estate = Estate(tmp_path, registry, ttl=3_600)
+    start = estate.now
+
+    def periods(at=None):
+        snapshot = Snapshot(estate.engine.store, at and (start + at) * 1000)
+        return [
+            (window["from_unix_ms"] // 1000 - start, window["until_unix_ms"] // 1000 - start)
+            for window in trace_windows(snapshot, Filter(), 3_600_000)
+        ]
+
+    estate.run(60, "a>b")
+    estate.restart()
+    estate.run(10)
+    assert periods() == [(5, 60)]
+    estate.run(30, "a>b")
+    assert periods() == [(5, 100)]
+
+    estate.now += 900
+    estate.restart()
+    estate.run(10)
+    assert periods() == [(5, 100)]
+    estate.run(10, "a>b")
+    assert (periods(), periods(at=50)) == ([(5, 100), (1005, 1020)], [(5, 50)])
+    estate.run(3_000, "a>b")
+    assert periods() == [(1005, 4020)]
 
 
 def test_plain_expiry_runs_on_the_clock_alone(tmp_path, registry):

@@ -69,7 +69,7 @@ def test_events_tombstones_and_records_reach_the_store(kafka, store, send, start
     Writer(kafka).write(kafka.topics.records, [(status.key, status.to_json())])
     indexer = start()
     step_until_graph(indexer, store, newer, CART, DB, calls(WEB, CART))
-    assert store.record("status", "lifecycle") == STATUS_RECORD
+    assert store.record("status", "lifecycle").items() >= STATUS_RECORD.items()
     # Of the second delete, compaction has left only the tombstone.
     send(delete(CART), (CART.id, None), (DB.id, None), ("service::never", None))
     step_until_graph(indexer, store, newer)

@@ -23,7 +23,7 @@ from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.store.base import SOURCE_RECORDS, Record, StoreSettings
 from kgraph_platform.store.migration import IncompatibleRegistryError, migrate
 from kgraph_platform.store.sqlite import SqliteStore
-from kgraph_platform.store.status import RENEW_NS, StatusWriter
+from kgraph_platform.store.status import RENEW_NS, ContinuingRecords, StatusWriter
 
 # A crawl submits no evidence, and should not pay for importing Protobuf.
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class EmbeddedEngine(Engine):
         self._settings = lifecycle
         self._retention = retention
         self._clock = clock
-        self._status = StatusWriter(self.store, "lifecycle", self.tally)
+        self._status = StatusWriter(ContinuingRecords(self.store), "lifecycle", self.tally)
         self._unwritten: list[Sighting] = []
         self._trimmed_ns = 0
         self._registry_error: IncompatibleRegistryError | None = None
