@@ -18,7 +18,7 @@ from kgraph_platform.questions.drift import Drift, drift
 from kgraph_platform.questions.health import Health, health
 from kgraph_platform.questions.impact import Hurt, impact
 from kgraph_platform.questions.owners import Ownership, is_ownable, ownership
-from kgraph_platform.questions.service_map import ServiceMap, service_map
+from kgraph_platform.questions.service_map import ServiceMap, service_map, team_map
 from kgraph_platform.questions.settings import DriftSettings
 from kgraph_platform.questions.teams import Team, Teams, centres, team_spellings, teams_of, thing_or_team
 from kgraph_platform.questions.view import View
@@ -120,7 +120,10 @@ class Questions(Closing):
     def map(self, name: str | None = None, *, depth: int = 1, team: str | None = None) -> ServiceMap:
         """Things and dependencies: all, or those within `depth` steps of `name` or of what `team` owns."""
         with self.viewing() as view:
-            return service_map(view.estate, centres(view, name, team), depth)
+            things = centres(view, name, team)
+            if things is not None and team is not None:
+                return team_map(view.estate, things, depth)
+            return service_map(view.estate, things, depth)
 
     def environments(self) -> list[str]:
         with self.viewing() as view:

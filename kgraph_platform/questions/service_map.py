@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, TypedDict
 
 from kgraph_platform.estate.model import Dependency, Estate, Kind, Thing
-from kgraph_platform.questions.deps import Row, rows_of
+from kgraph_platform.questions.deps import Row, rows_of, touching
 from kgraph_platform.questions.neighbourhood import neighbourhood
 
 
@@ -38,6 +38,15 @@ def service_map(estate: Estate, centres: list[Thing] | None, depth: int) -> Serv
     # A broker that its topics stand for would be drawn alone, as if nothing used it.
     brokers = {broker for dependency in dependencies for broker in dependency.brokers}
     return map_of(estate, (thing for thing in estate.listed() if thing.id not in brokers), dependencies)
+
+
+def team_map(estate: Estate, owned: list[Thing], depth: int) -> ServiceMap:
+    """At one step it holds the rows of `deps --team`, and none between two things of other teams."""
+    inner = neighbourhood(estate, owned, depth - 1)
+    near = {thing.id for thing in neighbourhood(estate, owned, depth)}
+    return map_of(
+        estate, owned, [used for used in touching(estate, inner) if near >= {used.source, used.target}]
+    )
 
 
 def map_among(estate: Estate, things: list[Thing]) -> ServiceMap:
