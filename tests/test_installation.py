@@ -55,3 +55,4 @@ def test_it_installs_and_runs_outside_the_checkout(tmp_path, venv, origin):
     ]
     assert "2 undeclared" in kgraph("demo").stdout
     assert "'streaming' extra" in kgraph("--home", "other", "up", exit_code=1).stderr
+    assert "pip install '.[mcp]'" in kgraph("mcp", exit_code=1).stderr
