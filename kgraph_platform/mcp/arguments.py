@@ -36,6 +36,7 @@ Duration = Annotated[int, Field(gt=0), BeforeValidator(_duration), _NUMBER_OR_TE
 
 MOMENT = "How long ago ('2h', '7d'), an ISO 8601 time (UTC by default), or Unix milliseconds."
 NAME = "A name as answers show it, in any letter case, such as 'checkout', 'blue/api' or 'db:5433'."
+TEAM = "Only what concerns the services that this team owns, such as 'payments' or '@org/payments'."
 
 
 class Arguments(BaseModel):

@@ -14,10 +14,10 @@ def firm_first(rows: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: (is_weak(row), not row["observed"]))
 
 
-def both_directions(rows: list[Row], name: str) -> list[Row]:
+def both_directions(rows: list[Row], centres: set[str]) -> list[Row]:
     """In turns, so that the thousand users of a service do not hide its three dependencies."""
-    outgoing = firm_first(row for row in rows if row["from"] == name)
-    incoming = firm_first(row for row in rows if row["from"] != name)
+    outgoing = firm_first(row for row in rows if row["from"] in centres)
+    incoming = firm_first(row for row in rows if row["from"] not in centres)
     return [row for pair in zip_longest(outgoing, incoming) for row in pair if row]
 
 
@@ -40,17 +40,16 @@ def surest_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda found: (is_weak(found), not found.get("caller_sends_traces", True)))
 
 
-def from_the_centre(drawn: ServiceMap, centre: str | None) -> ServiceMap:
+def from_the_centre(drawn: ServiceMap, centres: set[str]) -> ServiceMap:
     """The nearest nodes or else the busiest, and first the dependencies among those."""
     neighbours = defaultdict(list)
     for row in drawn["dependencies"]:
         neighbours[row["from"]].append(row["to"])
         neighbours[row["to"]].append(row["from"])
-    steps = Counter[str]()
-    reached = [] if centre is None else [centre]
+    steps, reached = Counter(dict.fromkeys(centres, 0)), list(centres)
     for name in reached:
         for other in neighbours[name]:
-            if other != centre and other not in steps:
+            if other not in steps:
                 steps[other] = steps[name] + 1
                 reached.append(other)
     nodes = sorted(drawn["nodes"], key=lambda node: (steps[node["name"]], -len(neighbours[node["name"]])))

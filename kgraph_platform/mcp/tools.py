@@ -8,7 +8,7 @@ from pydantic import Field
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.mcp import ranking
-from kgraph_platform.mcp.arguments import MOMENT, NAME, Arguments, Moment
+from kgraph_platform.mcp.arguments import MOMENT, NAME, TEAM, Arguments, Moment
 from kgraph_platform.model.wording import some
 from kgraph_platform.questions import caveats
 from kgraph_platform.questions.answers import Questions
@@ -21,6 +21,7 @@ from kgraph_platform.questions.health import Health, why_empty
 from kgraph_platform.questions.impact import Hurt
 from kgraph_platform.questions.owners import Ownership
 from kgraph_platform.questions.service_map import ServiceMap
+from kgraph_platform.questions.teams import Team, centres, thing_or_team
 from kgraph_platform.questions.why import Explanation
 from kgraph_platform.store.base import SOURCE_RECORDS, now_ms
 
@@ -48,9 +49,15 @@ class Tool(Arguments, Generic[Result]):
         return []
 
 
-def _display_name(graph: Questions, name: str) -> str:
+def _centres(graph: Questions, name: str | None, team: str | None) -> set[str]:
+    """The names that an answer shows for the thing that was asked about, or for all that a team owns."""
     with graph.viewing() as view:
-        return view.find(name).name
+        found = None if name is None else thing_or_team(view, name)
+        if found is None:
+            return {thing.name for thing in centres(view, None, team) or ()}
+        return (
+            {thing.name for thing in found.things(view.estate)} if isinstance(found, Team) else {found.name}
+        )
 
 
 class DepsTool(Tool[list[Row]]):
@@ -65,23 +72,24 @@ class DepsTool(Tool[list[Row]]):
     command = "deps"
     title = "Dependencies"
     name: str | None = Field(None, description=NAME)
+    team: str | None = Field(None, description=TEAM)
 
     def ask(self, graph: Questions) -> list[Row]:
-        return graph.deps(self.name)
+        return graph.deps(self.name, team=self.team)
 
     def notes(self, graph: Questions, result: list[Row]) -> list[str]:
-        return caveats.of_deps(graph, self.name, result)
+        return caveats.of_deps(graph, self.name, result, self.team)
 
     def ranked(self, graph: Questions, result: list[Row]) -> list[Row]:
-        if self.name is None:
-            return ranking.firm_first(result)
-        return ranking.both_directions(result, _display_name(graph, self.name))
+        return ranking.both_directions(result, _centres(graph, self.name, self.team))
 
 
 class ShowTool(Tool[Details]):
     """Show all that is known of one service, database, topic, host or other node: its attributes, owners,
     environments, dependencies and users, and neighbours such as pods, versions, endpoints and tables.
     Use it for "what is X?" and "where does X run?".
+
+    For a team, `team` has its services, the teams that it depends on, and those that depend on it.
     """
 
     command = "show"
@@ -90,6 +98,9 @@ class ShowTool(Tool[Details]):
 
     def ask(self, graph: Questions) -> Details:
         return graph.show(self.name)
+
+    def notes(self, graph: Questions, result: Details) -> list[str]:
+        return caveats.of_show(graph, self.name, result)
 
     def ranked(self, graph: Questions, result: Details) -> Details:
         depends_on, used_by = map(ranking.firm_first, (result["depends_on"], result["used_by"]))
@@ -130,8 +141,8 @@ class ImpactTool(Tool[list[Hurt]]):
 
 
 class OwnersTool(Tool[list[Ownership]]):
-    """List the teams that own one name, or everything, with the file and line that say so. Without a name
-    it is also the list of all services and other things.
+    """List the teams that own one name, or everything, with the file and line that say so. For a team's
+    name, list what it owns. Without a name, this is also the list of all services.
 
     `default` means that only a rule for the whole repository applies, and `conflict` that sources disagree.
     """
@@ -145,7 +156,7 @@ class OwnersTool(Tool[list[Ownership]]):
         return graph.owners(self.name, missing=self.missing)
 
     def notes(self, graph: Questions, result: list[Ownership]) -> list[str]:
-        return caveats.of_owners(graph, result, missing=self.missing)
+        return caveats.of_owners(graph, self.name, result, missing=self.missing)
 
     def ranked(self, graph: Questions, result: list[Ownership]) -> list[Ownership]:
         return sorted(result, key=lambda owned: not owned["conflict"])
@@ -162,9 +173,10 @@ class DriftTool(Tool[Drift]):
 
     command = "drift"
     title = "Drift between traces and declarations"
+    team: str | None = Field(None, description=TEAM)
 
     def ask(self, graph: Questions) -> Drift:
-        return graph.drift()
+        return graph.drift(team=self.team)
 
     def notes(self, graph: Questions, result: Drift) -> list[str]:
         return caveats.of_drift(result)
@@ -203,18 +215,19 @@ class ChangesTool(Tool[Changes]):
     title = "Changes"
     since_unix_ms: Moment = Field("24h", description=MOMENT)  # type: ignore[assignment]
     until_unix_ms: Moment | None = Field(None, description=f"By default, now. {MOMENT}")
+    team: str | None = Field(None, description=TEAM)
 
     def ask(self, graph: Questions) -> Changes:
         for argument, end in (("until_unix_ms", self.until_unix_ms), ("at_unix_ms", graph.at_unix_ms)):
             if end is not None and end < self.since_unix_ms:
                 raise KgraphError(f"{argument} is before since_unix_ms.")
-        return graph.changes(self.since_unix_ms, self.until_unix_ms)
+        return graph.changes(self.since_unix_ms, self.until_unix_ms, team=self.team)
 
     def notes(self, graph: Questions, result: Changes) -> list[str]:
         return caveats.of_changes(result)
 
     def ranked(self, graph: Questions, result: Changes) -> Changes:
-        return {**result, "changes": result["changes"][::-1]}
+        return {**result, "changes": sorted(result["changes"], key=lambda step: -(step["at_unix_ms"] or 0))}
 
     def overview(self, result: Changes) -> list[str]:
         kinds = Counter(f"{change['subject']} {change['change']}" for change in result["changes"])
@@ -232,7 +245,7 @@ class BlindSpotsTool(Tool[list[BlindSpot]]):
 
     command = "blind-spots"
     title = "Blind spots"
-    name: str | None = Field(None, description=f"Only this service's own. {NAME}")
+    name: str | None = Field(None, description=f"Only this service's or team's own. {NAME}")
     impact: bool = Field(False, description="Instead, those that may hide who depends on the name.")
 
     def ask(self, graph: Questions) -> list[BlindSpot]:
@@ -258,16 +271,28 @@ class ExportTool(Tool[ServiceMap]):
     command = "export"
     title = "Map"
     name: str | None = Field(None, description=NAME)
-    depth: int = Field(1, ge=1, le=100, description="Steps from the name.")
+    depth: int = Field(1, ge=1, le=100, description="Steps from the name, or from what the team owns.")
+    team: str | None = Field(None, description=TEAM)
 
     def ask(self, graph: Questions) -> ServiceMap:
-        return graph.map(self.name, depth=self.depth)
+        return graph.map(self.name, depth=self.depth, team=self.team)
 
     def notes(self, graph: Questions, result: ServiceMap) -> list[str]:
-        return [] if result["nodes"] else caveats.of_emptiness(graph)
+        return [] if result["nodes"] else caveats.of_emptiness(graph, self.team)
 
     def ranked(self, graph: Questions, result: ServiceMap) -> ServiceMap:
-        return ranking.from_the_centre(result, self.name and _display_name(graph, self.name))
+        return ranking.from_the_centre(result, _centres(graph, self.name, self.team))
+
+
+class TeamsTool(Tool[list[str]]):
+    """List the teams, which other tools take as `team`. For one team's services and neighbours, use show."""
+
+    command = "teams"
+    title = "Teams"
+    name: str | None = Field(None, description="Only the teams that this name may mean.")
+
+    def ask(self, graph: Questions) -> list[str]:
+        return graph.teams(self.name)
 
 
 class EnvironmentsTool(Tool[list[str]]):
@@ -303,7 +328,9 @@ class StatusTool(Tool[Status]):
         warnings = [
             f"{name}: {warning}" for name, record in records for warning in record.get("warnings", ())
         ]
-        return warnings if graph.store.counts() else [why_empty(graph.store, now_ms()), *warnings]
+        # Counting the elements takes seconds in a large graph.
+        is_filled = graph.store.nodes(["service"]) or graph.store.counts()
+        return warnings if is_filled else [why_empty(graph.store, now_ms()), *warnings]
 
 
 TOOLS: dict[str, type[Tool[Any]]] = {
@@ -318,6 +345,7 @@ TOOLS: dict[str, type[Tool[Any]]] = {
         ChangesTool,
         BlindSpotsTool,
         ExportTool,
+        TeamsTool,
         EnvironmentsTool,
         StatusTool,
     )

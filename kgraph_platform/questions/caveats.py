@@ -13,6 +13,7 @@ from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.blind_spots import BlindSpot
 from kgraph_platform.questions.changes import Changes
 from kgraph_platform.questions.deps import Row
+from kgraph_platform.questions.details import Details
 from kgraph_platform.questions.drift import Drift
 from kgraph_platform.questions.health import why_empty
 from kgraph_platform.questions.impact import Hurt
@@ -47,8 +48,10 @@ def of_staleness(graph: Questions) -> list[str]:
     return [f"The graph is stale: {reason}."] if reason else []
 
 
-def of_emptiness(graph: Questions) -> list[str]:
+def of_emptiness(graph: Questions, team: str | None = None) -> list[str]:
     """Why there is no dependency at all."""
+    if team is not None:
+        return [f"Nothing that {team} owns has a known dependency. `kgraph owners` lists who owns what."]
     with_all = Questions(
         graph.store, graph.settings, graph.filter._replace(all_variants=True), graph.at_unix_ms
     )
@@ -59,15 +62,27 @@ def of_emptiness(graph: Questions) -> list[str]:
     return [why_empty(graph.store, now_ms())]
 
 
-def of_deps(graph: Questions, name: str | None, rows: list[Row]) -> list[str]:
+def of_deps(graph: Questions, name: str | None, rows: list[Row], team: str | None = None) -> list[str]:
     notes = []
-    if not rows and name:
+    if not rows and name and team is None:
         kind = graph.show(name)["kind"]
         notes = [f"No dependency from or to the {kind} {name} is known. `kgraph show` lists what else is."]
     elif not rows:
-        notes = of_emptiness(graph)
-    untraced = [spot for spot in graph.blind_spots(name) if name or not spot["traced"]]
+        notes = of_emptiness(graph, team)
+    # A service may have the team's name.
+    about = name or (team and f"team/{team}")
+    untraced = [spot for spot in graph.blind_spots(about) if name or not spot["traced"]]
     return notes + summary_lines("There may be more dependencies behind these blind spots:", untraced)
+
+
+def of_show(graph: Questions, name: str, details: Details) -> list[str]:
+    return [] if "team" in details else _namesake_teams(graph, "show", name)
+
+
+def _namesake_teams(graph: Questions, command: str, name: str) -> list[str]:
+    return [
+        f"A team has that name too: `kgraph {command} @{team.lstrip('@')}`." for team in graph.teams(name)
+    ]
 
 
 def of_impact(graph: Questions, name: str, hurt: list[Hurt]) -> list[str]:
@@ -98,11 +113,16 @@ def of_blind_spots(spots: list[BlindSpot]) -> list[str]:
     return [] if spots else ["No crawl has noted such a blind spot."]
 
 
-def of_owners(graph: Questions, found: list[Ownership], *, missing: bool) -> list[str]:
+def of_owners(graph: Questions, name: str | None, found: list[Ownership], *, missing: bool) -> list[str]:
+    if not found and missing and graph.owners(name):
+        return ["Everything has an owner."]
+    if not found and name:
+        return [f"{name} owns no service. `kgraph show` lists the folders that it owns."]
     if not found:
-        return ["Everything has an owner."] if missing else of_emptiness(graph)
+        return of_emptiness(graph)
     if graph.store.nodes(["team"]):
-        return []
+        is_itself = name and [owned["name"].casefold() for owned in found] == [name.casefold()]
+        return _namesake_teams(graph, "owners", name) if name and is_itself else []
     return ["Owners come from CODEOWNERS, catalog-info files and tags. Read them with `kgraph crawl PATH`."]
 
 

@@ -70,11 +70,11 @@ def test_a_cut_drift_starts_with_callers_that_send_traces(large):
 
 
 def test_cut_changes_start_with_the_newest_and_spell_out_their_times(large):
-    newest = large.json("changes")["changes"][-1]
+    newest_ms = large.json("changes")["changes"][-1]["at_unix_ms"]
     answer = ask(large, "changes")
 
-    assert answer["result"]["changes"][0] == newest
-    assert answer["times"][str(newest["at_unix_ms"])] in large("changes").stdout
+    assert answer["result"]["changes"][0]["at_unix_ms"] == newest_ms
+    assert answer["times"][str(newest_ms)] in large("changes").stdout
 
 
 @pytest.mark.parametrize(("centre", "first"), [({}, "hub"), ({"name": "store", "depth": 2}, "store")])

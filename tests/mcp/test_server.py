@@ -28,6 +28,20 @@ QUESTIONS = [
     ("deps", {"env": "qa", "all_variants": True}, "deps --env qa --all-variants"),
     ("deps", {"live": True}, "deps --live"),
     ("deps", {"at_unix_ms": LATER}, f"deps --at {LATER}"),
+    ("deps", {"team": "ordering"}, "deps --team ordering"),
+    ("deps", {"name": "web"}, "deps web"),
+    ("deps", {"name": "mailer", "team": "web"}, "deps mailer --team web"),
+    ("show", {"name": "@shop/ordering"}, "show @shop/ordering"),
+    ("show", {"name": "payments"}, "show payments"),
+    ("owners", {"name": "payments"}, "owners payments"),
+    ("owners", {"name": "ordering"}, "owners ordering"),
+    ("drift", {"team": "web"}, "drift --team web"),
+    ("export", {"team": "web"}, "export --team web"),
+    (
+        "changes",
+        {"since_unix_ms": "2020-01-01", "until_unix_ms": LATER, "team": "web"},
+        f"changes --since 2020-01-01 --until {LATER} --team web",
+    ),
     ("show", {"name": "checkout"}, "show checkout"),
     ("show", {"name": "node-1"}, "show node-1"),
     ("impact", {"name": "orders-db"}, "impact orders-db"),
@@ -69,10 +83,12 @@ def test_a_tool_gives_what_its_command_prints(ask, shop, tool, arguments, comman
 
 
 def test_the_other_tools_say_what_the_graph_holds(ask, shop):
-    assert ask.tools.keys() - {tool for tool, *_ in QUESTIONS} == {"status", "environments"}
+    assert ask.tools.keys() - {tool for tool, *_ in QUESTIONS} == {"status", "environments", "teams"}
     assert ask("status")["result"].items() <= shop.json("status").items()
     assert ask("status")["result"]["sources"] == ["shop-repository", "shop-traces"]
     assert ask("environments")["result"] == ["production"]
+    assert ask("teams", name="web")["result"] == ["@shop/web"]
+    assert ask.failure("deps", team="orderng")["suggestions"] == ["@shop/ordering"]
 
 
 def test_each_tool_is_described_typed_and_marked_as_read_only(ask):
@@ -128,6 +144,7 @@ def test_it_follows_the_graph_and_the_settings_while_it_runs(kgraph, tmp_path):
     with assistant_of(kgraph, tmp_path) as ask:
         assert "There is no graph" in ask("drift")["notes"][0]
         assert "There is no graph" in ask.failure("impact", name="api")["notes"][0]
+        assert "Everything has an owner." not in ask("owners", missing=True)["notes"]
         assert not kgraph.home.exists()
 
         ingest(kgraph, *call("web", "api"))

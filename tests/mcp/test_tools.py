@@ -40,7 +40,7 @@ def test_the_filters_are_those_of_the_python_api():
 
 
 def test_tools_have_the_names_of_commands():
-    assert TOOLS.keys() - main.commands.keys() == {"environments"}
+    assert TOOLS.keys() - main.commands.keys() == {"environments", "teams"}
 
 
 @pytest.mark.parametrize(
