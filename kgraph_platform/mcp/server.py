@@ -1,21 +1,23 @@
 """Serves the tools on standard input and output."""
 
+import asyncio
 import inspect
+import threading
+from concurrent.futures import Future
 from importlib.metadata import version
 from typing import Any, get_type_hints
 
-import anyio
 import msgspec
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from kgraph_platform.mcp.bounds import as_text, shortened
-from kgraph_platform.mcp.calls import Answer, argument_models, call
+from kgraph_platform.mcp.calls import Answer, Outcome, argument_models, call
 from kgraph_platform.mcp.tools import TOOLS, Tool
 
 # Each call may hold a whole estate in memory.
-_MAX_CALLS_AT_ONCE = 4
+_running_calls = threading.Semaphore(4)
 _INSTRUCTIONS = """\
 kgraph is a read-only graph of a software estate: its services, databases and topics, what depends on what, \
 who owns it and what changed. Traces say what is observed, and repositories what is declared.
@@ -55,7 +57,7 @@ def _output_schema(tool: type[Tool[Any]]) -> dict[str, Any]:
     return schema | {"title": "Answer", "$defs": definitions}
 
 
-def described(tool: type[Tool[Any]]) -> types.Tool:
+def _described(tool: type[Tool[Any]]) -> types.Tool:
     paragraphs = inspect.cleandoc(tool.__doc__ or "").split("\n\n")
     return types.Tool(
         name=tool.command,
@@ -69,9 +71,21 @@ def described(tool: type[Tool[Any]]) -> types.Tool:
     )
 
 
+def _started(tool: type[Tool[Any]], arguments: dict[str, Any]) -> Future[Outcome]:
+    """A call only reads, so the process may end in the middle of one. It would wait for a pool's thread."""
+    outcome = Future[Outcome]()
+
+    def run() -> None:
+        with _running_calls:
+            if outcome.set_running_or_notify_cancel():
+                outcome.set_result(call(tool, arguments))
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome
+
+
 async def _serve() -> None:
-    listed = types.ListToolsResult(tools=list(map(described, TOOLS.values())))
-    limiter = anyio.CapacityLimiter(_MAX_CALLS_AT_ONCE)
+    listed = types.ListToolsResult(tools=list(map(_described, TOOLS.values())))
 
     async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
         return listed
@@ -82,10 +96,7 @@ async def _serve() -> None:
         if not (tool := TOOLS.get(request.name)):
             message = f"No tool is named '{shortened(request.name, 100)}'. There are: {', '.join(TOOLS)}."
             raise MCPError(types.INVALID_PARAMS, message)
-        # A call only reads, so it can be left behind when the client cancels it or goes.
-        body, is_error = await anyio.to_thread.run_sync(
-            call, tool, request.arguments or {}, abandon_on_cancel=True, limiter=limiter
-        )
+        body, is_error = await asyncio.wrap_future(_started(tool, request.arguments or {}))
         content: list[types.ContentBlock] = [types.TextContent(type="text", text=as_text(body))]
         if is_error:
             # Some clients hold even a failure's structured content to the output schema.
@@ -105,4 +116,4 @@ async def _serve() -> None:
 
 def serve() -> None:
     """Return when standard input closes."""
-    anyio.run(_serve)
+    asyncio.run(_serve())

@@ -1,6 +1,7 @@
 """The server over real standard input and output."""
 
 import json
+import os
 import shutil
 import signal
 import sqlite3
@@ -182,15 +183,20 @@ def send(server, **message):
     print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin)
 
 
-def test_it_prints_only_the_protocol_and_ends_with_its_input(kgraph):
+def test_it_prints_only_the_protocol_and_ends_with_its_input(kgraph, tmp_path):
     server = greeted(kgraph)
     print("not JSON", file=server.stdin)
     send(server, id=2, method="tools/call", params={"name": "deps"})
     reply = next(message for message in map(json.loads, server.stdout) if message["id"] == 2)
     assert reply["result"]["structuredContent"]["result"] == []
 
+    # This call never ends, since it waits for its settings.
+    os.mkfifo(tmp_path / "kgraph.toml")
     send(server, id=3, method="tools/call", params={"name": "drift"})
-    rest, errors = server.communicate()
+    with (tmp_path / "kgraph.toml").open("w"):
+        send(server, id=4, method="ping")
+        assert json.loads(server.stdout.readline())["id"] == 4
+        rest, errors = server.communicate()
     assert all(json.loads(line)["jsonrpc"] == "2.0" for line in rest.splitlines())
     assert (server.returncode, "Traceback" in errors) == (0, False)
 
