@@ -31,9 +31,11 @@ _TABLES = (
     "kafka",
     "lifecycle",
     "monitoring",
+    "prometheus",
     "pull",
     "receiver",
     "store",
+    "traces",
 )
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kgraph_platform.cli.blind_spots import summary_lines
 from kgraph_platform.cli.output import counted, moment, one_line, print_table, say, some
+from kgraph_platform.model.wording import percent
 
 if TYPE_CHECKING:
     from kgraph_platform.questions.changes import Changes
@@ -59,10 +59,19 @@ def _period(from_ms: int, until_ms: int) -> str:
     return f"{start.removesuffix(' UTC')} to {end.removeprefix(start[:11])}"
 
 
+def _traffic(row: "Row") -> tuple[str, str]:
+    if not (traffic := row.get("traffic")):
+        return "no counts" * ("traffic" in row), ""
+    if not (rate := traffic["rate"]):
+        return "idle", ""
+    failed = f"{percent(traffic['failed_share'])} of {traffic['calls']:,}"
+    return f"{rate:,.{0 if rate >= 100 else 1}f}/s" if rate >= 1 else f"{rate * 60:.2g}/min", failed
+
+
 def print_deps(rows: "list[Row]") -> None:
     print_table(
-        ["from", "", "to", "evidence", ""],
-        ((row["from"], _verb(row), row["to"], _evidence(row), _remark(row)) for row in rows),
+        ["from", "", "to", "rate", "failed", "evidence", ""],
+        ((row["from"], _verb(row), row["to"], *_traffic(row), _evidence(row), _remark(row)) for row in rows),
     )
 
 
@@ -103,6 +112,8 @@ def _print_thing(details: "Details") -> None:
 
 
 def print_details(details: "Details") -> None:
+    from kgraph_platform.questions.caveats import summary_lines
+
     _heading(f"{details['name']} ({details['kind']})")
     if team := details.get("team"):
         _print_team(details, team)
@@ -242,6 +253,10 @@ def print_explanation(explanation: "Explanation") -> None:
         lines = [("from", _citation(source)) for source in fact["sources"]]
         lines += [("first seen", moment(seen_ms))] if (seen_ms := fact["first_seen_unix_ms"]) else []
         print_table([], lines + [("because", reason) for reason in fact["reasons"]], indent="  ")
+    if example := explanation["example_trace"]:
+        say(f"\nExample trace{', in which a call failed' * example['failed']}: {example['id']}")
+        if example["url"]:
+            say(example["url"])
     if explanation["ambiguous"]:
         choices = one_line(some(explanation["ambiguous"]))
         say(f"\nAmbiguous between {choices}. An alias in kgraph.toml settles it.")

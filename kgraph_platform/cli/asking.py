@@ -2,20 +2,16 @@
 
 import functools
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kgraph_platform.cli.loaded_settings import loaded_settings
-from kgraph_platform.cli.output import note
+from kgraph_platform.cli.output import notes
 
 if TYPE_CHECKING:
-    from kgraph_platform.questions.answers import Questions
     from kgraph_platform.settings import Settings
     from kgraph_platform.store.base import GraphStore
-
 
 team_option = click.option(
     "--team", metavar="NAME", help="Only what concerns the services that this team owns."
@@ -23,21 +19,11 @@ team_option = click.option(
 
 
 def store_to_ask(settings: "Settings") -> "GraphStore":
-    """An unused data folder answers as an empty graph does, and stays unused."""
-    from kgraph_platform.engines.profile import STREAMING, NoGraphError, open_store, profile_of
-    from kgraph_platform.registry.resolve import load_registry
-    from kgraph_platform.store.sqlite import SqliteStore
+    from kgraph_platform.engines.reading import store_or_empty
 
-    if profile_of(settings) == STREAMING:
-        return open_store(settings)
-    with suppress(NoGraphError):
-        if (store := open_store(settings)).registry():
-            return store
-        store.close()
-    note(f"There is no graph in {settings.home} yet. `kgraph demo` makes one to try.")
-    empty = SqliteStore(Path(":memory:"))
-    empty.migrate(load_registry())
-    return empty
+    store, remarks = store_or_empty(settings)
+    notes(remarks)
+    return store
 
 
 def unix_ms(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
@@ -47,6 +33,15 @@ def unix_ms(context: click.Context, option: click.Parameter, text: str | None) -
     try:
         return None if text is None else parse_moment(text, now_ms())
     except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def duration_ms(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
+    from kgraph_platform.durations import parse_duration
+
+    try:
+        return None if text is None else round(parse_duration(text) * 1000)
+    except (ValueError, OverflowError) as error:
         raise click.BadParameter(str(error)) from None
 
 
@@ -65,37 +60,14 @@ def question(command: Callable[..., None]) -> Callable[..., None]:
         env: str | None, live: bool, telemetry: bool, all_variants: bool, at: int | None, **arguments: Any
     ) -> None:
         from kgraph_platform.estate.filter import Filter
-        from kgraph_platform.model.environments import environment_key
+        from kgraph_platform.questions import caveats
         from kgraph_platform.questions.answers import Questions
 
         settings = loaded_settings()
-        with Questions(
-            store_to_ask(settings), settings, Filter(env, live, telemetry, all_variants), at
-        ) as graph:
-            if env is not None and environment_key(env) not in map(
-                environment_key, known := graph.environments()
-            ):
-                note(f"No environment is named '{env}'. There are: {', '.join(known) or 'none'}.")
+        store = store_to_ask(settings)
+        with Questions(store, settings, Filter(env, live, telemetry, all_variants), at) as graph:
+            notes(caveats.of_environment(graph))
             command(graph, **arguments)
-            if at is None and (reason := graph.health()["stale_because"]):
-                note(f"The graph is stale: {reason}.")
+            notes(caveats.of_staleness(graph))
 
     return run
-
-
-def explain_emptiness(graph: "Questions", team: str | None = None) -> None:
-    from kgraph_platform.questions.answers import Questions
-    from kgraph_platform.questions.health import why_empty
-    from kgraph_platform.store.base import now_ms
-
-    with_all = Questions(
-        graph.store, graph.settings, graph.filter._replace(all_variants=True), graph.at_unix_ms
-    )
-    if team is not None:
-        note(f"Nothing that {team} owns has a known dependency. `kgraph owners` lists who owns what.")
-    elif not graph.filter.all_variants and with_all.deps():
-        note("Only variants for tests, examples or local work have dependencies. Add --all-variants.")
-    elif graph.filter.is_narrowed or graph.at_unix_ms is not None:
-        note("No dependency is left by --env, --live or --at.")
-    else:
-        note(why_empty(graph.store, now_ms()))

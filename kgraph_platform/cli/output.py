@@ -24,6 +24,11 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
+def notes(lines: Iterable[str]) -> None:
+    for line in lines:
+        note(line)
+
+
 def print_json(value: object) -> None:
     click.echo(printable_json(json.dumps(value, indent=2, ensure_ascii=False)))
 

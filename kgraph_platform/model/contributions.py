@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from kgraph_platform.model.calls import Call, Example
 from kgraph_platform.model.elements import Element
 from kgraph_platform.model.provenance import Source
 
@@ -40,3 +41,4 @@ class Publication:
     """The keys are element ids."""
     details: dict[str, Any] = field(default_factory=dict)
     """JSON for the source's record, such as an import's time range."""
+    examples: Mapping[Call, Example] = field(default_factory=dict)

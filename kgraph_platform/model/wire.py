@@ -27,7 +27,9 @@ _VIEWS = {
         "start_ns": "7 fixed64",
         "attributes": "9 {}",
         "links": "13 [Link]",
+        "status": "15 bytes",
     },
+    "Status": {"code": "3 int32"},
     "Link": {"trace_id": "1 bytes", "span_id": "2 bytes"},
     "Metrics": {"resource_metrics": "1 [ResourceMetrics]"},
     "ResourceMetrics": {"resource": "1 bytes", "scope_metrics": "2 [ScopeMetrics]"},
@@ -74,6 +76,7 @@ def _build() -> dict[str, Any]:
 _CLASSES = _build()
 TracesView = _CLASSES["Traces"]
 ResourceView = _CLASSES["Resource"]
+StatusView = _CLASSES["Status"]
 MetricsView = _CLASSES["Metrics"]
 
 

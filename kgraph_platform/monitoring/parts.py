@@ -30,6 +30,7 @@ _RECEIVER = {
     "oversized_requests": "Requests over receiver.max_request_size.",
     "unauthorized_requests": "Requests without the token.",
     "throttled_requests": "Requests that the sender was asked to repeat later.",
+    "uncounted_series": "Times that a call was left out of the service graph by receiver.max_call_series.",
 }
 _INDEXER = {
     "events": "Events read from Kafka.",
@@ -40,12 +41,15 @@ _PARSE_FAILURES = ("INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"
 
 
 def receiver_status(receiver: "Receiver", settings: Settings, *, with_graph: bool) -> PartStatus:
+    from kgraph_platform.monitoring.service_graph import service_graph_metrics
+
     def metrics() -> Iterator[Metric]:
         counts, last_ns = dict(receiver.tally.counts), receiver.last_span_ns
         yield from tally("receiver", _RECEIVER, counts)
         yield gauge("receiver_pairing_ratio", "The pairing rate since the start.", pairing_rate(counts))
         yield gauge("receiver_waiting_spans", "Spans in the pairing window.", receiver.waiting_spans)
         yield timestamp("receiver_last_span", "When a span last came.", last_ns and last_ns / NS_PER_MS)
+        yield from service_graph_metrics(receiver.call_counts())
 
     return PartStatus(
         lambda: "evidence cannot be written" if receiver.is_failing else None,

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.ports import is_free
 from kgraph_platform.processes.running import recorded_port
-from kgraph_platform.serving import ListenSettings, Port
+from kgraph_platform.serving import ListenSettings, Port, is_loopback
 from kgraph_platform.settings import Settings
 
 # Scrape configurations rely on this order.
@@ -23,6 +23,13 @@ class MonitoringSettings(ListenSettings):
     port: Port = 0
     """With 0, any free port is used."""
     log_format: Literal["text", "json"] = "text"
+    service_graph: bool | None = None
+
+    @property
+    def exports_service_graph(self) -> bool:
+        """Its labels name every service and host, so by default they are not shown to a whole network."""
+        is_guarded = is_loopback(self.host) or self.token is not None
+        return is_guarded if self.service_graph is None else self.service_graph
 
     @property
     def is_open_to_all(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kgraph_platform.closing import Closing
+from kgraph_platform.errors import KgraphError
 from kgraph_platform.estate.cache import estate_of
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.settings import IdentitySettings
@@ -19,13 +20,24 @@ from kgraph_platform.questions.health import Health, health
 from kgraph_platform.questions.impact import Hurt, impact
 from kgraph_platform.questions.owners import Ownership, is_ownable, ownership
 from kgraph_platform.questions.service_map import ServiceMap, service_map, team_map
-from kgraph_platform.questions.settings import DriftSettings
-from kgraph_platform.questions.teams import Team, Teams, centres, team_spellings, teams_of, thing_or_team
+from kgraph_platform.questions.settings import DriftSettings, TracesSettings
+from kgraph_platform.questions.teams import (
+    Team,
+    Teams,
+    centres,
+    team_spellings,
+    teams_of,
+    thing_or_team,
+    things_named,
+)
+from kgraph_platform.questions.traffic import TrafficReport, with_traffic
 from kgraph_platform.questions.view import View
 from kgraph_platform.questions.why import Explanation, why_dependency, why_thing
 from kgraph_platform.questions.windows import trace_windows
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore, now_ms
+
+_LONGEST_WINDOW_MS = 366 * 86_400_000
 
 
 class Questions(Closing):
@@ -45,13 +57,42 @@ class Questions(Closing):
         self._aliases = settings.section(IdentitySettings).aliases
         self._last: tuple[object, View] | None = None
 
-    def deps(self, name: str | None = None, *, team: str | None = None) -> list[Row]:
+    def deps(
+        self, name: str | None = None, *, team: str | None = None, traffic_ms: int | None = None
+    ) -> list[Row]:
         """Every dependency, or those from and to `name`, or what `team` owns."""
+        if traffic_ms is not None:
+            return self.traffic(name, team=team, window_ms=traffic_ms)["dependencies"]
         with self.viewing() as view:
             thing = None if name is None else thing_or_team(view, name)
             if isinstance(thing, Team):
                 return deps(view.estate, None, thing.things(view.estate))
             return deps(view.estate, thing, centres(view, None, team))
+
+    def traffic(
+        self, name: str | None = None, *, team: str | None = None, window_ms: int = 900_000
+    ) -> TrafficReport:
+        """`deps` with what Prometheus has counted in the window that ends now, or at `at_unix_ms`."""
+        from kgraph_platform.questions.prometheus import counted_calls
+
+        if not 1_000 <= window_ms <= _LONGEST_WINDOW_MS:
+            raise KgraphError("Traffic is counted over a time between a second and a year.")
+        # A wrong name should fail before Prometheus is asked, and the store should not wait for its answer.
+        self.deps(name, team=team)
+        until_ms = now_ms() if self.at_unix_ms is None else self.at_unix_ms
+        counts, doubts = counted_calls(self.settings, until_ms, window_ms)
+        with self.viewing() as view:
+            about = centres(view, None, team) if name is None else things_named(view, name)
+            callers = None if about is None else {thing.name for thing in about}
+            rows, period_ms = self.deps(name, team=team), (until_ms - window_ms, until_ms)
+            report = with_traffic(view.estate, self.filter, rows, callers, counts, period_ms)
+        report["doubts"] += doubts
+        return report
+
+    def has_prometheus(self) -> bool:
+        from kgraph_platform.questions.prometheus import prometheus_of
+
+        return prometheus_of(self.settings) is not None
 
     def show(self, name: str) -> Details:
         with self.viewing() as view:
@@ -67,9 +108,9 @@ class Questions(Closing):
     def blind_spots(self, name: str | None = None) -> list[BlindSpot]:
         """All that crawls could not read, or what they could not read of one service or team."""
         with self.viewing() as view:
-            found = None if name is None else thing_or_team(view, name)
-            things = found.things(view.estate) if isinstance(found, Team) else [found]
-            return [spot for thing in things for spot in blind_spots(view.estate, thing)]
+            if name is None:
+                return blind_spots(view.estate)
+            return [spot for thing in things_named(view, name) for spot in blind_spots(view.estate, thing)]
 
     def impact_blind_spots(self, name: str) -> list[BlindSpot]:
         """Those that no traces make up for, of whatever is not known to be hurt if `name` goes."""
@@ -84,8 +125,7 @@ class Questions(Closing):
             if name is None:
                 things = [thing for thing in view.estate.things.values() if is_ownable(thing)]
             else:
-                named = thing_or_team(view, name)
-                things = named.things(view.estate) if isinstance(named, Team) else [named]
+                things = things_named(view, name)
             found = [ownership(view, thing) for thing in sorted(things, key=lambda thing: thing.name)]
         return [owned for owned in found if not (missing and owned["owners"])]
 
@@ -104,10 +144,10 @@ class Questions(Closing):
 
     def why(self, name: str, target: str | None = None) -> Explanation:
         with self.viewing() as view:
-            thing = view.find(name)
-            return (
-                why_thing(view, thing) if target is None else why_dependency(view, thing, view.find(target))
-            )
+            thing, traces = view.find(name), self.settings.section(TracesSettings)
+            if target is None:
+                return why_thing(view, thing, traces)
+            return why_dependency(view, thing, view.find(target), traces)
 
     def changes(
         self, since_unix_ms: int, until_unix_ms: int | None = None, *, team: str | None = None

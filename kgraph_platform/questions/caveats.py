@@ -8,7 +8,7 @@ from collections import defaultdict
 from kgraph_platform.durations import format_moment
 from kgraph_platform.model.environments import environment_key
 from kgraph_platform.model.text import one_line
-from kgraph_platform.model.wording import counted, some
+from kgraph_platform.model.wording import counted, percent, some
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.blind_spots import BlindSpot
 from kgraph_platform.questions.changes import Changes
@@ -18,6 +18,7 @@ from kgraph_platform.questions.drift import Drift
 from kgraph_platform.questions.health import why_empty
 from kgraph_platform.questions.impact import Hurt
 from kgraph_platform.questions.owners import Ownership
+from kgraph_platform.questions.traffic import TrafficReport
 from kgraph_platform.questions.view import AmbiguousNameError
 from kgraph_platform.questions.why import Explanation
 from kgraph_platform.store.base import now_ms
@@ -73,6 +74,23 @@ def of_deps(graph: Questions, name: str | None, rows: list[Row], team: str | Non
     about = name or (team and f"team/{team}")
     untraced = [spot for spot in graph.blind_spots(about) if name or not spot["traced"]]
     return notes + summary_lines("There may be more dependencies behind these blind spots:", untraced)
+
+
+def of_traffic(report: TrafficReport) -> list[str]:
+    rows, others = report["dependencies"], report["other_failures"]
+    notes = list(report["doubts"])
+    if uncounted := sum(not row.get("traffic") for row in rows):
+        notes.append(
+            f"Prometheus has no counts for {uncounted:,} of these in that time. "
+            "That is no all-clear: nothing may be counting them."
+        )
+    if others:
+        failing = [
+            f"{other['from']} -> {other['to']} ({percent(other['traffic']['failed_share'])} failed)"
+            for other in others
+        ]
+        notes.append(f"These calls fail too, and fit no single row: {one_line(some(failing, _MAX_NAMED))}.")
+    return notes
 
 
 def of_show(graph: Questions, name: str, details: Details) -> list[str]:

@@ -6,6 +6,15 @@ from typing import NotRequired, TypedDict
 from kgraph_platform.estate.model import Dependency, Estate, Kind, Thing
 from kgraph_platform.model.provenance import WEAK_BASES, Basis
 
+
+class Traffic(TypedDict):
+    calls: int
+    failed: int
+    rate: float
+    """Calls a second."""
+    failed_share: float
+
+
 Row = TypedDict(
     "Row",
     {
@@ -19,6 +28,7 @@ Row = TypedDict(
         "basis": Basis | None,
         "environments": list[str],
         "ambiguous": NotRequired[list[str]],
+        "traffic": NotRequired[Traffic | None],
     },
 )
 

@@ -102,5 +102,11 @@ def thing_or_team(view: View, name: str) -> Thing | Team:
     return teams_of(view).find(spellings[0]) if spellings else only_match(name, found)
 
 
+def things_named(view: View, name: str) -> list[Thing]:
+    """One thing, or all that a team owns."""
+    found = thing_or_team(view, name)
+    return found.things(view.estate) if isinstance(found, Team) else [found]
+
+
 def _path(spelling: str) -> str:
     return spelling.strip().lstrip("@").casefold()

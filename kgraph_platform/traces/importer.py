@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -19,10 +19,12 @@ from kgraph_platform.model.contributions import Publication, Sighting
 from kgraph_platform.model.provenance import Source
 from kgraph_platform.model.tally import Tally, pairing_rate
 from kgraph_platform.registry.definitions import Registry
+from kgraph_platform.store.examples import Examples
+from kgraph_platform.traces.examples import add_pairs, add_sides
 from kgraph_platform.traces.files.formats import Request
 from kgraph_platform.traces.files.inputs import TraceInputs
 from kgraph_platform.traces.files.joining import no_room
-from kgraph_platform.traces.pairing import SeenSeries, evidence_series
+from kgraph_platform.traces.pairing import Match, Pair, SeenSeries, evidence_series
 from kgraph_platform.traces.spans import SpanReader
 from kgraph_platform.traces.spill import SpilledPairing
 
@@ -34,6 +36,7 @@ class Seen(NamedTuple):
     sightings: list[Sighting]
     earliest_ns: int
     newest_ns: int
+    examples: Examples
 
 
 def import_traces(
@@ -55,7 +58,7 @@ def import_traces(
         "from_unix_ms": seen.earliest_ns // NS_PER_MS,
         "until_unix_ms": seen.newest_ns // NS_PER_MS,
     }
-    return Publication(source, inputs.locations, statements, details)
+    return Publication(source, inputs.locations, statements, details, seen.examples)
 
 
 def tally_details(tally: Tally) -> dict[str, Any]:
@@ -70,7 +73,7 @@ def read_sightings(
     requests: Iterable[Request], source: Source, registry: Registry, policy: Policy, tally: Tally
 ) -> Seen | None:
     """Pair the spans of all requests with each other. Return `None` if there is no span."""
-    reader = SpanReader(registry, tally)
+    reader, examples = SpanReader(registry, tally), Examples()
     with closing(SpilledPairing(tally)) as pairing:
         try:
             earliest_ns = _read(requests, reader, pairing)
@@ -78,14 +81,22 @@ def read_sightings(
                 if spans := tally.counts["spans"]:
                     raise KgraphError(f"None of the {spans:,} spans has a service.name and valid ids.")
                 return None
+            add_sides(examples, pairing.sides)
             extractor = Extractor(registry, source, policy.ttls_ns, tally)
             with garbage_collection_paused():
-                series = evidence_series(pairing.sides, pairing.pairs(), reader.maker)
+                pairs = _noting_examples(pairing.pairs(), examples)
+                series = evidence_series(pairing.sides, pairs, reader.maker)
                 sightings = _newest_sightings(extractor, series)
         except sqlite3.OperationalError as error:
             raise no_room(error) from None
     newest_ns = min(_LATEST_NS, max(side.newest_ns for side in pairing.sides) or time.time_ns())
-    return Seen(sightings, min(earliest_ns, newest_ns), newest_ns)
+    return Seen(sightings, min(earliest_ns, newest_ns), newest_ns, examples)
+
+
+def _noting_examples(pairs: Iterable[Match], examples: Examples) -> Iterator[Pair]:
+    for pair in pairs:
+        add_pairs(examples, [pair])
+        yield pair[:2]
 
 
 def _read(requests: Iterable[Request], reader: SpanReader, pairing: SpilledPairing) -> int:

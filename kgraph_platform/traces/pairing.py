@@ -12,19 +12,20 @@ from kgraph_platform.traces.sides import LabelItems, Side, SideMaker
 
 # A parent and its child.
 Pair = tuple[Side, Side]
-# A parent, its child, and how many times such spans met.
-Match = tuple[Side, Side, int]
+# A parent, its child, how many times such spans met, and the key of one such parent.
+Match = tuple[Side, Side, int, bytes]
 # The kind of evidence, its labels, and when it was last seen. The labels come in parts that repeat.
 SeenSeries = tuple[EvidenceSource, tuple[LabelItems, ...], int]
 
 
-def pairs_between_services(matches: Iterable[Match], tally: Tally) -> Iterator[Pair]:
+def pairs_between_services(matches: Iterable[Match], tally: Tally) -> Iterator[Match]:
     """Keep and count the matches that cross from one service to another."""
     counts = tally.counts
-    for parent, child, count in matches:
+    for match in matches:
+        parent, child, count, _ = match
         if parent.service != child.service:
             counts["pairs"] += count
-            yield parent, child
+            yield match
 
 
 def evidence_series(sides: Iterable[Side], pairs: Iterable[Pair], maker: SideMaker) -> Iterator[SeenSeries]:

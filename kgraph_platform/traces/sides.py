@@ -1,21 +1,35 @@
 """A `Side` is a span reduced to the labels that evidence keeps. Thousands of spans share one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from kgraph_platform.extraction.attributes import AttributeReader
 from kgraph_platform.extraction.conditions import Labels
+from kgraph_platform.model.calls import PEER_ATTRIBUTES, SERVICE, SERVICE_SCOPES, Call
 from kgraph_platform.registry.definitions import SPAN_KIND, SPAN_NAME, EvidenceSource, Registry
 
 LabelItems = tuple[tuple[str, str], ...]
+
+
+_TEMPORARY = ("messaging.destination.temporary", "messaging.destination.anonymous")
+
+
+def _present(labels: Labels, names: Iterable[str]) -> LabelItems:
+    return tuple((name, labels[name]) for name in names if name in labels)
 
 
 class Side:
     __slots__ = (
         "as_client",
         "as_server",
+        "call",
+        "is_failed",
+        "is_outgoing",
         "kind",
         "labels",
+        "newest_key",
         "newest_ns",
         "number",
+        "resource",
         "service",
         "unpaired_series",
     )
@@ -28,14 +42,25 @@ class Side:
         """The series that the span yields without a partner."""
         self.as_client: LabelItems = ()
         self.as_server: LabelItems = ()
+        self.is_outgoing = kind in ("client", "producer", "consumer")
+        self.is_failed = False
+        self.resource: LabelItems = ()
+        self.call: Call | None = None
+        """The call that it makes, if it names the other end."""
         self.newest_ns = 0
+        self.newest_key = b""
         self.number = -1
+
+    def call_to(self, child: "Side") -> Call:
+        is_messaging = self.kind == "producer" or child.kind == "consumer"
+        return Call(self.resource, child.resource, (), "producer" if is_messaging else "client")
 
 
 class SideMaker:
     """Makes sides whose labels are spelt as the Collector's connectors spell them."""
 
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: Registry, attributes: AttributeReader) -> None:
+        self._attributes = attributes
         self._evidence = evidence = registry.evidence
         self._kept = {source: set(registry.evidence_attributes(source)) for source in evidence.metrics}
         self._kind_bound = {name for name, attribute in registry.attributes.items() if attribute.span_kinds}
@@ -58,7 +83,17 @@ class SideMaker:
             side.unpaired_series.append(("discovery", (stated_kind, *self._select(side, "discovery"))))
         side.as_client = tuple(self._half(side, "client", kind in ("client", "producer")))
         side.as_server = tuple(self._half(side, "server", kind in ("server", "consumer")))
+        side.resource = _present(labels, (SERVICE, *SERVICE_SCOPES))
+        side.call = self._call_of(side, dict(labels)) if side.is_outgoing else None
         return side
+
+    def _call_of(self, side: Side, labels: dict[str, str]) -> Call | None:
+        self._attributes.add_derived(labels)
+        # A temporary queue has a new name each time.
+        if "true" in map(labels.get, _TEMPORARY):
+            return None
+        call = Call(side.resource, (), _present(labels, PEER_ATTRIBUTES), side.kind)
+        return call if call.peer_name else None
 
     def connection(self, parent: Side, child: Side) -> LabelItems:
         is_messaging = parent.kind == "producer" or child.kind == "consumer"

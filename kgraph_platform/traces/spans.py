@@ -10,8 +10,9 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 
 from kgraph_platform.extraction.attributes import AttributeReader
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.model.wire import ResourceView, items_of, text_of
+from kgraph_platform.model.wire import ResourceView, StatusView, items_of, text_of
 from kgraph_platform.registry.definitions import SPAN_NAME, Registry
+from kgraph_platform.traces.files.building import STATUS_ERROR
 from kgraph_platform.traces.sides import Side, SideMaker
 
 _KINDS = {2: "server", 3: "client", 4: "producer", 5: "consumer"}
@@ -33,6 +34,8 @@ class SpanBatch(NamedTuple):
     earliest_ns: int
     repeats: Sequence[tuple[bytes, Side]] = ()
     """Spans whose key an earlier one of the request has, as in Zipkin a server's has its client's."""
+    outgoing: Sequence[tuple[bytes, bytes, Side]] = ()
+    """The spans that make a call, each with its key and its parent's."""
 
 
 class _Plan:
@@ -68,10 +71,17 @@ def _number(value: bytes) -> bytes:
         return b""
 
 
+def _is_error(status: bytes) -> bool:
+    try:
+        return bool(StatusView.FromString(status).code == STATUS_ERROR)
+    except DecodeError:
+        return False
+
+
 class SpanReader:
     def __init__(self, registry: Registry, tally: Tally) -> None:
-        self.maker = SideMaker(registry)
         self._attributes = AttributeReader(registry, tally)
+        self.maker = SideMaker(registry, self._attributes)
         self._tally = tally
         self._plans: dict[tuple[object, ...], _Plan] = {}
         self._sides: dict[bytes, dict[tuple[object, ...], Side | None]] = {}
@@ -83,7 +93,7 @@ class SpanReader:
             self._plans, self._sides, self._cached = {}, {}, 0
         plans = self._plans
         sides: dict[bytes, Side] = {}
-        references, repeats = [], []
+        references, repeats, outgoing = [], [], []
         total = rejected = 0
         earliest_ns = 2**63
         for group in request.resource_spans:
@@ -101,6 +111,7 @@ class SpanReader:
                         plan.values(attributes),
                         plan.addresses(attributes) if plan.address_keys else (),
                         span.name if is_root and kind not in _REQUEST_KINDS else None,
+                        _is_error(status) if (status := span.status) else False,
                     )
                     side = known.get(signature) or self._new_side(known, resource, signature)
                     trace_id = span.trace_id
@@ -111,22 +122,23 @@ class SpanReader:
                     if sides.setdefault(key, side) is not side:
                         repeats.append((key, side))
                     start_ns = span.start_ns
-                    if start_ns > side.newest_ns:
-                        side.newest_ns = start_ns
+                    if start_ns >= side.newest_ns:
+                        side.newest_ns, side.newest_key = start_ns, key
                     if 0 < start_ns < earliest_ns:
                         earliest_ns = start_ns
+                    parent_key = trace_id + parent_id
                     if not is_root:
-                        references.append((trace_id + parent_id, side))
-                    if side.kind == "consumer":
-                        linked = {link.trace_id + link.span_id for link in span.links} - {
-                            trace_id + parent_id
-                        }
-                        references += [(linked_key, side) for linked_key in linked]
+                        references.append((parent_key, side))
+                    if side.is_outgoing:
+                        outgoing.append((key, parent_key, side))
+                        if side.kind == "consumer":
+                            linked = {link.trace_id + link.span_id for link in span.links} - {parent_key}
+                            references += [(linked_key, side) for linked_key in linked]
         self._tally.counts.update(spans=total, rejected_spans=rejected)
         open_references = [
             (key, side) for key, side in references if key not in sides or sides[key].service != side.service
         ]
-        return SpanBatch(sides, open_references, rejected, earliest_ns, repeats)
+        return SpanBatch(sides, open_references, rejected, earliest_ns, repeats, outgoing)
 
     def _new_plan(self, shape: tuple[Any, ...]) -> _Plan:
         self._cached += 1
@@ -137,7 +149,7 @@ class SpanReader:
         self, known: dict[tuple[object, ...], Side | None], resource: bytes, signature: tuple[Any, ...]
     ) -> Side | None:
         if signature not in known:
-            plan, values, addresses, name = signature
+            plan, values, addresses, name, is_failed = signature
             raw = dict.fromkeys(plan.present_keys, "true")
             raw.update(zip(plan.whole_keys, map(self._text, plan.whole_keys, values), strict=True))
             for key, address in zip(plan.address_keys, addresses, strict=True):
@@ -150,7 +162,9 @@ class SpanReader:
             labels = self._attributes.reduce_span(raw, plan.kind)
             if name is not None:
                 labels.setdefault(SPAN_NAME, "")
-            known[signature] = self.maker.make(labels)
+            known[signature] = side = self.maker.make(labels)
+            if side:
+                side.is_failed = is_failed
             self._cached += 1
         return known[signature]
 

@@ -12,7 +12,7 @@ from kgraph_platform.extraction.stored import StoredValueCleaner
 from kgraph_platform.lifecycle.frames import DamagedStateError, decode_frame, encode_frame
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.registry.definitions import SPAN_KIND
-from kgraph_platform.traces.pairing import Pair, pairs_between_services
+from kgraph_platform.traces.pairing import Match, pairs_between_services
 from kgraph_platform.traces.sides import Side, SideMaker
 from kgraph_platform.traces.spans import SpanBatch
 
@@ -37,19 +37,19 @@ class PairingWindow:
         self._arrivals: deque[_Arrival] = deque()
         self.size = 0
 
-    def add(self, batch: SpanBatch, now_ns: int) -> list[Pair]:
+    def add(self, batch: SpanBatch, now_ns: int) -> list[Match]:
         """Add a batch, and return the pairs that it completes."""
         spans, waiting = self._spans, self._waiting
         spans.update(batch.sides)
         matches = [
-            (spans[key], child, 1)
+            (spans[key], child, 1, key)
             for key in waiting.keys() & batch.sides.keys()
             for child in waiting.pop(key)
         ]
         awaited = []
         for key, child in batch.references:
             if parent := spans.get(key):
-                matches.append((parent, child, 1))
+                matches.append((parent, child, 1, key))
             else:
                 waiting.setdefault(key, []).append(child)
                 awaited.append(key)
@@ -60,6 +60,9 @@ class PairingWindow:
             self._tally.counts["dropped_early"] += len(self._arrivals[0].span_keys)
             self._drop_oldest()
         return list(pairs_between_services(matches, self._tally))
+
+    def span_of(self, key: bytes) -> Side | None:
+        return self._spans.get(key)
 
     def expire(self, now_ns: int) -> None:
         while self._arrivals and self._arrivals[0].at_ns + self._wait_ns <= now_ns:

@@ -14,7 +14,7 @@ class Live:
     def add(self, now, *spans):
         self.window.expire(now)
         pairs = self.window.add(self.reader.read(TracesView.FromString(request(*spans))), now)
-        return sorted((parent.service[-1][1], child.service[-1][1]) for parent, child in pairs)
+        return sorted((parent.service[-1][1], child.service[-1][1]) for parent, child, *_ in pairs)
 
 
 def test_halves_pair_in_either_order_until_the_wait_is_over(registry):

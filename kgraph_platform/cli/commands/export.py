@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kgraph_platform.cli.asking import explain_emptiness, question, team_option
+from kgraph_platform.cli.asking import question, team_option
 
 if TYPE_CHECKING:
     from kgraph_platform.questions.answers import Questions
@@ -35,7 +35,8 @@ def export(
 
     jsonl and jsonld hold the stored elements. The others hold services and their dependencies.
     """
-    from kgraph_platform.cli.output import print_json
+    from kgraph_platform.cli.output import notes, print_json
+    from kgraph_platform.questions.caveats import of_emptiness
     from kgraph_platform.questions.element_exports import ELEMENT_FORMATS, selected_elements
     from kgraph_platform.questions.exports import MAP_FORMATS
 
@@ -54,7 +55,7 @@ def export(
         is_empty = False
     sys.stdout.flush()
     if is_empty:
-        explain_emptiness(graph, team)
+        notes(of_emptiness(graph, team))
 
 
 COMMANDS = {"Ask": [export]}

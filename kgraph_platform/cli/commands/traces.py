@@ -84,6 +84,7 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
     from kgraph_platform.explorer.server import serving_explorer
     from kgraph_platform.explorer.settings import ExplorerSettings
     from kgraph_platform.monitoring.parts import receiver_status
+    from kgraph_platform.processes.monitoring_settings import MonitoringSettings
     from kgraph_platform.traces.receiver.service import Receiver
     from kgraph_platform.traces.receiver.settings import ReceiverSettings
 
@@ -96,7 +97,9 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
         receiver_settings.check_exposure()
         if not no_ui:
             settings.section(ExplorerSettings).with_flags(allow_anonymous=allow_anonymous).check_exposure()
-        receiver = Receiver(resources.enter_context(open_engine(settings)), receiver_settings, settings.home)
+        engine = resources.enter_context(open_engine(settings))
+        counts_calls = settings.section(MonitoringSettings).exports_service_graph
+        receiver = Receiver(engine, receiver_settings, settings.home, counts_calls=counts_calls)
         ui = nullcontext() if no_ui else serving_explorer(settings, allow_anonymous=allow_anonymous)
         with receiver.listening(), ui as explorer:
             started(

@@ -21,6 +21,7 @@ from kgraph_platform.model.events import Event
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.store.base import SOURCE_RECORDS, Record, StoreSettings
+from kgraph_platform.store.examples import merge_examples, replace_examples
 from kgraph_platform.store.migration import IncompatibleRegistryError, migrate
 from kgraph_platform.store.sqlite import SqliteStore
 from kgraph_platform.store.status import RENEW_NS, ContinuingRecords, StatusWriter
@@ -150,6 +151,7 @@ class EmbeddedEngine(Engine):
         with garbage_collection_paused(), self._database.writing():
             self.refuse_other_kind(publication.source)
             now_ns = self._clock()
+            replace_examples(self.store, name, publication.examples)
             replacement = plan_replacement(publication, self._state.published(name), now_ns)
             return self._replace(name, replacement, source_record(publication, now_ns), now_ns)
 
@@ -167,12 +169,14 @@ class EmbeddedEngine(Engine):
             now_ns = self._clock()
             plan = plan_addition(addition, held, self.store.record(SOURCE_RECORDS, source.name), now_ns)
             self.store.put_record(_DEADLINE_RECORDS, source.name, plan.deadlines)
+            merge_examples(self.store, source.name, addition.publication.examples)
             self._replace(source.name, plan.replacement, plan.record, now_ns)
             return plan.added
 
     def forget(self, source_name: str) -> Published:
         with self._database.writing():
             self.store.put_record(_DEADLINE_RECORDS, source_name, None)
+            replace_examples(self.store, source_name, {})
             everything = Replacement([], list(self._state.published(source_name)))
             return self._replace(source_name, everything, None, self._clock())
 

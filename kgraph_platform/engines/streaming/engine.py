@@ -21,6 +21,7 @@ from kgraph_platform.lifecycle.pinned import Replacement, plan_replacement, sour
 from kgraph_platform.lifecycle.pulled import Added, Addition, AttributeDeadlines, Held, plan_addition
 from kgraph_platform.model.contributions import Publication, Statement
 from kgraph_platform.store.base import SOURCE_RECORDS, GraphStore, Record, check_types
+from kgraph_platform.store.examples import merge_examples, replace_examples
 from kgraph_platform.store.lease import Lease, holding
 
 logger = logging.getLogger(__name__)
@@ -57,6 +58,7 @@ class StreamingEngine(Engine):
         with self._publishing_lease(name) as lease, KafkaAdmin(self._kafka) as admin:
             self.refuse_other_kind(publication.source)
             now_ns = time.time_ns()
+            replace_examples(self.store, name, publication.examples)
             replacement = plan_replacement(publication, self._published(admin, name), now_ns)
             return self._replace(admin, lease, name, replacement, source_record(publication, now_ns))
 
@@ -75,11 +77,13 @@ class StreamingEngine(Engine):
             # Unreadable records are retracted along with what has lapsed.
             gone = sorted(declarations.keys() - plan.deadlines.keys())
             replacement = plan.replacement._replace(retractions=gone)
+            merge_examples(self.store, name, publication.examples)
             self._replace(admin, lease, name, replacement, plan.record, plan.deadlines)
             return plan.added
 
     def forget(self, source_name: str) -> Published:
         with self._publishing_lease(source_name) as lease, KafkaAdmin(self._kafka) as admin:
+            replace_examples(self.store, source_name, {})
             everything = Replacement([], sorted(self._published(admin, source_name)))
             return self._replace(admin, lease, source_name, everything, None)
 

@@ -18,7 +18,8 @@ from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.processes.monitoring_settings import MonitoringSettings
-from kgraph_platform.questions.settings import DriftSettings
+from kgraph_platform.questions.prometheus import prometheus_of
+from kgraph_platform.questions.settings import DriftSettings, PrometheusSettings, TracesSettings
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Section, Settings
 from kgraph_platform.store.arango.settings import ArangoSettings
@@ -39,9 +40,11 @@ SECTIONS: tuple[type[Section], ...] = (
     KafkaSettings,
     LifecycleSettings,
     MonitoringSettings,
+    PrometheusSettings,
     PullSettings,
     ReceiverSettings,
     StoreSettings,
+    TracesSettings,
 )
 _UNCHECKED = ["SECRET", "JOB_SECRET", "COLLECTOR", "TEST"]
 if find_spec("confluent_kafka"):
@@ -64,6 +67,8 @@ def _tables(settings: Settings) -> Iterator[Finding]:
             model.of(settings) if hasattr(model, "of") else settings.section(model)
             if model is CrawlSettings:
                 configured_sources(settings)
+            elif model is PrometheusSettings:
+                prometheus_of(settings)
             elif model is PullSettings:
                 configured_pulls(settings)
         except KgraphError as error:

@@ -15,6 +15,9 @@ Attributes = Mapping[str, object]
 Group = tuple[Attributes, list[Fields]]
 
 KIND_NUMBERS = {"internal": 1, "server": 2, "client": 3, "producer": 4, "consumer": 5}
+STATUS_ERROR = 2
+# No back end has a trace whose id starts with this, so it is never given as an example.
+MADE_UP_PREFIX = b"kgraph"
 _VALUE_FIELDS = {str: "string_value", bool: "bool_value", int: "int_value", float: "double_value"}
 
 
@@ -68,7 +71,7 @@ def _array(value: object) -> Fields | None:
 def made_up_span(kind: str, attributes: Attributes, seen_ns: int, parent: Fields | None = None) -> Fields:
     """Make a span for a party that sent none. Without a parent, it starts a trace of its own."""
     return {
-        "trace_id": parent["trace_id"] if parent else os.urandom(16),
+        "trace_id": parent["trace_id"] if parent else MADE_UP_PREFIX + os.urandom(10),
         "span_id": os.urandom(8),
         "parent_span_id": parent["span_id"] if parent else b"",
         "kind": KIND_NUMBERS[kind],

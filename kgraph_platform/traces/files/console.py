@@ -51,6 +51,7 @@ class _Span(_Link):
     attributes: Any = None
     resource: Any = None
     links: list[_Link] | None = None
+    status: Any = None
 
 
 def read_json_span(document: bytes, values: ValueReader) -> list[Span]:
@@ -98,6 +99,7 @@ def read_dotnet_span(text: str, values: ValueReader) -> list[Span]:
         name=fields.get("DisplayName"),
         kind=fields.get("Kind"),
         start_time=fields.get("StartTime"),
+        status=fields.get("StatusCode"),
         attributes=_dotnet_tags(sections.get("Tags") or sections.get("TagObjects", [])),
         resource=_dotnet_tags(sections["Resource associated with Activity"]),
         links=[_Link(_Context(*line.split()[:2])) for line in sections.get("Links", ())],
@@ -137,6 +139,7 @@ def _span(span: _Span, values: ValueReader) -> Span:
         end_ns=values.time_ns(end),
         attributes=_attributes(span.attributes),
         links=[(link.trace_id, link.span_id) for link in links],
+        status=span.status,
     )
     resource = (
         span.resource.get("attributes", span.resource) if isinstance(span.resource, dict) else span.resource

@@ -22,6 +22,8 @@ class _Span(_Link):
     end_time: Any = None
     service_name: str | None = None
     links: list[_Link] | None = None
+    status: Any = None
+    status_code: Any = msgspec.field(name="status.code", default=None)
 
 
 def read_indexed_span(document: bytes, values: ValueReader) -> list[Span]:
@@ -45,6 +47,7 @@ def read_indexed_span(document: bytes, values: ValueReader) -> list[Span]:
         end_ns=values.time_ns(span.end_time, 10**6),
         attributes=attributes,
         links=[(link.trace_id, link.span_id) for link in span.links or ()],
+        status=span.status or span.status_code,
     )
     return [Span(resource_key(resource), fields)]
 

@@ -76,6 +76,7 @@ class _Span(_Attributed):
     start_time_unix_nano: int | None = None
     end_time_unix_nano: int | None = None
     links: list[_Link] | None = None
+    status: Any = None
 
 
 class _ScopeSpans(_Message):
@@ -128,4 +129,5 @@ def _span(span: _Span, values: ValueReader) -> Fields:
         end_ns=values.time_ns(span.end_time_unix_nano),
         attributes=span.plain_attributes(),
         links=[(link.trace_id, link.span_id) for link in span.links] if span.links else (),
+        status=span.status,
     )

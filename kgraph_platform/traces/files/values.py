@@ -9,7 +9,14 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec import inspect
 
-from kgraph_platform.traces.files.building import Attributes, Fields, id_bytes, key_values, kind_number
+from kgraph_platform.traces.files.building import (
+    STATUS_ERROR,
+    Attributes,
+    Fields,
+    id_bytes,
+    key_values,
+    kind_number,
+)
 from kgraph_platform.traces.files.json_syntax import load
 
 T = TypeVar("T")
@@ -28,6 +35,15 @@ _fields_by_class: dict[type, dict[str, inspect.Field]] = {}
 def plain_key(key: str) -> str:
     """Give `trace_id`, `traceId` and `TraceID` one spelling."""
     return key.replace("_", "").lower()
+
+
+def _is_failed(status: object, attributes: Attributes) -> bool:
+    """A status is a code in any spelling, or an object with one. Jaeger and Zipkin have a tag instead."""
+    if isinstance(status, dict):
+        status = next(filter(None, map(status.get, ("code", "Code", "status_code"))), None)
+    if status := status or attributes.get("otel.status_code"):
+        return str(status).lower().endswith("error") or status in (STATUS_ERROR, str(STATUS_ERROR))
+    return attributes.get("error") not in (None, False, "false")
 
 
 class ValueReader:
@@ -61,6 +77,7 @@ class ValueReader:
         end_ns: int,
         attributes: Attributes | None,
         links: Iterable[tuple[str | None, str | None]] = (),
+        status: object = None,
     ) -> Fields:
         """A span with a bad id of its own gets none, so that it is rejected and counted with the others."""
         try:
@@ -72,6 +89,7 @@ class ValueReader:
         except ValueError:
             parent = _UNKNOWN_PARENT
             self.bad_values += 1
+        attributes = attributes or {}
         return {
             "trace_id": own_ids[0],
             "span_id": own_ids[1],
@@ -80,8 +98,9 @@ class ValueReader:
             "kind": self.kind(kind),
             "start_time_unix_nano": start_ns,
             "end_time_unix_nano": end_ns,
-            "attributes": key_values(attributes or {}),
+            "attributes": key_values(attributes),
             "links": [link for ids in links if (link := self.link(*ids))],
+            "status": {"code": STATUS_ERROR} if _is_failed(status, attributes) else None,
         }
 
     def link(self, trace_id: str | None, span_id: str | None) -> Fields | None:

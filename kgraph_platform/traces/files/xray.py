@@ -61,6 +61,9 @@ class _Segment(msgspec.Struct):
     origin: str = ""
     namespace: str | None = None
     inferred: bool = False
+    fault: bool = False
+    error: bool = False
+    """A 4xx answer, which is a failure only for a client."""
     start_time: Any = None
     end_time: Any = None
     http: _Http | None = None
@@ -109,6 +112,7 @@ def _spans(segment: _Segment, trace_id: str, outer: _Segment | None, values: Val
         end_ns=values.time_ns(segment.end_time, 10**9),
         attributes=attributes | (_callee(segment, request) if is_call else {}) | metadata,
         links=links,
+        status="error" * (segment.fault or (segment.error and is_call)),
     )
     resource = None
     if is_segment:

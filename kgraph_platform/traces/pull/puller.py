@@ -46,7 +46,7 @@ def read_backend(
     statements = merge_sightings(sightings, TypeCaps(registry, policy, tally))
     details = {"backend": source.kind, **tally_details(tally), "metrics": run.metrics}
     return Addition(
-        Publication(named, [source.location], statements, details),
+        Publication(named, [source.location], statements, details, seen.examples),
         deadlines_of(sightings),
         run.from_ms,
         run.until_ms,

@@ -52,7 +52,9 @@ class ReplyTooLargeError(ServerError):
 class Server(Closing):
     """It follows no redirect, so a secret goes only to the URL that the user gave. Threads may share it."""
 
-    def __init__(self, source: PullSource, product: Product, secret: str) -> None:
+    def __init__(self, source: PullSource, product: Product, secret: str, option: str = "--{}") -> None:
+        """`option` spells a setting for the user, as a flag or as a key."""
+        self._option = option
         self.location = source.location
         self._product = product
         self._has_answered = False
@@ -118,10 +120,13 @@ class Server(Closing):
                             f"its reply to {path} is past the limit of {MAX_REPLY_BYTES >> 20} MiB"
                         )
         except httpx.ReadTimeout:
-            raise TransientServerError(f"it gave no reply to {path} in time. Raise --timeout") from None
+            raise TransientServerError(
+                f"it gave no reply to {path} in time. Raise {self._named('timeout')}"
+            ) from None
         except httpx.HTTPError as error:
             cause = self.quoted(error) or type(error).__name__
             advice = next((advice for sign, advice in _ADVICE.items() if sign in cause), _IS_IT_UP)
+            advice = re.sub(r"--([\w-]+)", lambda flag: self._named(flag[1]), advice)
             raise TransientServerError(f"{cause}. {advice}") from None
         if not reply.is_success:
             refusal = self._refusal(path, reply, body.decode(errors="replace"))
@@ -138,15 +143,20 @@ class Server(Closing):
             target = self.quoted(re.split("[?#]", reply.headers.get("location", ""))[0])
             return ServerError(
                 f"it redirects {path} to {target}, and no redirect is followed. "
-                "Give the server's own URL, or a --credential if that is a login page",
+                f"Give the server's own URL, or a {self._named('credential')} if that is a login page",
                 status,
             )
         said = "" if body.lstrip().startswith("<") else self.quoted(body)
         message = f"it answers {path} with {answer}" + (f" ({said})" if said else "")
         if status in (401, 403):
-            needed = "Check the secret" if self._secrets else "Name a secret with --credential"
-            message += f". {needed}. The server may also need a --tenant"
+            needed = (
+                "Check the secret" if self._secrets else f"Name a secret with {self._named('credential')}"
+            )
+            message += f". {needed}. The server may also need a {self._named('tenant')}"
         return (TransientServerError if status in _BUSY else ServerError)(message, status)
+
+    def _named(self, flag: str) -> str:
+        return self._option.format(flag if self._option.startswith("-") else flag.replace("-", "_"))
 
     def close(self) -> None:
         self._client.close()

@@ -9,10 +9,14 @@ from google.protobuf.message import DecodeError
 
 from kgraph_platform.durations import to_ns
 from kgraph_platform.extraction.evidence import Series, encode_evidence, encode_labels
+from kgraph_platform.model.calls import Call
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.model.wire import TracesView
 from kgraph_platform.registry.definitions import Registry
+from kgraph_platform.store.examples import Examples
+from kgraph_platform.traces.examples import add_pairs, add_sides
 from kgraph_platform.traces.pairing import Pair, evidence_series
+from kgraph_platform.traces.receiver.counting import CallCounter, Count
 from kgraph_platform.traces.receiver.settings import ReceiverSettings
 from kgraph_platform.traces.sides import LabelItems, Side
 from kgraph_platform.traces.spans import SpanReader
@@ -36,7 +40,14 @@ def _encoded(labels: LabelItems) -> tuple[bytes, ...]:
 
 
 class Aggregator:
-    def __init__(self, registry: Registry, settings: ReceiverSettings, clock: Callable[[], int]) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        settings: ReceiverSettings,
+        clock: Callable[[], int],
+        *,
+        counts_calls: bool = True,
+    ) -> None:
         self.tally = Tally()
         self.last_span_ns: int | None = None
         self._registry = registry
@@ -47,7 +58,10 @@ class Aggregator:
         self._reader_since_ns = clock()
         self._window = PairingWindow(to_ns(settings.pairing_wait), settings.max_waiting_spans, self.tally)
         self._sides: set[Side] = set()
-        self._pairs: set[Pair] = set()
+        self._pairs: dict[Pair, bytes] = {}
+        """Each has the key of one such parent."""
+        self._counts_calls = counts_calls
+        self._counter = CallCounter(settings.max_call_series, self._window.span_of, self.tally)
 
     def receive(self, encoded: bytes) -> int:
         """Take one OTLP request, and return how many of its spans were rejected."""
@@ -62,28 +76,42 @@ class Aggregator:
             if batch.sides:
                 self.last_span_ns = now_ns = self._clock()
                 self._sides.update(batch.sides.values())
-                self._pairs.update(self._window.add(batch, now_ns))
+                pairs = self._window.add(batch, now_ns)
+                self._pairs.update({(parent, child): key for parent, child, _, key in pairs})
+                if self._counts_calls:
+                    self._counter.add(batch, pairs, now_ns)
             return batch.rejected
 
     def count(self, counter: str) -> None:
         with self._lock:
             self.tally.counts[counter] += 1
 
-    def flush(self, registry: Registry) -> list[bytes]:
-        """Return the evidence since the last call, stamped now. Later spans are read by `registry`."""
+    def flush(self, registry: Registry, examples: Examples | None = None) -> list[bytes]:
+        """Return the evidence since the last call, stamped now, and add its example traces to `examples`.
+
+        Later spans are read by `registry`.
+        """
         with self._lock:
             now_ns = self._clock()
-            sides, pairs, self._sides, self._pairs = self._sides, self._pairs, set(), set()
+            sides, pairs, self._sides, self._pairs = self._sides, self._pairs, set(), {}
+            self._counter.flush(now_ns)
             self._window.expire(now_ns)
             if registry is not self._registry or not 0 <= now_ns - self._reader_since_ns < _CACHED_NS:
                 self._registry, self._reader = registry, SpanReader(registry, self.tally)
                 self._reader_since_ns = now_ns
                 _encoded.cache_clear()
+            if examples is not None:
+                add_sides(examples, sides)
+                add_pairs(examples, ((*pair, 1, key) for pair, key in pairs.items()))
         seen = {
             Series(source, sum(map(_encoded, label_parts), ()))
             for source, label_parts, _ in evidence_series(sides, pairs, self._reader.maker)
         }
         return list(encode_evidence(registry, seen, now_ns))
+
+    def call_counts(self) -> dict[Call, Count]:
+        with self._lock:
+            return dict(self._counter.totals)
 
     @property
     def waiting_spans(self) -> int:

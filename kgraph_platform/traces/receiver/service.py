@@ -15,6 +15,7 @@ from kgraph_platform.serving import bind, serving_http
 from kgraph_platform.store.base import StoreUnavailableError
 from kgraph_platform.store.status import StatusWriter
 from kgraph_platform.traces.receiver.aggregator import Aggregator
+from kgraph_platform.traces.receiver.example_writer import ExampleWriter
 from kgraph_platform.traces.receiver.over_grpc import serving_grpc
 from kgraph_platform.traces.receiver.over_http import receiver_app
 from kgraph_platform.traces.receiver.settings import ReceiverSettings
@@ -24,12 +25,16 @@ logger = logging.getLogger(__name__)
 
 
 class Receiver:
-    def __init__(self, engine: Engine, settings: ReceiverSettings, home: Path) -> None:
+    def __init__(
+        self, engine: Engine, settings: ReceiverSettings, home: Path, *, counts_calls: bool = True
+    ) -> None:
         self._engine = engine
         self._settings = settings
         self._saved_window = home / "waiting-spans.cbor"
         self._registry = engine.registry
-        self._aggregator = Aggregator(self._registry, settings, time.time_ns)
+        self._aggregator = Aggregator(self._registry, settings, time.time_ns, counts_calls=counts_calls)
+        self.call_counts = self._aggregator.call_counts
+        self._examples = ExampleWriter(engine.store)
         self.tally = self._aggregator.tally
         self._status = StatusWriter(engine.store, "receiver", self.tally)
         self._unsent: list[bytes] = []
@@ -59,12 +64,14 @@ class Receiver:
         self._save_window()
         self._submit()
         self._submit()
+        self._examples.write(time.time_ns(), is_last=True)
         self._renew_status(running=False)
 
     def run_until(self, stop: threading.Event) -> None:
         while True:
             try:
                 self._submit()
+                self._examples.write(time.time_ns())
                 self._renew_status(running=True)
                 self.is_failing = False
             except StoreUnavailableError as error:
@@ -79,7 +86,7 @@ class Receiver:
 
         Meanwhile the aggregator fills, and finally throttles.
         """
-        self._unsent = self._unsent or self._aggregator.flush(self._registry)
+        self._unsent = self._unsent or self._aggregator.flush(self._registry, self._examples.unwritten)
         self._engine.submit(self._unsent)
         self._unsent = []
         self._registry = self._engine.registry

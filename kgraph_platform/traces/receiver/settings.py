@@ -18,4 +18,5 @@ class ReceiverSettings(GuardedSettings):
     max_waiting_spans: PositiveInt = 1_000_000
     max_request_size: ByteSize = ByteSize(32 << 20)
     max_pending_series: PositiveInt = 200_000
+    max_call_series: PositiveInt = 50_000
     flush_interval: PositiveSeconds = 1

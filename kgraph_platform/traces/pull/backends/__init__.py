@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 from kgraph_platform.traces.pull.backends.jaeger import Jaeger
-from kgraph_platform.traces.pull.backends.prometheus import Prometheus
+from kgraph_platform.traces.pull.backends.prometheus import PRODUCT, Prometheus
 from kgraph_platform.traces.pull.backends.tempo import Tempo
 from kgraph_platform.traces.pull.backends.zipkin import Zipkin
 from kgraph_platform.traces.pull.run import Run
@@ -27,7 +27,7 @@ BACKENDS: dict[Kind, Backend] = {
     "tempo": Backend(Product("Tempo", 3200), Tempo),
     "zipkin": Backend(Product("Zipkin", 9411), Zipkin),
     "prometheus": Backend(
-        Product("Prometheus", 9090),
+        PRODUCT,
         Prometheus,
         "traffic between services, in a service graph or in the metrics of Istio, Linkerd or Beyla,",
     ),

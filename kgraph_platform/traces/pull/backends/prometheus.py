@@ -12,8 +12,9 @@ from kgraph_platform.traces.files.building import request_bytes
 from kgraph_platform.traces.pull.metrics import FAMILIES
 from kgraph_platform.traces.pull.metrics.edges import Edge, Family, Labels, spans_of, with_known_workloads
 from kgraph_platform.traces.pull.run import Run
-from kgraph_platform.traces.pull.server import Server
+from kgraph_platform.traces.pull.server import Product, Server
 
+PRODUCT = Product("Prometheus", 9090)
 # A longer time is read in parts, so that no query is too heavy, and each edge gets a time of its own.
 _PART_MS = 6 * 3_600_000
 _SHORTEST_LOOK_BACK_MS = 3_600_000
@@ -22,18 +23,35 @@ _EDGES_PER_DOCUMENT = 1_000
 
 class _Series(msgspec.Struct):
     metric: dict[str, str]
+    value: tuple[float, str] = (0, "0")
 
 
 class _Data(msgspec.Struct):
     result: list[_Series]
 
 
-class _Reply(msgspec.Struct, rename="camel"):
+class Reply(msgspec.Struct, rename="camel"):
     status: Literal["success"]
     data: _Data
     warnings: list[str] | None = None
     is_partial: bool = False
     """VictoriaMetrics sets this in place of a warning."""
+
+    def doubts(self, server: Server) -> list[str]:
+        # Thanos and Mimir warn of stores that did not answer. Remarks on the query start with "PromQL".
+        return [
+            f"The server's answer may be partial: {server.quoted(warning)}."
+            for warning in self.warnings or ["a store is missing"] * self.is_partial
+            if not warning.startswith("PromQL")
+        ]
+
+
+def ask(server: Server, query: str, at_ms: int) -> Reply:
+    return server.get_json("/api/v1/query", Reply, {"query": query, "time": f"{at_ms / 1_000:.3f}"})
+
+
+def earlier_window(window_ms: int) -> str:
+    return f"[{max(window_ms, _SHORTEST_LOOK_BACK_MS)}ms] offset {window_ms}ms"
 
 
 def active_series(selector: str, window_ms: int) -> str:
@@ -41,7 +59,7 @@ def active_series(selector: str, window_ms: int) -> str:
 
     `increase` alone misses a new series that counted once, and a count just before the first sample.
     """
-    window, before = f"[{window_ms}ms]", f"[{max(window_ms, _SHORTEST_LOOK_BACK_MS)}ms] offset {window_ms}ms"
+    window, before = f"[{window_ms}ms]", earlier_window(window_ms)
     last = f"last_over_time({selector}{window})"
     return (
         f"(increase({selector}{window}) > 0) "
@@ -81,12 +99,7 @@ class Prometheus:
     def _series(self, family: Family, until_ms: int, window_ms: int) -> Iterator[Labels]:
         for selector in family.selectors:
             query = f"sum by ({', '.join(family.labels)}) ({active_series(selector, window_ms)})"
-            reply = self._server.get_json(
-                "/api/v1/query", _Reply, {"query": query, "time": f"{until_ms / 1_000:.3f}"}
-            )
-            # Thanos and Mimir warn of stores that did not answer. Remarks on the query start with "PromQL".
-            for warning in reply.warnings or ["a store is missing"] * reply.is_partial:
-                if not warning.startswith("PromQL"):
-                    message = f"The server's answer may be partial: {self._server.quoted(warning)}."
-                    self._run.missed("partial_answers", message)
+            reply = ask(self._server, query, until_ms)
+            for doubt in reply.doubts(self._server):
+                self._run.missed("partial_answers", doubt)
             yield from (series.metric for series in reply.data.result)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from kgraph_platform.model.calls import Items
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.traces.pull.metrics.edges import (
     Edge,
     Family,
-    Items,
     Labels,
     address,
     named_ends,

@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from kgraph_platform.model.calls import Items
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.traces.files.building import Group, made_up_call, made_up_span
 
 Labels = Mapping[str, str]
-# These are attributes in a form that can be a key.
-Items = tuple[tuple[str, str], ...]
 
 _KUBERNETES_SERVICE = re.compile(r"([^.]+)\.([^.]+)\.svc(?:\.[^:]*)?(?::\d+)?")
 
@@ -29,6 +28,8 @@ class Family(NamedTuple):
     """Each selects the series of one counter."""
     labels: tuple[str, ...]
     edges: Callable[[list[Labels], Tally], Iterable[Edge]]
+    failures: tuple[str, ...] = ()
+    """Where the first selector counts requests, these count those that failed."""
 
 
 def items(attributes: Mapping[str, str | None]) -> Items:

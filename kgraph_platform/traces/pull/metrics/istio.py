@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from kgraph_platform.model.calls import Items
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.traces.pull.metrics.edges import (
     Edge,
     Family,
-    Items,
     Labels,
     address,
     named_ends,
@@ -71,4 +71,9 @@ FAMILY = Family(
         ),
     ),
     _edges,
+    # Code 0 is a request without an answer. The gRPC codes are those that the conventions blame on a server.
+    (
+        'istio_requests_total{response_code=~"5..|0"}',
+        'istio_requests_total{grpc_response_status=~"2|4|1[2-5]"}',
+    ),
 )

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from kgraph_platform.model.calls import Items
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.traces.pull.metrics.edges import (
     Edge,
     Family,
-    Items,
     Labels,
     address,
     named_ends,
@@ -56,4 +56,5 @@ FAMILY = Family(
         *(prefix + label for prefix in ("", "dst_") for label in ("namespace", *_OWNERS)),
     ),
     _edges,
+    (f'response_total{{{_OUTBOUND}, classification="failure"}}',),
 )

@@ -1,14 +1,18 @@
-"""The service graph that Tempo, the Collector and Beyla each write under one metric's name."""
+"""The service graph that Tempo, the Collector, Beyla and our receiver each write under one metric's name."""
 
 import re
 from collections.abc import Iterator
 
+from kgraph_platform.model.calls import PEER_ATTRIBUTES, SERVICE, Call, Items
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.traces.pull.metrics.edges import Edge, Family, Items, Labels, address, items, named_ends
+from kgraph_platform.traces.files.building import KIND_NUMBERS
+from kgraph_platform.traces.pull.metrics.edges import Edge, Family, Labels, address, items, named_ends
 
 _TEMPO, _COLLECTOR, _BEYLA = "Tempo's service graph", "the Collector's service graph", "Beyla's service graph"
+_OWN = "kgraph's service graph"
 # Each writes these where it has no name.
 _PLACEHOLDERS = {
+    _OWN: ("",),
     _TEMPO: ("", "unknown"),
     _COLLECTOR: ("", "unknown"),
     _BEYLA: ("", "unknown", "unresolved", "incoming", "outgoing"),
@@ -31,7 +35,33 @@ def _edges(series: list[Labels], tally: Tally) -> Iterator[Edge]:
     return named_ends(map(_edge, series), tally)
 
 
+def labels_of(call: Call) -> dict[str, str]:
+    """The labels of our own series. An end without spans keeps the attributes that name it."""
+    near, far = ("server", "client") if call.kind == "consumer" else ("client", "server")
+    labels = {near: dict(call.caller)[SERVICE], far: call.peer_name, "generator": "kgraph"}
+    if call.callee:
+        labels["connection_type"] = "messaging_system" if call.kind == "producer" else ""
+    else:
+        is_database = any(name.startswith("db.") for name, _ in call.attributes)
+        labels["connection_type"] = "database" if is_database else "virtual_node"
+        labels |= {"virtual_node": far, "span_kind": call.kind}
+    for end, stated in ((near, (*call.caller, *call.attributes)), (far, call.callee)):
+        labels |= {f"{end}_{_label(name)}": value for name, value in stated if name != SERVICE}
+    return labels
+
+
+def _own_edge(labels: Labels) -> Edge:
+    if kind := labels.get("span_kind"):
+        near = "server" if kind == "consumer" else "client"
+        stated = items({name: labels.get(f"{near}_{_label(name)}") for name in PEER_ATTRIBUTES})
+        return Edge(_OWN, _service(labels, near, _OWN), (), stated, (kind, ""))
+    kinds = ("producer", "consumer") if labels.get("connection_type") else ("client", "server")
+    return Edge(_OWN, _service(labels, "client", _OWN), _service(labels, "server", _OWN), kinds=kinds)
+
+
 def _edge(labels: Labels) -> Edge:
+    if labels.get("generator") == "kgraph" and labels.get("span_kind", "client") in KIND_NUMBERS:
+        return _own_edge(labels)
     origin = (
         _BEYLA if labels.get("source") in ("beyla", "obi") else _COLLECTOR if "failed" in labels else _TEMPO
     )
@@ -97,10 +127,20 @@ def _label(attribute: str) -> str:
 FAMILY = Family(
     ("traces_service_graph_request_total",),
     (
-        *("client", "server", "connection_type", "virtual_node", "failed", "source"),
-        *(f"{end}_{_label(name)}" for end in ("client", "server") for name in _RESOURCE),
+        *(
+            "client",
+            "server",
+            "connection_type",
+            "virtual_node",
+            "failed",
+            "source",
+            "generator",
+            "span_kind",
+        ),
+        *(f"{end}_{_label(name)}" for end in ("client", "server") for name in (*_RESOURCE, *PEER_ATTRIBUTES)),
         *(prefix + _label(name) for prefix in ("client_", "") for name in _DATABASE_SYSTEM),
         *map(_label, _ENVIRONMENT),
     ),
     _edges,
+    ("traces_service_graph_request_failed_total",),
 )
