@@ -28,7 +28,9 @@ def _moment(value: object) -> object:
 
 
 def _duration(value: object) -> object:
-    return round(parse_duration(value) * 1000) if isinstance(value, str) and not value.isdecimal() else value
+    if isinstance(value, str) and not value.isdecimal():
+        return round(min(parse_duration(value) * 1000, LATEST_MS))
+    return value
 
 
 Moment = Annotated[int, Field(ge=0, le=LATEST_MS), BeforeValidator(_moment), _NUMBER_OR_TEXT]

@@ -4,11 +4,11 @@ from abc import abstractmethod
 from collections import Counter
 from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.mcp import ranking
-from kgraph_platform.mcp.arguments import MOMENT, NAME, TEAM, Arguments, Moment
+from kgraph_platform.mcp.arguments import MOMENT, NAME, TEAM, Arguments, Duration, Moment
 from kgraph_platform.model.wording import some
 from kgraph_platform.questions import caveats
 from kgraph_platform.questions.answers import Questions
@@ -21,7 +21,7 @@ from kgraph_platform.questions.health import Health, why_empty
 from kgraph_platform.questions.impact import Hurt
 from kgraph_platform.questions.owners import Ownership
 from kgraph_platform.questions.service_map import ServiceMap
-from kgraph_platform.questions.teams import Team, centres, thing_or_team
+from kgraph_platform.questions.teams import centres, things_named
 from kgraph_platform.questions.why import Explanation
 from kgraph_platform.store.base import SOURCE_RECORDS, now_ms
 
@@ -52,17 +52,14 @@ class Tool(Arguments, Generic[Result]):
 def _centres(graph: Questions, name: str | None, team: str | None) -> set[str]:
     """The names that an answer shows for the thing that was asked about, or for all that a team owns."""
     with graph.viewing() as view:
-        found = None if name is None else thing_or_team(view, name)
-        if found is None:
-            return {thing.name for thing in centres(view, None, team) or ()}
-        return (
-            {thing.name for thing in found.things(view.estate)} if isinstance(found, Team) else {found.name}
-        )
+        things = centres(view, None, team) if name is None else things_named(view, name)
+        return {thing.name for thing in things or ()}
 
 
 class DepsTool(Tool[list[Row]]):
     """List direct dependencies: all, or those from and to one name. Use it for "what does X call?" and
-    "who calls X?". For indirect users, use impact.
+    "who calls X?". For indirect users, use impact. In an incident, add traffic_ms to learn whether X or one
+    of its dependencies fails.
 
     In each row, `from` depends on `to`, and both producers and consumers point to their topic. `observed`
     means seen in traces, and `declared` stated in a repository or catalog. A row that is not observed is weak
@@ -73,14 +70,26 @@ class DepsTool(Tool[list[Row]]):
     title = "Dependencies"
     name: str | None = Field(None, description=NAME)
     team: str | None = Field(None, description=TEAM)
+    traffic_ms: Duration | None = Field(
+        None,
+        description="A length of time, as '15m' or in milliseconds. Each row gets Prometheus's `traffic` in "
+        "that time: calls, failures, and the rate a second. Failing rows come first. Null means not counted.",
+    )
+    _traffic_notes: list[str] = PrivateAttr(default_factory=list)
 
     def ask(self, graph: Questions) -> list[Row]:
-        return graph.deps(self.name, team=self.team)
+        if self.traffic_ms is None:
+            return graph.deps(self.name, team=self.team)
+        report = graph.traffic(self.name, team=self.team, window_ms=self.traffic_ms)
+        self._traffic_notes = caveats.of_traffic(report)
+        return report["dependencies"]
 
     def notes(self, graph: Questions, result: list[Row]) -> list[str]:
-        return caveats.of_deps(graph, self.name, result, self.team)
+        return self._traffic_notes + caveats.of_deps(graph, self.name, result, self.team)
 
     def ranked(self, graph: Questions, result: list[Row]) -> list[Row]:
+        if self.traffic_ms is not None:
+            return result
         return ranking.both_directions(result, _centres(graph, self.name, self.team))
 
 
@@ -188,7 +197,8 @@ class DriftTool(Tool[Drift]):
 
 class WhyTool(Tool[Explanation]):
     """Show the evidence that one name depends directly on another or, without a target, that it exists:
-    the traces, files and lines, and when each was first seen. Use it to check or cite a row of deps or drift.
+    the traces, files and lines, when each was first seen, and an example trace to open. Use it to check or
+    cite a row of deps or drift.
     """
 
     command = "why"

@@ -113,6 +113,8 @@ def test_a_long_argument_does_not_come_back_whole(large):
         ("blind-spots", {"impact": True}, "impact needs a name"),
         ("changes", {"since_unix_ms": "1h", "until_unix_ms": "2h"}, "until_unix_ms is before"),
         ("changes", {"since_unix_ms": "1h", "at_unix_ms": "2h"}, "at_unix_ms is before"),
+        ("deps", {"traffic_ms": "15m"}, "Set KGRAPH_PROMETHEUS_URL"),
+        ("deps", {"traffic_ms": "9" * 400 + "d"}, "between a second and a year"),
         ("deps", {"at_unix_ms": "7d"}, "reaches back"),
     ],
 )

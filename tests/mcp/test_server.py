@@ -8,13 +8,16 @@ import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
 from kgraph_platform.demo.tour import build_demo
+from kgraph_platform.store.base import now_ms
 from tests.support.assistant import assistant_of
+from tests.support.back_ends import PrometheusHistory, need_prometheus_with_promtool
 from tests.support.command import Kgraph
-from tests.support.needs import need_module
+from tests.support.needs import need_module, needs
 from tests.support.spans import Span, call, ingest
 
 need_module("mcp", "mcp")
@@ -162,6 +165,26 @@ def test_it_follows_the_graph_and_the_settings_while_it_runs(kgraph, tmp_path):
         shutil.rmtree(kgraph.home)
         ingest(kgraph, *call("shop", "stock"))
         assert pairs() == {("shop", "stock")}
+
+
+@needs(need_prometheus_with_promtool)
+def test_traffic_points_at_the_dependency_that_fails(shop):
+    def counter(metric, server, each_minute):
+        values = {minutes: (60 - minutes) * each_minute for minutes in range(60)}
+        return f"traces_service_graph_request_{metric}", {"client": "checkout", "server": server}, values
+
+    series = [counter("total", "basket", 60), counter("total", "payments", 10)]
+    with closing(PrometheusHistory([*series, counter("failed_total", "payments", 5)]).start()) as prometheus:
+        kgraph, at_ms = Kgraph(shop.home, KGRAPH_PROMETHEUS_URL=prometheus.url), now_ms()
+        at = datetime.fromtimestamp(at_ms / 1000, UTC).isoformat()
+        printed = kgraph("deps", "checkout", "--traffic", "15m", "--at", at, "--json")
+        with assistant_of(kgraph, shop.home) as ask:
+            whole = ask("deps", name="checkout", traffic_ms="15m", at_unix_ms=at_ms)
+            (first,) = ask("deps", name="checkout", traffic_ms=900_000, limit=1)["result"]
+
+    assert (whole["result"], whole["notes"]) == (json.loads(printed.stdout), printed.stderr.splitlines())
+    assert "no all-clear" in whole["notes"][0]
+    assert (first["to"], first["traffic"]["failed_share"]) == ("payments", pytest.approx(0.5))
 
 
 def greeted(kgraph):

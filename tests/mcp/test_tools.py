@@ -14,11 +14,12 @@ from kgraph_platform.mcp.tools import TOOLS
 # Where a command's name differs from its method's.
 COMMANDS = {
     "map": "export",
+    "traffic": "deps",
     "health": "status",
     "blind_spots": "blind-spots",
     "impact_blind_spots": "blind-spots",
 }
-NO_QUESTIONS = {"snapshot", "viewing", "close"}
+NO_QUESTIONS = {"snapshot", "viewing", "close", "has_prometheus"}
 METHODS = {
     name: method
     for name, method in inspect.getmembers(Questions, inspect.isfunction)
@@ -32,7 +33,10 @@ def test_each_question_has_a_tool_with_its_arguments(name):
     fields = TOOLS[COMMANDS.get(name, name)].model_fields
     _, *parameters = inspect.signature(METHODS[name]).parameters.values()
     for parameter in parameters:
-        assert parameter.default in (parameter.empty, fields[parameter.name].default)
+        if (name, parameter.name) == ("traffic", "window_ms"):
+            assert "traffic_ms" in fields
+        else:
+            assert parameter.default in (parameter.empty, fields[parameter.name].default)
 
 
 def test_the_filters_are_those_of_the_python_api():
@@ -71,6 +75,7 @@ def test_a_time_is_read_as_an_assistant_may_write_it(monkeypatch, written, unix_
         ("deps", {"environment": "prod"}, "It has no environment"),
         ("status", {"env": "prod"}, "status takes limit, offset, part"),
         ("deps", {"limit": 0}, "limit: Input should be greater"),
+        ("deps", {"traffic_ms": "lately"}, "traffic_ms: 'lately' is not a duration"),
         ("export", {"depth": 101}, "depth: Input should be less"),
         ("changes", {"since_unix_ms": "last week"}, "since_unix_ms: 'last week' is neither a duration"),
         ("changes", {"since_unix_ms": 1_769_817_600}, "looks like seconds"),
