@@ -1,22 +1,21 @@
-"""What the page draws: the whole map, a neighbourhood or an impact, cut to size and laid out."""
+"""What the page draws: the estate or a part of it, a neighbourhood or an impact, cut to size and laid out."""
 
 from collections import defaultdict
-from typing import Literal, TypedDict, get_args
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal, TypedDict
 
-from rich.cells import cell_len, set_cell_size
-
-from kgraph_platform.estate.model import Kind
+from kgraph_platform.estate.model import Thing
+from kgraph_platform.explorer.centred import lay_out_around
+from kgraph_platform.explorer.labels import labels_of, width_of
 from kgraph_platform.explorer.layout import Arrow, Box, Point, lay_out
-from kgraph_platform.questions.answers import Questions
+from kgraph_platform.explorer.overview import Grouping, Overview, Part, best_grouping, groupings, overview
 from kgraph_platform.questions.deps import Row
 from kgraph_platform.questions.impact import Hurt
-from kgraph_platform.questions.service_map import MapNode, ServiceMap, map_of
+from kgraph_platform.questions.service_map import MapNode, ServiceMap, map_among, service_map, team_map
+from kgraph_platform.questions.view import View
 
 _MAX_DEPENDENCIES_PER_NODE = 5
-_MAX_LABEL_CELLS = 28
-_CELL_WIDTH = 7.8
-_ICON_AND_PADDING = 46
-_MIN_WIDTH = 112
 
 Evidence = Literal["observed", "declared"]
 
@@ -24,9 +23,18 @@ Evidence = Literal["observed", "declared"]
 class DrawnNode(MapNode):
     label: str
     box: Box
+    blind_spots: int
 
 
 class DrawnDependency(Row):
+    route: list[Point]
+
+
+class Hosting(TypedDict):
+    """A topic is on a broker. That is no dependency, but it ties the broker to its users."""
+
+    topic: str
+    broker: str
     route: list[Point]
 
 
@@ -35,107 +43,154 @@ class Drawing(TypedDict):
     height: float
     nodes: list[DrawnNode]
     dependencies: list[DrawnDependency]
+    hostings: list[Hosting]
     left_out: int
+    """Boxes for which there is no room."""
+    hidden: int
+    """Dependencies that the choice of evidence hides."""
     too_large: bool
+    groupings: list[Grouping]
+    overview: Overview | None
+    """It stands in for the boxes, if they are too many or if it was asked for."""
 
 
-def whole(graph: Questions, services: int, only: Evidence | None, max_nodes: int) -> Drawing:
-    """With too many `services`, the map is not even built."""
-    if services <= max_nodes:
-        estate = _narrowed(graph.map(), only)
-        services = len(estate["nodes"])
-        if services <= max_nodes and len(estate["dependencies"]) <= max_nodes * _MAX_DEPENDENCIES_PER_NODE:
-            return _draw(estate["nodes"], estate["dependencies"], 0)
-    return {**_draw([], [], services), "too_large": True}
+@dataclass(frozen=True)
+class Drawer:
+    view: View
+    max_nodes: int
+    only: Evidence | None
 
+    def part(self, part: Part, by: Grouping | None) -> Drawing:
+        estate, things = self.view.estate, part.things(self.view)
+        choices = groupings(self.view, things, part)
+        # With too many services, the map is not even built.
+        is_too_large = len(things) > self.max_nodes
+        if by not in choices and not is_too_large:
+            if part != Part():
+                return self._around(team_map(estate, things, 1), things) | {"groupings": list(choices)}
+            whole = service_map(estate, None, 1)
+            shown = self._narrowed(whole, ())
+            nodes, rows = shown["nodes"], shown["dependencies"]
+            if len(nodes) <= self.max_nodes and len(rows) <= self.max_nodes * _MAX_DEPENDENCIES_PER_NODE:
+                hidden = len(whole["dependencies"]) - len(rows)
+                return self._draw(nodes, rows, []) | {"hidden": hidden, "groupings": list(choices)}
+            is_too_large = True
+        by = by if by in choices else best_grouping(choices, self.max_nodes)
+        return self._draw([], [], []) | {
+            "left_out": len(things),
+            "too_large": is_too_large,
+            "groupings": list(choices),
+            "overview": overview(estate, things, by, choices[by] if by else {}),
+        }
 
-def neighbourhood(graph: Questions, name: str, depth: int, only: Evidence | None, max_nodes: int) -> Drawing:
-    """A host or the like has no dependencies, so its impact is drawn."""
-    centre = graph.show(name)
-    if centre["kind"] not in get_args(Kind):
-        return impact(graph, name, graph.impact(name, observed=only == "observed"), max_nodes)
-    around = _narrowed(graph.map(name, depth=depth), only, centre["name"])
-    return _draw_nearest(around, _nearest_first(around, centre["name"]), max_nodes)
+    def neighbourhood(self, centre: Thing, depth: int) -> Drawing:
+        return self._around(service_map(self.view.estate, [centre], depth), [centre])
 
-
-def impact(graph: Questions, name: str, hurt: list[Hurt], max_nodes: int) -> Drawing:
-    with graph.viewing() as view:
-        # A path may start at a host or the like, which is not on the map.
+    def impact(self, name: str, hurt: list[Hurt]) -> Drawing:
+        """Whatever the choice of evidence, it draws all that the impact counts."""
+        view, estate = self.view, self.view.estate
+        # A path may start at a host or pass a table, which are not on the map.
         lost = list(filter(view.is_in_estate, view.find_all(name)))
-        things = [*lost, *(view.find(found["name"]) for found in hurt[:max_nodes])]
-        found = map_of(
-            view.estate, things, [used for thing in things for used in thing.dependencies.values()]
+        steps = [step for found in hurt for step in found["path"][1:]]
+        things = {thing.name: thing for thing in lost}
+        for step in dict.fromkeys(steps):
+            named = (estate.things[thing_id] for thing_id in estate.by_name.get(step.casefold(), ()))
+            things |= {thing.name: thing for thing in named if thing.name == step}
+        found = map_among(estate, list(things.values())[: self.max_nodes])
+        return self._draw_nearest(found, list(things), lost)
+
+    def _around(self, around: ServiceMap, centres: list[Thing]) -> Drawing:
+        names, hostings = [centre.name for centre in centres], self._hostings(centres)
+        shown = self._narrowed(around, names)
+        drawing = self._draw_nearest(shown, _nearest_first(shown, names, hostings), centres)
+        return drawing | {"hidden": len(around["dependencies"]) - len(shown["dependencies"])}
+
+    def _hostings(self, brokers: list[Thing]) -> list[Arrow]:
+        estate = self.view.estate
+        return sorted(
+            {
+                (estate.name_of(topic), broker.name)
+                for broker in brokers
+                for _, topic in estate.users.get(broker.id, ())
+                if topic != broker.id
+            }
         )
-    names = {thing["name"] for thing in (*hurt, *found["nodes"])}
-    steps = [step for thing in hurt for step in thing["path"]] or [thing.name for thing in lost]
-    return _draw_nearest(found, [step for step in dict.fromkeys(steps) if step in names], max_nodes)
+
+    def _narrowed(self, found: ServiceMap, centres: Collection[str]) -> ServiceMap:
+        if (only := self.only) is None:
+            return found
+        rows = [row for row in found["dependencies"] if row[only]]
+        ends = {*centres, *(row["from"] for row in rows), *(row["to"] for row in rows)}
+        # In a neighbourhood, a box whose arrows are all hidden would be there for no visible reason.
+        nodes = [node for node in found["nodes"] if node["name"] in ends or (node[only] and not centres)]
+        return {"nodes": nodes, "dependencies": rows}
+
+    def _draw_nearest(self, found: ServiceMap, order: list[str], centres: list[Thing]) -> Drawing:
+        ranks = {name: rank for rank, name in enumerate(order[: self.max_nodes])}
+
+        def rank_of(row: Row) -> int:
+            return max(ranks[row["from"]], ranks[row["to"]])
+
+        rows = sorted(
+            (row for row in found["dependencies"] if ranks.keys() >= {row["from"], row["to"]}), key=rank_of
+        )
+        excess = rows[self.max_nodes * _MAX_DEPENDENCIES_PER_NODE :]
+        kept = set(order[: rank_of(excess[0]) if excess else len(ranks)])
+        drawing = self._draw(
+            [node for node in found["nodes"] if node["name"] in kept],
+            [row for row in rows if kept >= {row["from"], row["to"]}],
+            [ends for ends in self._hostings(centres) if kept >= set(ends)],
+            centres[0].name if len(centres) == 1 else None,
+        )
+        return drawing | {"left_out": len(order) - len(kept)}
+
+    def _draw(
+        self, nodes: list[MapNode], rows: list[Row], hostings: list[Arrow], centre: str | None = None
+    ) -> Drawing:
+        labels = labels_of([node["name"] for node in nodes])
+        widths = {name: width_of(label) for name, label in labels.items()}
+        arrows, weak = [*map(_arrow, rows), *hostings], [_arrow(row) for row in rows if not row["observed"]]
+        layout = lay_out_around(centre, widths, arrows, weak) if centre else lay_out(widths, arrows, weak)
+        return {
+            "width": layout.width,
+            "height": layout.height,
+            "nodes": [
+                {
+                    **node,
+                    "label": labels[node["name"]],
+                    "box": layout.boxes[node["name"]],
+                    "blind_spots": len(self.view.estate.blind_spots.get(node["id"], ())),
+                }
+                for node in nodes
+            ],
+            "dependencies": [{**row, "route": layout.routes.get(_arrow(row), [])} for row in rows],
+            "hostings": [
+                {"topic": topic, "broker": broker, "route": layout.routes[topic, broker]}
+                for topic, broker in hostings
+            ],
+            "left_out": 0,
+            "hidden": 0,
+            "too_large": False,
+            "groupings": [],
+            "overview": None,
+        }
 
 
-def _narrowed(found: ServiceMap, only: Evidence | None, centre: str | None = None) -> ServiceMap:
-    if only is None:
-        return found
-    rows = [row for row in found["dependencies"] if row[only]]
-    ends = {centre, *(row["from"] for row in rows), *(row["to"] for row in rows)}
-    return {
-        "nodes": [node for node in found["nodes"] if node[only] or node["name"] in ends],
-        "dependencies": rows,
-    }
-
-
-def _nearest_first(around: ServiceMap, centre: str) -> list[str]:
+def _nearest_first(around: ServiceMap, centres: list[str], hostings: list[Arrow]) -> list[str]:
     """What something depends on comes before its users, of which a shared service has thousands."""
+    pairs = [(row["from"], row["to"]) for row in around["dependencies"]]
     neighbours = defaultdict(list)
-    for row in around["dependencies"]:
-        neighbours[row["from"]].append(row["to"])
-    for row in around["dependencies"]:
-        neighbours[row["to"]].append(row["from"])
-    order, reached = [centre], {centre}
+    for name, other in (*pairs, *(pair[::-1] for pair in (*pairs, *hostings))):
+        neighbours[name].append(other)
+    names = dict.fromkeys(node["name"] for node in around["nodes"])
+    order, reached = list(centres), set(centres)
     for name in order:
         order += [other for other in dict.fromkeys(neighbours[name]) if other not in reached]
         reached.update(neighbours[name])
-    return order
-
-
-def _draw_nearest(found: ServiceMap, order: list[str], max_nodes: int) -> Drawing:
-    ranks = {name: rank for rank, name in enumerate(order[:max_nodes])}
-    rows = [row for row in found["dependencies"] if row["from"] in ranks and row["to"] in ranks]
-    rows.sort(key=lambda row: max(ranks[row["from"]], ranks[row["to"]]))
-    if excess := rows[max_nodes * _MAX_DEPENDENCIES_PER_NODE :]:
-        return _draw_nearest(found, order, max(ranks[excess[0]["from"]], ranks[excess[0]["to"]]))
-    nodes = [node for node in found["nodes"] if node["name"] in ranks]
-    return _draw(nodes, rows, len(order) - len(nodes))
-
-
-def _draw(nodes: list[MapNode], rows: list[Row], left_out: int) -> Drawing:
-    labels = {node["name"]: _label(node["name"]) for node in nodes}
-    widths = {
-        name: max(_MIN_WIDTH, round(_ICON_AND_PADDING + _CELL_WIDTH * cell_len(label)))
-        for name, label in labels.items()
-    }
-    layout = lay_out(
-        widths, [_arrow(row) for row in rows], [_arrow(row) for row in rows if not row["observed"]]
-    )
-    return {
-        "width": layout.width,
-        "height": layout.height,
-        "nodes": [
-            {**node, "label": labels[node["name"]], "box": layout.boxes[node["name"]]} for node in nodes
-        ],
-        "dependencies": [{**row, "route": layout.routes.get(_arrow(row), [])} for row in rows],
-        "left_out": left_out,
-        "too_large": False,
-    }
+    return [name for name in dict.fromkeys([*order, *names]) if name in names]
 
 
 def _arrow(row: Row) -> Arrow:
     """Arrows follow requests and messages, so one runs from a topic to its consumer."""
     only_consumes = "consumes_from" in row["relationships"] and "publishes_to" not in row["relationships"]
     return (row["to"], row["from"]) if only_consumes else (row["from"], row["to"])
-
-
-def _label(name: str) -> str:
-    """Long names tend to differ at one end or the other, so the middle goes."""
-    if cell_len(name) <= _MAX_LABEL_CELLS:
-        return name
-    half = _MAX_LABEL_CELLS // 2
-    return f"{set_cell_size(name, half).rstrip()}…{set_cell_size(name[::-1], half - 1).rstrip()[::-1]}"

@@ -18,7 +18,7 @@ from kgraph_platform.store.base import GraphStore, StoreUnavailableError
 Answer = TypeVar("Answer")
 
 _MAX_IDLE_STORES = 4
-_MAX_KEPT_ANSWERS = 32
+_MAX_KEPT_ANSWERS = 64
 
 
 def revision_of(graph: Questions) -> str:

@@ -5,26 +5,29 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from math import inf
 from typing import Annotated, Any, TypedDict, TypeVar, get_type_hints
+from urllib.parse import quote
 
 import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
 from kgraph_platform.durations import parse_moment
 from kgraph_platform.estate.filter import Filter
-from kgraph_platform.explorer import drawing
+from kgraph_platform.explorer.drawing import Drawer, Drawing, Evidence
+from kgraph_platform.explorer.overview import Grouping, Part
 from kgraph_platform.explorer.reader import Reader, revision_of
 from kgraph_platform.explorer.search import Match, NameIndex
+from kgraph_platform.model.environments import environment_key
+from kgraph_platform.questions import caveats
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.blind_spots import BlindSpot
 from kgraph_platform.questions.changes import Changes
 from kgraph_platform.questions.deps import Row
 from kgraph_platform.questions.details import Details
 from kgraph_platform.questions.drift import Drift
-from kgraph_platform.questions.health import why_empty
 from kgraph_platform.questions.impact import Hurt
 from kgraph_platform.questions.owners import Ownership
 from kgraph_platform.questions.why import Explanation
-from kgraph_platform.store.base import now_ms
+from kgraph_platform.store.base import SOURCE_RECORDS, now_ms
 
 Answer = TypeVar("Answer")
 
@@ -39,6 +42,9 @@ _name = Query(description="A display name or an element id.", max_length=_MAX_NA
 _moment = Query(description="A duration ago, such as `2h`, or an ISO 8601 time.", max_length=64)
 Name = Annotated[str, _name]
 OptionalName = Annotated[str | None, _name]
+OptionalTeam = Annotated[
+    str | None, Query(description="Only what concerns this team.", max_length=_MAX_NAME_LENGTH)
+]
 Observed = Annotated[bool, Query(description="Leave out paths that are only declared.")]
 
 
@@ -46,8 +52,17 @@ class Status(TypedDict):
     revision: str
     stale: bool
     stale_because: str | None
+    at_unix_ms: int | None
+    """There is none unless the answers are of the past."""
     environments: list[str]
+    environment: str | None
+    """The one that `env` means. There is none if it is unknown."""
+    teams: list[str]
+    team: str | None
+    """The one that `team` means. There is none if it is unknown or ambiguous."""
     services: int
+    blind_spots: int
+    crawled_sources: int
     has_declarations: bool
     empty_because: str | None
 
@@ -65,8 +80,21 @@ class _Asking:
     def impact(self, name: str, observed: bool) -> list[Hurt]:
         return self.remembered(("impact", name, observed), lambda: self.graph.impact(name, observed=observed))
 
+    def blind_spots(self, name: str | None) -> list[BlindSpot]:
+        return self.remembered(("blind_spots", name), lambda: self.graph.blind_spots(name))
+
     def names(self) -> NameIndex:
         return self.remembered("names", lambda: NameIndex(self.graph))
+
+    def environments(self) -> list[str]:
+        return self.remembered("environments", self.graph.environments)
+
+    def warnings(self) -> dict[str, str]:
+        """As a command does, a route answers for an unknown environment, and says so beside the answer."""
+        if self.graph.filter.environment is None:
+            return {}
+        notes = self.remembered("warnings", lambda: caveats.of_environment(self.graph))
+        return {"Kgraph-Warning": quote(" ".join(notes), safe=" ',.:")} if notes else {}
 
 
 def _asking(
@@ -80,7 +108,7 @@ def _asking(
     at: Annotated[str | None, _moment] = None,
 ) -> Iterator[_Asking]:
     state, filter = request.app.state, Filter(env or None, live, telemetry, all_variants)
-    at_ms = _unix_ms(at) if at else None
+    at_ms = None if at == "now" else _unix_ms(at) if at else state.at_ms
     with state.reader.asking(filter, at_ms) as graph:
         yield _Asking(graph, state.reader, (filter, at_ms), state.max_nodes)
 
@@ -100,7 +128,8 @@ def _route(answer: Callable[..., object]) -> None:
 
     @functools.wraps(answer)
     def respond(**arguments: Any) -> Response:
-        return Response(msgspec.json.encode(answer(**arguments)), media_type="application/json")
+        body = msgspec.json.encode(answer(**arguments))
+        return Response(body, headers=arguments["asking"].warnings(), media_type="application/json")
 
     path = f"/api/{answer.__name__}"
     ANSWER_TYPES[path] = get_type_hints(answer)["return"]
@@ -108,20 +137,28 @@ def _route(answer: Callable[..., object]) -> None:
 
 
 @_route
-def status(asking: Asking) -> Status:
+def status(asking: Asking, team: OptionalTeam = None) -> Status:
     """Whether the graph is stale or empty. `revision` changes with the graph, aliases and waivers."""
-    graph = asking.graph
+    graph, at_ms = asking.graph, asking.graph.at_unix_ms
     revision, health, names = revision_of(graph), graph.health(), asking.names()
+    environments = {environment_key(name): name for name in asking.environments()}
+    teams = graph.teams(team) if team else []
+    sources = graph.store.records(SOURCE_RECORDS).values()
+    is_empty = not (names.services or graph.filter.is_narrowed)
     return {
         "revision": revision,
         "stale": health["stale"],
         "stale_because": health["stale_because"],
-        "environments": asking.remembered("environments", graph.environments),
+        "at_unix_ms": at_ms if at_ms is not None and at_ms <= now_ms() else None,
+        "environments": list(environments.values()),
+        "environment": environments.get(environment_key(graph.filter.environment or "")),
+        "teams": names.teams,
+        "team": teams[0] if len(teams) == 1 else None,
         "services": names.services,
+        "blind_spots": len(asking.blind_spots(f"team/{teams[0]}" if len(teams) == 1 else None)),
+        "crawled_sources": sum(source["kind"] == "crawl" for source in sources),
         "has_declarations": names.has_declarations,
-        "empty_because": None
-        if names.services or graph.filter.is_narrowed
-        else why_empty(graph.store, now_ms()),
+        "empty_because": " ".join(caveats.of_emptiness(graph)) if is_empty else None,
     }
 
 
@@ -132,13 +169,13 @@ def search(
     limit: Annotated[int, Query(ge=1, le=100)] = 12,
 ) -> list[Match]:
     """What has `text` in its name. Pass a match's `ask_as` as the `name` of another question."""
-    return asking.names().search(text, limit)
+    return asking.names().search(asking.graph, text, limit)
 
 
 @_route
-def deps(asking: Asking, name: OptionalName = None) -> list[Row]:
+def deps(asking: Asking, name: OptionalName = None, team: OptionalTeam = None) -> list[Row]:
     """Every dependency, or those from and to `name`."""
-    return asking.remembered(("deps", name), lambda: asking.graph.deps(name))
+    return asking.remembered(("deps", name, team), lambda: asking.graph.deps(name, team=team))
 
 
 @_route
@@ -156,13 +193,11 @@ def impact(asking: Asking, name: Name, observed: Observed = False) -> list[Hurt]
 @_route
 def blind_spots(asking: Asking, name: OptionalName = None, impact: bool = False) -> list[BlindSpot]:
     """What crawls could not read: all, that of `name` or, with `impact`, what may hide its users."""
-    if impact and name is None:
+    if not impact:
+        return asking.blind_spots(name)
+    if name is None:
         raise HTTPException(422, "`impact` needs a `name`.")
-    graph = asking.graph
-    return asking.remembered(
-        ("blind_spots", name, impact),
-        lambda: graph.impact_blind_spots(name) if impact and name is not None else graph.blind_spots(name),
-    )
+    return asking.remembered(("impact_blind_spots", name), lambda: asking.graph.impact_blind_spots(name))
 
 
 @_route
@@ -172,9 +207,9 @@ def owners(asking: Asking, name: OptionalName = None, missing: bool = False) -> 
 
 
 @_route
-def drift(asking: Asking) -> Drift:
+def drift(asking: Asking, team: OptionalTeam = None) -> Drift:
     """Where what runs and what was declared disagree."""
-    return asking.remembered("drift", asking.graph.drift, _FRESH_SECONDS)
+    return asking.remembered(("drift", team), lambda: asking.graph.drift(team=team), _FRESH_SECONDS)
 
 
 @_route
@@ -185,15 +220,22 @@ def why(asking: Asking, name: Name, to: OptionalName = None) -> Explanation:
 
 @_route
 def changes(
-    asking: Asking, since: Annotated[str, _moment] = "24h", until: Annotated[str | None, _moment] = None
+    asking: Asking,
+    since: Annotated[str, _moment] = "24h",
+    until: Annotated[str | None, _moment] = None,
+    team: OptionalTeam = None,
 ) -> Changes:
     """Dependencies, versions and owners that came or went."""
     now = now_ms()
     since_ms, until_ms = _unix_ms(since, now), _unix_ms(until, now) if until else now
     if since_ms > until_ms:
         raise HTTPException(422, "`since` must come before `until`.")
+    if (at_ms := asking.graph.at_unix_ms) is not None and since_ms > at_ms:
+        raise HTTPException(422, "`since` must come before `at`.")
     return asking.remembered(
-        ("changes", since, until), lambda: asking.graph.changes(since_ms, until_ms), _FRESH_SECONDS
+        ("changes", since, until, team),
+        lambda: asking.graph.changes(since_ms, until_ms, team=team),
+        _FRESH_SECONDS,
     )
 
 
@@ -202,18 +244,27 @@ def layout(
     asking: Asking,
     around: OptionalName = None,
     depth: Annotated[int, Query(ge=1, le=5)] = 1,
-    only: drawing.Evidence | None = None,
+    only: Evidence | None = None,
     impact: OptionalName = None,
     observed: Observed = False,
-) -> drawing.Drawing:
+    team: OptionalTeam = None,
+    unowned: bool = False,
+    namespace: OptionalName = None,
+    by: Grouping | None = None,
+) -> Drawing:
     """For the page, and free to change with it: the map, a neighbourhood or an impact, with coordinates."""
-    graph, max_nodes = asking.graph, asking.max_nodes
+    part = Part(team, unowned, namespace)
 
-    def draw() -> drawing.Drawing:
-        if impact is not None:
-            return drawing.impact(graph, impact, asking.impact(impact, observed), max_nodes)
-        if around is not None:
-            return drawing.neighbourhood(graph, around, depth, only, max_nodes)
-        return drawing.whole(graph, asking.names().services, only, max_nodes)
+    def draw() -> Drawing:
+        with asking.graph.viewing() as view:
+            drawer = Drawer(view, asking.max_nodes, only)
+            if impact is not None:
+                return drawer.impact(impact, asking.impact(impact, observed))
+            if around is None:
+                return drawer.part(part, by)
+            if any(map(view.is_in_estate, view.find_all(around))):
+                return drawer.neighbourhood(view.find(around), depth)
+            # A host or the like has no dependencies, so its impact is drawn.
+            return drawer.impact(around, asking.impact(around, only == "observed"))
 
-    return asking.remembered(("layout", around, depth, only, impact, observed), draw)
+    return asking.remembered(("layout", around, depth, only, impact, observed, part, by), draw)

@@ -1,12 +1,17 @@
 """Finding things by a part of their name."""
 
+import unicodedata
+from contextlib import suppress
 from typing import NamedTuple, TypedDict
 
-from kgraph_platform.estate.vocabulary import DATABASE, TABLE
+from kgraph_platform.estate.vocabulary import DATABASE, TABLE, TEAM
 from kgraph_platform.questions.answers import Questions
+from kgraph_platform.questions.view import UnknownNameError
 
 # These are not on the map, but they have an impact.
 _OTHERS = ("host", "k8s.node", "cloud.zone", "cloud.region", DATABASE, TABLE, "rpc.service", "api.contract")
+# Unicode does not take these letters apart.
+_STROKED = str.maketrans("øłđħı", "oldhi")
 
 
 class Match(TypedDict):
@@ -16,9 +21,26 @@ class Match(TypedDict):
 
 
 class _Entry(NamedTuple):
-    name: str
-    other_names: list[str]
     match: Match
+    plain_name: str
+    spellings: list[str]
+    """All that a command takes for it, in plain letters."""
+    labels: list[str]
+    """Its other names, without their scopes: every service of a namespace would match the namespace."""
+
+
+def _plain(text: str) -> str:
+    """In lower case, and without accents."""
+    if text.isascii():
+        return text.lower()
+    parts = unicodedata.normalize("NFKD", text.casefold()).translate(_STROKED)
+    return "".join(part for part in parts if not unicodedata.combining(part))
+
+
+def _entry(name: str, kind: str, ask_as: str, spellings: list[str]) -> _Entry:
+    plain = list(map(_plain, spellings))
+    labels = list({spelling.rpartition("/")[2] for spelling in plain})
+    return _Entry({"name": name, "kind": kind, "ask_as": ask_as}, _plain(name), plain, labels)
 
 
 class NameIndex:
@@ -32,38 +54,65 @@ class NameIndex:
             others = view.describe(
                 [node for node in nodes if view.filter.shows(node) and node.id not in estate.things]
             )
+            spellings = {thing.id: list(thing.spellings) for thing in things}
+            for spelling, thing_ids in estate.by_name.items():
+                for thing_id in spellings.keys() & thing_ids:
+                    spellings[thing_id].append(spelling)
+        for thing in things:
+            spellings[thing.id] += [node.label for node in (*thing.members, *thing.addresses)]
+        self.teams = graph.teams()
         self._entries = [
-            _Entry(
-                thing.name.casefold(),
-                [
-                    name.casefold()
-                    for name in (
-                        *thing.spellings,
-                        *thing.public_hosts,
-                        *(node.label for node in (*thing.members, *thing.addresses)),
-                    )
-                ],
-                {"name": thing.name, "kind": thing.kind, "ask_as": thing.name},
-            )
+            _entry(thing.name, thing.kind, thing.name, spellings[thing.id])
             for thing in sorted(things, key=lambda thing: (not thing.is_listed, thing.name.casefold()))
         ]
-        self._entries += [
-            _Entry(other.name.casefold(), [], {"name": other.name, "kind": other.type, "ask_as": other.id})
-            for other in sorted(others, key=lambda other: (_OTHERS.index(other.type), other.name.casefold()))
-        ]
+        self._entries += [_entry(team, TEAM, f"team/{team}", [team]) for team in self.teams]
+        others.sort(key=lambda other: (_OTHERS.index(other.type), other.name.casefold()))
+        self._entries += [_entry(other.name, other.type, other.id, other.spellings) for other in others]
         self.services = sum(thing.is_listed for thing in things)
         self.has_declarations = any(
             member.declared for thing in (*things, *others) for member in thing.members
         )
 
-    def search(self, text: str, limit: int) -> list[Match]:
-        """The name itself comes first, and then names that start with it."""
-        wanted = text.strip().casefold()
+    def search(self, graph: Questions, text: str, limit: int) -> list[Match]:
+        """The name as it is displayed comes first, then what a command takes it for, then the rest."""
+        typed = unicodedata.normalize("NFC", text.strip())
+        wanted = _plain(typed)
+
+        def rank(entry: _Entry) -> tuple[bool, ...]:
+            name = unicodedata.normalize("NFC", entry.match["name"])
+            return (
+                name != typed,
+                name.casefold() != typed.casefold(),
+                entry.plain_name != wanted,
+                wanted not in entry.spellings,
+                not entry.plain_name.startswith(wanted),
+                wanted not in entry.plain_name,
+            )
+
         entries = [
             entry
             for entry in self._entries
-            if wanted in entry.name
-            or any(wanted in name.rpartition("/")[2] or wanted == name for name in entry.other_names)
+            if wanted in entry.plain_name
+            or wanted in entry.spellings
+            or any(wanted in label for label in entry.labels)
         ]
-        entries.sort(key=lambda entry: (entry.name != wanted, not entry.name.startswith(wanted)))
-        return [entry.match for entry in entries[:limit]]
+        if wanted and not any(wanted in (entry.plain_name, *entry.spellings) for entry in entries):
+            entries += _named_exactly(graph, typed)
+        return [entry.match for entry in sorted(entries, key=rank)[:limit]]
+
+
+def _named_exactly(graph: Questions, name: str) -> list[_Entry]:
+    """Pods and the like are too many to index, but a command finds them by their whole name."""
+    with graph.store.reading():
+        snapshot = graph.snapshot()
+        # A name that is not found costs a search for similar ones.
+        if not (snapshot.nodes_named({name, name.rpartition("/")[2]}) or snapshot.nodes_by_id([name])):
+            return []
+    with suppress(UnknownNameError), graph.viewing() as view:
+        return [
+            _entry(thing.name, thing.kind, thing.name, [name])
+            if view.is_in_estate(thing)
+            else _entry(thing.name, thing.type, thing.id, [name])
+            for thing in view.find_all(name)
+        ]
+    return []

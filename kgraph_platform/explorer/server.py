@@ -11,8 +11,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.estate.snapshot import BeforeLogError
+from kgraph_platform.estate.snapshot import BeforeLogError, check_reach
 from kgraph_platform.explorer import routes
 from kgraph_platform.explorer.guard import Guard
 from kgraph_platform.explorer.openapi import Problem, describe
@@ -28,24 +29,35 @@ _PAGE = Path(__file__).with_name("page")
 
 @contextmanager
 def serving_explorer(
-    settings: Settings, host: str | None = None, port: int | None = None, *, allow_anonymous: bool = False
+    settings: Settings,
+    host: str | None = None,
+    port: int | None = None,
+    *,
+    allow_anonymous: bool = False,
+    at_unix_ms: int | None = None,
 ) -> Iterator[str]:
-    """Serves from a thread, and gives the URL. The data folder need not hold a graph yet."""
+    """Serves from a thread, and gives the URL. The data folder need not hold a graph yet.
+
+    `at_unix_ms` is the time of each answer that is asked for no other.
+    """
+    if at_unix_ms is not None:
+        with open_store(settings) as store:
+            check_reach(store, at_unix_ms)
     explorer = settings.section(ExplorerSettings).with_flags(
         host=host, port=port, allow_anonymous=allow_anonymous
     )
     with (
         bind(explorer, explorer.port, "port") as listener,
         closing(Reader(settings)) as reader,
-        serving_http(explorer_app(reader, explorer), explorer, listener) as url,
+        serving_http(explorer_app(reader, explorer, at_unix_ms), explorer, listener) as url,
     ):
         yield url
 
 
-def explorer_app(reader: Reader, explorer: ExplorerSettings) -> FastAPI:
+def explorer_app(reader: Reader, explorer: ExplorerSettings, at_unix_ms: int | None = None) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="kgraph explorer", version=version("kgraph"), openapi_url=None)
-    app.state.reader, app.state.max_nodes = reader, explorer.max_nodes
+    app.state.reader, app.state.max_nodes, app.state.at_ms = reader, explorer.max_nodes, at_unix_ms
     app.include_router(routes.router)
     app.add_route("/api/openapi.json", lambda _: JSONResponse(describe(app, routes.ANSWER_TYPES)))
     app.add_route("/healthz", lambda _: PlainTextResponse("ok\n"))

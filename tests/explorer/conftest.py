@@ -7,7 +7,10 @@ import pytest
 from kgraph_platform.demo.tour import build_demo
 from kgraph_platform.explorer.server import serving_explorer
 from kgraph_platform.settings import Settings
+from tests.support.command import Kgraph
+from tests.support.declared import Declared
 from tests.support.needs import need, need_module
+from tests.support.spans import Span, call, ingest
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +23,63 @@ def shop_home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shop(shop_home):
     with serving_explorer(Settings(shop_home), port=0) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def large(tmp_path_factory):
+    """Five teams of ten services, in one chain. All use `config`, and only 25 fit on a map."""
+    kgraph = Kgraph(tmp_path_factory.mktemp("large"))
+    with Declared(kgraph, is_linked=True) as declared:
+        declared.kubernetes("even", "config", hosts=["config.example"])
+        for number in range(50):
+            uses = ["config.example", *[f"s{number + 1:02}.example"] * (number < 49)]
+            namespace, name = "odd" if number // 10 % 2 else "even", f"s{number:02}"
+            declared.kubernetes(
+                namespace, name, hosts=[f"{name}.example"], uses=uses, owners=[f"team-{number // 10}"]
+            )
+    with serving_explorer(Settings(kgraph.home, tables={"explorer": {"max_nodes": 25}}), port=0) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def namesakes_home(tmp_path_factory):
+    kgraph = Kgraph(tmp_path_factory.mktemp("namesakes"))
+    placed = [
+        ("blue", "api"),
+        ("evergreen", "api"),
+        ("green", "api"),
+        ("red", "cart"),
+        ("shared", "carts"),
+        ("blue", "carts"),
+    ]
+    callees = [{"service.name": name, "service.namespace": namespace} for namespace, name in placed]
+    callees += [
+        "café",
+        "cafe",
+        "cafeteria",
+        "smørrebrød",
+        "Mail",
+        "mail",
+        *(f"worker-{n}" for n in range(15)),
+    ]
+    web = {"service.name": "web", "k8s.pod.name": "web-7f9", "k8s.namespace.name": "shop"}
+    servers = [
+        {"db.system": "postgresql", "server.address": "pg", "server.port": port} for port in (5432, 5433)
+    ]
+    ingest(
+        kgraph,
+        *(span for callee in callees for span in call(web, callee)),
+        *(Span(web, "client", server) for server in servers),
+        Span({"service.name": "job", "host.name": "n1"}, "server"),
+        Span({"service.name": "cron", "k8s.node.name": "n1"}, "server"),
+    )
+    return kgraph.home
+
+
+@pytest.fixture(scope="session")
+def namesakes(namesakes_home):
+    with serving_explorer(Settings(namesakes_home), port=0) as url:
         yield url
 
 

@@ -8,6 +8,7 @@ import pytest
 from fastapi.openapi.models import OpenAPI
 
 from tests.support.command import Kgraph
+from tests.support.explorer import earlier_and_later
 from tests.support.spans import Span, call, ingest
 
 pytestmark = pytest.mark.slow
@@ -15,6 +16,10 @@ pytestmark = pytest.mark.slow
 
 def names(drawing):
     return {node["name"] for node in drawing["nodes"]}
+
+
+def pairs(rows):
+    return {(row["from"], row["to"]) for row in rows}
 
 
 @pytest.mark.parametrize(
@@ -28,6 +33,13 @@ def names(drawing):
         ("impact?name=reviews&observed=true", "impact reviews --observed"),
         ("owners?missing=true", "owners --missing"),
         ("drift", "drift"),
+        ("deps?team=ordering", "deps --team ordering"),
+        ("drift?team=ordering", "drift --team ordering"),
+        ("show?name=team/ordering", "show team/ordering"),
+        (
+            "changes?since=2020-01-01&until=2100-01-01&team=web",
+            "changes --since 2020-01-01 --until 2100-01-01 --team web",
+        ),
         ("blind_spots?name=checkout&impact=true", "blind-spots checkout --impact"),
         ("why?name=checkout&to=catalog", "why checkout catalog"),
         ("changes?since=2020-01-01&until=2100-01-01", "changes --since 2020-01-01 --until 2100-01-01"),
@@ -41,6 +53,8 @@ def test_a_route_answers_as_its_command_does(shop, shop_home, http, route, comma
     ("route", "status", "words"),
     [
         ("show?name=chekout", 404, "Did you mean checkout"),
+        ("drift?team=ordring", 404, "No team is named"),
+        ("changes?since=1s&at=1h", 422, "before `at`"),
         ("show", 422, "name: Field required"),
         ("changes?since=soon", 422, "'soon' is neither a duration"),
         ("changes?since=1h&until=2h", 422, "must come before"),
@@ -96,6 +110,82 @@ def test_search_lists_each_thing_once_and_the_best_first(shop, http):
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("green/api", "green/api"),
+        ("pg:5433", "pg:5433"),
+        ("cafe", "cafe"),
+        ("CAFÉ", "café"),
+        ("cafe\u0301", "café"),
+        ("smorrebrod", "smørrebrød"),
+        ("Mail", "Mail"),
+        ("mail", "mail"),
+        # It is displayed without its namespace, and another name holds the whole text.
+        ("red/cart", "cart"),
+        ("web-7f9", "web-7f9"),
+    ],
+)
+def test_search_puts_first_what_a_command_takes_the_text_for(namesakes, http, text, first):
+    assert http.get(f"{namesakes}/api/search", params={"text": text}).json()[0]["name"] == first
+
+
+def test_an_unknown_environment_is_said_beside_the_answer(shop, http):
+    def ask(route, env):
+        return http.get(f"{shop}/api/{route}", params={"name": "orders-db", "env": env})
+
+    assert (
+        ask("impact", "prdo").headers["Kgraph-Warning"]
+        == "No environment is named 'prdo'. There are: production."
+    )
+    assert "%0A" in ask("impact", "é\n").headers["Kgraph-Warning"]
+    assert "Kgraph-Warning" not in ask("impact", "PROD").headers
+    assert [ask("status", env).json()["environment"] for env in ("prdo", "PROD")] == [None, "production"]
+
+
+@pytest.mark.parametrize("name", ["broker", "checkout", "orders", "warehouse", "orders-db"])
+@pytest.mark.parametrize("depth", [1, 2])
+def test_a_neighbourhood_is_the_export_and_has_all_that_the_panel_lists(shop, shop_home, http, name, depth):
+    drawing = http.get(f"{shop}/api/layout", params={"around": name, "depth": depth}).json()
+    exported = Kgraph(shop_home).json("export", name, "--depth", depth)
+    details = http.get(f"{shop}/api/show", params={"name": name}).json()
+
+    assert (names(drawing), pairs(drawing["dependencies"])) == (
+        names(exported),
+        pairs(exported["dependencies"]),
+    )
+    assert pairs(drawing["dependencies"]) >= pairs(details["depends_on"] + details["used_by"]) != set()
+    assert [(on["topic"], on["broker"]) for on in drawing["hostings"]] == [("orders", name)] * (
+        name == "broker"
+    )
+
+
+def test_a_team_is_drawn_as_it_is_exported(shop, shop_home, http):
+    drawing = http.get(f"{shop}/api/layout?team=ordering").json()
+    exported = Kgraph(shop_home).json("export", "--team", "ordering")
+
+    assert (names(drawing), pairs(drawing["dependencies"])) == (
+        names(exported),
+        pairs(exported["dependencies"]),
+    )
+
+
+def test_an_overview_divides_by_whatever_the_estate_has(large, kgraph, explore, http):
+    def overview(url, **query):
+        found = http.get(f"{url}/api/layout", params=query).json()["overview"]
+        return found["by"], {group["name"]: group["services"] for group in found["groups"]}, found
+
+    by, groups, found = overview(large)
+    assert (by, groups) == ("team", {f"team-{number}": 10 for number in range(5)} | {"(none)": 1})
+    assert {link["from"]: link["count"] for link in found["links"] if link["to"] == "(none)"}["team-3"] == 10
+    assert overview(large, by="namespace")[:2] == ("namespace", {"even": 31, "odd": 20})
+    assert overview(large, namespace="even")[1].keys() == {"team-0", "team-2", "team-4", "(none)"}
+
+    ingest(kgraph, *call("web", "db"), *call("job", "db"))
+    by, _, found = overview(explore(kgraph.home, max_nodes=2))
+    assert (by, [member["name"] for member in found["most_used"]]) == (None, ["db", "job", "web"])
+
+
 def test_too_large_an_estate_is_drawn_in_parts(shop_home, explore, http):
     url = explore(shop_home, max_nodes=5)
 
@@ -106,7 +196,7 @@ def test_too_large_an_estate_is_drawn_in_parts(shop_home, explore, http):
     assert names(layout(around="basket")) == {"basket", "basket-cache", "checkout", "storefront"}
     assert names(layout(around="reviews", only="observed")) == {"reviews"}
     cut = layout(around="checkout")
-    assert "checkout" in names(cut) and (len(cut["nodes"]), cut["left_out"]) == (5, 2)
+    assert "checkout" in names(cut) and (len(cut["nodes"]), cut["left_out"]) == (5, 4)
     assert names(layout(impact="reviews")) == {"reviews", "storefront", "gateway"}
     assert names(layout(impact="gateway")) == {"gateway"}
     on_node = layout(around="node-1")
@@ -187,6 +277,27 @@ def test_ui_serves_until_stopped_and_names_a_taken_port(kgraph, http):
             ui.send_signal(signal.SIGTERM)
 
     assert (ui.returncode, second.returncode) == (0, 1)
+
+
+def test_ui_opens_on_the_past_if_the_log_reaches_it(kgraph, http):
+    before = earlier_and_later(kgraph)
+    assert (
+        "only reaches back"
+        in kgraph.spawn("ui", "--port", 0, "--at", "7d", stderr=subprocess.PIPE, text=True).communicate()[1]
+    )
+
+    with kgraph.spawn("ui", "--port", 0, "--at", before, stderr=subprocess.PIPE, text=True) as ui:
+        try:
+            url = ui.stderr.readline().split()[-1]
+            assert http.get(f"{url}/api/deps").json() == kgraph.json("deps", "--at", before)
+            assert (
+                http.get(f"{url}/api/deps?at=now").json()
+                == kgraph.json("deps")
+                != kgraph.json("deps", "--at", before)
+            )
+            assert http.get(f"{url}/api/status").json()["at_unix_ms"]
+        finally:
+            ui.send_signal(signal.SIGTERM)
 
 
 def test_a_changed_alias_or_waiver_counts_without_a_restart(kgraph, explore, http, tmp_path):

@@ -2,9 +2,13 @@ import random
 from itertools import combinations, pairwise
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.explorer import layers
+from kgraph_platform.explorer.centred import lay_out_around
+from kgraph_platform.explorer.labels import labels_of
 from kgraph_platform.explorer.layout import lay_out
 
 
@@ -30,14 +34,17 @@ def touches(box, point):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("is_centred", [False, True])
 @pytest.mark.parametrize("seed", range(3))
-def test_arrows_join_their_boxes_and_nothing_runs_through_a_box(seed):
+def test_arrows_join_their_boxes_and_nothing_runs_through_a_box(seed, is_centred):
     widths, arrows = {}, set()
     for number, (size, density) in enumerate([(2, 2), (5, 3), (9, 1), (20, 1), (25, 3), (4, 0)]):
         more_widths, more_arrows = tangle(seed * 10 + number, size, density)
         widths, arrows = widths | more_widths, arrows | more_arrows
 
-    layout = lay_out(widths, arrows)
+    layout = (
+        lay_out_around(f"{seed * 10 + 4}-0", widths, arrows, []) if is_centred else lay_out(widths, arrows)
+    )
 
     boxes = layout.boxes.values()
     assert all(layout.boxes[name].width >= width for name, width in widths.items())
@@ -77,3 +84,32 @@ def test_a_solver_that_does_not_end_is_given_up(monkeypatch):
 
     with pytest.raises(KgraphError, match="could not be laid out"):
         lay_out(*tangle(8, 11, 2))
+
+
+def test_arrows_between_neighbours_do_not_widen_a_neighbourhood():
+    users = ["a", "b", "c", "d"]
+    arrows = [*pairwise(users), *((user, "hub") for user in users), ("hub", "db")]
+
+    layout = lay_out_around("hub", dict.fromkeys([*users, "hub", "db"], 100), arrows, [])
+
+    assert len({box.x for box in layout.boxes.values()}) == 3
+    assert layout.routes.keys() == set(arrows)
+    assert all(0 <= point.x <= layout.width for route in layout.routes.values() for point in route)
+
+
+def test_long_names_that_differ_in_the_middle_keep_that_part():
+    names = {
+        f"payments-reconciliation-{part}-settlement-worker-service": part for part in ("eu1", "eu2", "us")
+    }
+
+    labels = labels_of([*names, "web"])
+
+    assert all(part in labels[name] and len(labels[name]) <= 32 for name, part in names.items())
+    assert labels["web"] == "web"
+
+
+@given(
+    st.sets(st.lists(st.sampled_from(["a" * 17, "b", "-", "…", " ", "注文" * 5]), min_size=1).map("".join))
+)
+def test_no_two_names_get_one_label(names):
+    assert len(set(labels_of(names).values())) == len(names)

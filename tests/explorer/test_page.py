@@ -1,6 +1,5 @@
 import re
 from itertools import pairwise
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -8,6 +7,7 @@ from kgraph_platform.engines.profile import open_store
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import STATUS_RECORDS
 from tests.support.declarations import HERE, declaring
+from tests.support.explorer import box, labels, link, query, search
 from tests.support.needs import need_module
 from tests.support.spans import call, ingest
 
@@ -27,28 +27,6 @@ HOSTILE = [
 ]
 
 
-def box(page, name):
-    return page.locator("#scene").get_by_role("button", name=name, exact=True)
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name, exact=True)
-
-
-def query(page):
-    return dict(parse_qsl(urlsplit(page.evaluate("location.href")).query))
-
-
-def labels(locator):
-    return set(locator.evaluate_all("boxes => boxes.map(box => box.ariaLabel)"))
-
-
-def search(page, text):
-    page.keyboard.press("/")
-    page.keyboard.insert_text(text)
-    page.keyboard.press("Enter")
-
-
 def test_the_three_kinds_of_arrow_differ_without_colour(page, shop):
     page.goto(shop)
 
@@ -64,6 +42,7 @@ def test_the_three_kinds_of_arrow_differ_without_colour(page, shop):
     expect(page.locator("#scene .observed .diamond").first).to_be_visible()
     link(page, "Observed").click()
     expect(box(page, "reviews")).to_have_count(0)
+    expect(page.locator("#scope")).to_contain_text("1 dependency hidden by the filter")
 
 
 def test_a_click_shows_details_another_the_impact_and_the_url_holds_both(page, shop):
@@ -191,20 +170,6 @@ def test_it_says_when_the_server_is_gone_and_keeps_the_map(page, shop):
     expect(box(page, "checkout")).to_be_visible()
     page.context.set_offline(False)
     expect(page.locator("#banner")).to_be_hidden()
-
-
-def test_too_large_an_estate_starts_from_search(page, shop_home, explore):
-    page.goto(explore(shop_home, max_nodes=8))
-    expect(page.locator("#sheet")).to_contain_text("too large for one map")
-
-    search(page, "basket-cache")
-    expect(page.locator(".node")).to_have_count(2)
-    link(page, "2").click()
-    box(page, "checkout").click()
-    expect(page.locator("#panel h2")).to_have_text("checkout")
-    assert query(page) == {"around": "basket-cache", "depth": "2", "name": "checkout"}
-    link(page, "Whole estate").click()
-    expect(page.locator("#sheet")).to_contain_text("too large for one map")
 
 
 def test_a_misspelled_name_in_the_url_offers_the_right_one(page, shop):

@@ -27,7 +27,7 @@ export function show(container, data, build) {
   const key = JSON.stringify(data);
   if (shown.get(container) === key) return;
   shown.set(container, key);
-  const controls = () => [...container.querySelectorAll("a, button, summary, [tabindex]")];
+  const controls = () => [...container.querySelectorAll("a, button, input, summary, [tabindex]")];
   const label = (control) => control.getAttribute("aria-label") ?? control.textContent;
   const focused = controls().find((control) => control === document.activeElement);
   const opened = [...container.querySelectorAll("details[open] > summary")].map(label);

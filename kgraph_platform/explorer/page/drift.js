@@ -1,8 +1,9 @@
 // The drift view: where what runs and what was declared disagree.
 
+import { blindSpotsLink } from "./blind-spots.js";
 import { html } from "./dom.js";
 import {
-  EVIDENCE, evidenceOf, isWeak, joined, lineSample, link, muted, named, nameLink, period, place, table, tag, withCode,
+  basisText, EVIDENCE, evidenceOf, forTeam, isWeak, joined, lineSample, link, muted, named, nameLink, period, place, table, tag, withCode,
 } from "./parts.js";
 import { selecting } from "./state.js";
 
@@ -30,7 +31,15 @@ function group(title, meaning, heads, rows, cells) {
   );
 }
 
-export function driftSheet(report) {
+function verdict(report) {
+  if (findingsIn(report)) return "Where what runs and what was declared disagree.";
+  const rest = [...report.unseen, ...report.unresolved, ...report.waived, ...report.ignored];
+  return rest.length ? "What disagrees is only weakly declared, or was set aside." : "What was traced and what was declared agree.";
+}
+
+const basis = (row) => row.basis && [" ", tag(basisText(row))];
+
+export function driftSheet(report, status) {
   const windows = (report.unseen[0]?.looked_at ?? []).map((each) => [named(each.source), `, ${period(each)}`]);
   const aside = [...report.waived, ...report.ignored];
   const unused = [
@@ -39,10 +48,10 @@ export function driftSheet(report) {
   ];
   const missing = report.nothing_to_compare;
   return [
-    html("h1", {}, "Drift"),
+    html("h1", {}, "Drift", forTeam(status)),
     missing
       ? html("p", { class: "caution" }, withCode(`There is nothing to compare. ${missing}`))
-      : html("p", { class: "muted" }, findingsIn(report) ? "Where what runs and what was declared disagree." : "What runs and what was declared agree."),
+      : html("p", { class: "muted" }, verdict(report), status.blind_spots > 0 && [" ", blindSpotsLink(status.blind_spots), " may hide more."]),
     (!missing || report.undeclared.length > 0) && group("Undeclared", "Seen in traces, and declared nowhere.", ["Dependency", "Declare it at"], report.undeclared, (row) => [
       dependency(row),
       row.declare_in.length ? places(row.declare_in) : muted("Nothing declares ", named(row.from), " itself"),
@@ -53,13 +62,13 @@ export function driftSheet(report) {
       ["Dependency", "Declared at", "Caller"],
       report.unseen,
       (row) => [
-        [dependency(row), isWeak(row) && [" ", tag(`weak: ${row.basis}`)]],
+        [dependency(row), basis(row)],
         places(row.declared_in),
         row.caller_sends_traces ? muted("sends traces") : tag("sends no traces", "warning"),
       ],
     ),
-    group("Unresolved", "Nothing says what is behind the address.", ["Dependency", "Evidence", "Could be"], report.unresolved, (row) => [
-      dependency(row),
+    (!missing || report.unresolved.length > 0) && group("Unresolved", "Nothing says what is behind the address.", ["Dependency", "Evidence", "Could be"], report.unresolved, (row) => [
+      [dependency(row), basis(row)],
       row.declared ? places(row.declared_in) : muted(EVIDENCE.observed),
       joined((row.ambiguous ?? []).map(nameLink)),
     ]),

@@ -33,6 +33,7 @@ function citation(each) {
     each.environment && [" in ", named(each.environment)],
     each.revision && [" at ", html("code", {}, each.revision.slice(0, 12))],
     each.basis && [" ", tag(`basis: ${each.basis}`)],
+    each.purpose && [" ", tag(`only in a variant marked ${each.purpose}`)],
     each.telemetry && [" ", tag("telemetry")],
     each.from_unix_ms && html("div", { class: "muted" }, period(each)),
     each.places.map((spot) => html("div", {}, html("code", {}, spot))),

@@ -1,46 +1,28 @@
 // Shows what the URL says, and again whenever the graph changes.
 
-import { ask, hasToken, isRefusal, useToken } from "./api.js";
-import { changesSheet } from "./changes.js";
+import { abandon, ask, hasToken, isRefusal, useToken } from "./api.js";
+import { blindSpotsSheet } from "./blind-spots.js";
+import { changesSheet, sinceOf } from "./changes.js";
 import { byId, html, show } from "./dom.js";
 import { driftSheet, findingsIn } from "./drift.js";
+import { showBanner, showHeader } from "./header.js";
 import "./keys.js";
 import { insteadOfMap, loadMap, showMap } from "./map.js";
 import { loadPanel, selectionOf, showPanel } from "./panel.js";
-import { link, notice, refused, tag, withCode } from "./parts.js";
-import "./search.js";
-import { amend, go, selecting, state } from "./state.js";
+import { link, named, notice, refused, withCode } from "./parts.js";
+import { amend, known, selecting, state } from "./state.js";
 
 const POLL_MS = 2000;
+const MAX_POLL_MS = 30_000;
+const PATIENCE_MS = 5000;
 // Drift and changes name a stretch of time, which moves on even while the graph stays the same.
 const RELOAD_MS = 30_000;
 const MAX_COUNTED_SERVICES = 300;
-const VIEWS = [[null, "Map"], ["drift", "Drift"], ["changes", "Changes"]];
 
 let loaded = null;
 let findings = null;
 let turn = 0;
 let timer = null;
-
-function showHeader(environments, now) {
-  show(byId("views"), [now, findings], () =>
-    VIEWS.map(([view, text]) =>
-      link({ view, ...(view && selecting(null)) }, [text, view === "drift" && findings > 0 && tag(findings.toLocaleString("en"), "warning")], {
-        "aria-current": view === now.view && "page",
-      }),
-    ),
-  );
-  const names = [...new Set([...environments, now.env].filter(Boolean))];
-  const select = byId("environment");
-  show(select, names, () => [html("option", { value: "" }, "All environments"), names.map((value) => html("option", { value }, value))]);
-  select.value = now.env ?? "";
-  document.title = [now.name ?? now.around, now.view, "kgraph"].filter(Boolean).join(" · ");
-}
-
-function showBanner(title, text) {
-  byId("banner").hidden = !title;
-  show(byId("banner"), [title, text], () => title && [html("strong", {}, title), " ", withCode(text)]);
-}
 
 function showSheet(data, build) {
   [byId("sheet").hidden, byId("map").hidden] = [false, true];
@@ -50,11 +32,10 @@ function showSheet(data, build) {
 function showOnly(data, build) {
   loaded = null;
   showPanel(null, state());
-  showSheet(data, build);
+  showSheet([data, state()], build);
 }
 
 function askForToken() {
-  showBanner(null);
   const input = html("input", { type: "password", required: true, autocomplete: "off", "aria-label": "Token" });
   const submit = (event) => {
     event.preventDefault();
@@ -72,75 +53,116 @@ function askForToken() {
   input.focus();
 }
 
-/** Fetches a view, and gives the function that shows it. */
-async function load(now, status) {
-  const place = { ...now, ...selecting(null) };
-  if (now.view === "drift") {
-    const report = await ask("drift");
-    const build = () => (isRefusal(report) ? refused(report) : driftSheet(report));
-    return [report, () => showSheet([report, place, status.has_declarations], build)];
+/** What to show in place of every view, when no answer would mean anything. */
+function obstacle(status, now) {
+  if (isRefusal(status)) {
+    const back = status.status === 422 && html("p", {}, link({ at: "now" }, "Back to now"));
+    return notice(back ? "That time cannot be shown" : "Nothing to show yet", html("p", {}, withCode(status.message)), back);
   }
-  if (now.view === "changes") {
-    const report = await ask("changes", { since: now.since });
-    const data = [report.changes, report.folded, report.complete, place];
-    return [report, () => showSheet(data, () => changesSheet(report, now))];
+  if (now.env && !status.environment) {
+    const choice = (env, text) => link({ env }, text, { class: "button" });
+    return notice(
+      ["No environment is named ", named(`“${now.env}”`)],
+      html("p", {}, "An answer for it would leave out all that was traced, so none is shown."),
+      html("div", { class: "starts" }, choice(null, "All environments"), status.environments.map((name) => choice(name, named(name)))),
+    );
   }
-  const map = await loadMap(now);
-  const present = (selection) => {
-    // A neighbourhood that stands in for too large an estate stays when the selection changes.
-    if (map.scope.around && !now.around) {
-      amend({ around: map.scope.around });
-      return refresh();
-    }
-    const instead = insteadOfMap(map);
-    if (instead) return showSheet([map, now], () => instead);
-    [byId("sheet").hidden, byId("map").hidden] = [true, false];
-    showMap(map, selection, now);
-  };
-  return [map.drawing, present];
+  return now.view === null && status.empty_because && notice("Nothing to show yet", html("p", {}, withCode(status.empty_because)));
 }
 
-async function update(isCurrent) {
-  const now = state();
-  const status = await ask("status");
-  if (!isCurrent()) return;
-  showHeader(status.environments ?? [], now);
-  if (status.status === 401) return askForToken();
-  if (isRefusal(status) && (loaded || status.status !== 503)) {
-    return showBanner("Not up to date.", `${status.message} This page keeps trying.`);
+/** Fetches a view, and gives its answer and the function that shows it. */
+async function load(now, status, panel) {
+  const place = [{ ...now, ...selecting(null) }, status.has_declarations, status.blind_spots, known.hasManySources];
+  const sheet = (answer, build, data = answer) => {
+    const failure = () => notice("No answer", refused(answer, (team) => ({ team })), now.team && html("p", {}, link({ team: null }, "All teams")));
+    return [answer, () => showSheet([data, place], isRefusal(answer) ? failure : build)];
+  };
+  if (now.view === "drift") {
+    const report = await ask("drift", { team: now.team });
+    return sheet(report, () => driftSheet(report, status));
   }
-  showBanner(status.stale && "The graph is stale:", `${status.stale_because}.`);
-  const absence = isRefusal(status) ? status.message : now.view === null && status.empty_because;
-  if (absence) return showOnly(absence, () => notice("Nothing to show yet", html("p", {}, withCode(absence))));
+  if (now.view === "changes") {
+    const report = await ask("changes", { since: sinceOf(now, status), team: now.team });
+    const data = [report.changes, report.folded, report.complete, report.message];
+    return sheet(report, () => changesSheet(report, now, status), data);
+  }
+  if (now.view === "blind-spots") {
+    const spots = await ask("blind_spots", { name: now.team && `team/${now.team}` });
+    return sheet(spots, () => blindSpotsSheet(spots, status));
+  }
+  const map = await loadMap(now, status, panel.then(selectionOf));
+  const present = (selection) => {
+    const instead = insteadOfMap(map, status, now);
+    if (instead) return showSheet([map, now], () => instead);
+    [byId("sheet").hidden, byId("map").hidden] = [true, false];
+    showMap(map, selection, status, now);
+  };
+  return [map.drawing, present, map.centre];
+}
+
+const hasFailed = (answer) => isRefusal(answer) && (answer.status === 0 || answer.status >= 500);
+
+/** Gives the banner that is due afterwards. */
+async function update(isCurrent) {
+  const status = await ask("status", { team: state().team });
+  if (!isCurrent()) return;
+  // A link may say "an hour ago", which must not move on while someone looks at it.
+  if (status.at_unix_ms && /^[\d.\swdhms]+$/i.test(state().at ?? "")) amend({ at: new Date(status.at_unix_ms).toISOString() });
+  const now = state();
+  if (status.status === 401) return askForToken();
+  if (hasFailed(status) && (loaded || status.status !== 503)) {
+    document.body.classList.toggle("is-outdated", loaded?.view !== JSON.stringify(now));
+    return ["Not up to date.", `${status.message} This page keeps trying.`];
+  }
+  document.body.classList.remove("is-outdated");
+  const banner = status.stale && !status.at_unix_ms ? ["The graph is stale:", `${status.stale_because}.`] : [];
+  const instead = obstacle(status, now);
+  if (instead) findings = null;
+  showHeader(status, findings, now);
+  if (instead) {
+    showOnly([status.message, status.empty_because, status.environments], () => instead);
+    return banner;
+  }
 
   // With nothing declared, an arrow that is only observed is no disagreement to point at.
   document.body.classList.toggle("has-declarations", status.has_declarations);
-  const wanted = JSON.stringify([status.revision, now]);
-  if (loaded?.what === wanted && Date.now() - loaded.at < RELOAD_MS) return;
-  const [[answer, present], panel] = await Promise.all([load(now, status), loadPanel(now)]);
+  known.hasManySources = status.crawled_sources > 1;
+  const view = JSON.stringify(now);
+  if (loaded?.view === view && loaded.revision === status.revision && Date.now() - loaded.at < RELOAD_MS) return banner;
+  const loadingPanel = loadPanel(now);
+  const [[answer, present, centre], panel] = await Promise.all([load(now, status, loadingPanel), loadingPanel]);
   if (!isCurrent()) return;
-  const hasFailed = [answer, ...Object.values(panel ?? {})].some((each) => isRefusal(each) && each.status === 0);
-  loaded = { what: wanted, at: hasFailed ? 0 : Date.now() };
-  showPanel(panel, now);
+  loaded = { view, revision: status.revision, at: [answer, ...Object.values(panel ?? {})].some(hasFailed) ? 0 : Date.now() };
+  known.centre = centre;
+  showPanel(panel, now, status);
   present(selectionOf(panel));
+  document.body.setAttribute("aria-busy", false);
 
   // Drift resolves the whole estate, so a large one's findings are counted only in their own view.
   const isCheap = status.services <= MAX_COUNTED_SERVICES && status.has_declarations;
-  const report = now.view === "drift" ? answer : isCheap && (await ask("drift"));
+  const report = now.view === "drift" ? answer : isCheap && (await ask("drift", { team: now.team }));
+  if (!isCurrent()) return;
   findings = report && !isRefusal(report) ? findingsIn(report) : null;
-  if (isCurrent()) showHeader(status.environments, now);
+  showHeader(status, findings, now);
+  return banner;
 }
 
 async function refresh() {
   const [mine, started] = [++turn, Date.now()];
+  const isCurrent = () => mine === turn;
   clearTimeout(timer);
+  abandon();
+  const complain = () => isCurrent() && showBanner("Not up to date.", "kgraph does not answer yet. This page keeps waiting.");
+  const watchdog = setTimeout(complain, PATIENCE_MS);
   try {
-    await update(() => mine === turn);
+    const banner = await update(isCurrent);
+    if (isCurrent()) showBanner(...(banner ?? []));
   } finally {
-    if (mine === turn) {
+    clearTimeout(watchdog);
+    if (isCurrent()) {
       document.body.setAttribute("aria-busy", false);
       // A slow answer is asked for less often, so that an open tab takes a small share of the server.
-      timer = setTimeout(() => document.hidden || refresh(), Math.max(POLL_MS, 4 * (Date.now() - started)));
+      timer = setTimeout(() => document.hidden || refresh(), Math.min(MAX_POLL_MS, Math.max(POLL_MS, 4 * (Date.now() - started))));
     }
   }
 }
@@ -150,7 +172,6 @@ function navigate() {
   refresh();
 }
 
-byId("environment").addEventListener("change", ({ target }) => go({ env: target.value || null }));
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("popstate", navigate);
 navigate();

@@ -1,29 +1,25 @@
 // The side panel: a thing, its impact, or a dependency.
 
 import { ask, isRefusal } from "./api.js";
+import { blindSpotsSection } from "./blind-spots.js";
 import { byId, html, show } from "./dom.js";
 import { evidence } from "./evidence.js";
+import { impact } from "./impact.js";
 import {
-  counted, EVIDENCE, evidenceOf, evidenceText, icon, isWeak, joined, lineSample, link, muted, named, nameLink, place,
-  refused, segments, some, tag, verbOf,
+  basisText, EVIDENCE, evidenceOf, evidenceText, icon, isWeak, joined, lineSample, link, MAP_KINDS, muted, named, nameLink,
+  place, refused, section, some, tag, teamLink, verbOf,
 } from "./parts.js";
-import { selecting } from "./state.js";
+import { known, selecting } from "./state.js";
+import { teamPanel } from "./team.js";
 
 const CONTRACTS = ["api.contract", "rpc.service", "endpoint"];
 const HOLDING = ["runs", "contains"];
 const PLACES = /^(cloud\.|k8s\.|host$|compose\.)/;
-const GAPS = {
-  "no source": "Its code and config are not in the source",
-  "no config": "A ConfigMap or its config server's files are not in the source",
-  secret: "Held in a Secret",
-  unset: "Left unset",
-  "unknown host": "No source defines its host",
-  "not rendered": "Not rendered",
-  unreadable: "Could not be read",
-};
+const NO_DEPENDENCY = "Nothing shows a direct dependency. An impact finds longer paths, and the options can add telemetry.";
 
 const panel = byId("panel");
 let subject = null;
+let wantsFocus = false;
 
 export async function loadPanel({ name, to, impact, observed }) {
   if (!name) return null;
@@ -38,36 +34,49 @@ export async function loadPanel({ name, to, impact, observed }) {
 
 /** The display names of what the panel is about, whichever spelling the URL has. */
 export function selectionOf(answers) {
-  if (!answers || Object.values(answers).some(isRefusal)) return {};
-  const { details, why, hurt } = answers;
-  return details ? { name: details.name, hurt } : { name: why.dependency?.from, to: why.dependency?.to };
+  const { details, why, hurt } = Object.fromEntries(Object.entries(answers ?? {}).filter(([, answer]) => !isRefusal(answer)));
+  if (!details && !hurt) return { name: why?.dependency?.from, to: why?.dependency?.to, isOnMap: true };
+  // A host and a Kubernetes node of one name have one impact, but no details in common.
+  if (!details) return { name: hurt[0]?.path[0], hurt };
+  const rows = [...details.depends_on, ...details.used_by];
+  // A database within a server has the kind of that server, and no box.
+  const isOfMap = MAP_KINDS.includes(details.kind) && details.type !== "database";
+  return { name: details.name, hurt, rows, team: details.team, isOnMap: rows.length > 0 || isOfMap };
 }
 
-export function showPanel(answers, now) {
+/** The answer that comes next takes the focus. */
+export function focusAnswer() {
+  wantsFocus = true;
+}
+
+export function showPanel(answers, now, status) {
   panel.hidden = !answers;
-  show(panel, [answers, now], () => answers && [
+  show(panel, [answers, now, known], () => answers && [
     link(selecting(null), "×", { class: "close", "aria-label": "Close", title: "Close (Esc)" }),
-    content(answers, now),
+    content(answers, now, status),
   ]);
   const previous = subject;
   subject = JSON.stringify([now.name, now.to, now.impact]);
   if (subject !== previous) panel.scrollTop = 0;
+  if (wantsFocus && answers) (panel.querySelector(".verdict") ?? panel.querySelector("h2[tabindex]") ?? panel).focus();
+  wantsFocus = false;
 }
 
-function content(answers, now) {
-  const { details, why, hurt, spots } = answers;
-  const refusal = Object.values(answers).find(isRefusal);
-  if (refusal) return [html("h2", {}, joined([now.name, now.to].filter(Boolean).map(named), " → ")), refused(refusal)];
+function content(answers, now, status) {
+  const { details, why, hurt } = answers;
+  if (details?.team) return teamPanel(details);
+  const main = hurt ?? details ?? why;
+  const choose = (name) => (now.to ? selecting(name) : { ...selecting(name), impact: now.impact });
+  const title = details && !isRefusal(details) ? heading(details, now) : html("h2", {}, joined([now.name, now.to].filter(Boolean).map(named), " → "));
+  if (isRefusal(main)) return [title, refused(main, choose)];
   if (!details) return dependency(why);
-  return [heading(details, now), hurt ? impact(details, hurt, spots, now) : overview(details, why)];
+  return [title, hurt ? impact(isRefusal(details) ? now.name : details.name, answers, now, status) : overview(details, why)];
 }
-
-const section = (title, ...body) => html("section", {}, html("h3", {}, title), body);
 
 function heading(details, now) {
   const isOnMap = details.depends_on.length + details.used_by.length > 0;
   return [
-    html("h2", {}, icon(details.kind), named(details.name)),
+    html("h2", { tabindex: -1 }, icon(details.kind), named(details.name)),
     html("p", { class: "tags" }, tag(details.kind), details.environments.map((each) => tag(named(each)))),
     html(
       "div",
@@ -93,14 +102,15 @@ function overview(details, why) {
   return [
     hosts.length > 0 && section("Public hosts", some(hosts, (host) => html("li", {}, named(host)))),
     section("Owners", owners(details.ownership)),
-    dependsOn.length > 0 && section(`Depends on (${dependsOn.length})`, some(dependsOn, (row) => neighbour(row, row.to))),
-    usedBy.length > 0 && section(`Used by (${usedBy.length})`, some(usedBy, (row) => neighbour(row, row.from))),
-    blindSpots(details.blind_spots, "It may depend on more."),
+    dependencies("Depends on", dependsOn, (row) => neighbour(row, row.to)),
+    Object.entries(users(details)).map(([title, rows]) => dependencies(title, rows, (row) => neighbour(row, row.from, row.to !== details.name))),
+    MAP_KINDS.includes(details.kind) && !dependsOn.length && !usedBy.length && section("Dependencies", muted("None from or to it is known.")),
+    blindSpotsSection(details.blind_spots, "It may depend on more."),
     places.length + versions.length > 0 &&
       section("Where it runs", facts([...places.map((each) => [placeType(each.type), each.names]), ["version", versions]])),
     contracts.length > 0 &&
       section("Contracts", facts(contracts.map((each) => [each.relationship.replace("_", " "), each.names]))),
-    section("Evidence", evidence(why)),
+    section("Evidence", isRefusal(why) ? muted(why.message) : evidence(why)),
     html(
       "details",
       {},
@@ -111,15 +121,14 @@ function overview(details, why) {
   ];
 }
 
-function blindSpots(spots, meaning) {
-  const item = ({ service, gap, name, places }) =>
-    html(
-      "li",
-      { class: "stacked" },
-      html("div", {}, service && [nameLink(service), " "], name && html("code", {}, name)),
-      muted(GAPS[gap], places.length > 0 && [": ", named(places[0])]),
-    );
-  return spots.length > 0 && section(`Blind spots (${spots.length})`, html("p", { class: "muted" }, meaning), some(spots, item, 6));
+const dependencies = (title, rows, item) => rows.length > 0 && section(`${title} (${rows.length})`, some(rows, item));
+
+/** One that both sends and reads is listed twice. */
+function users({ used_by: rows }) {
+  const having = (relationship) => rows.filter((row) => row.to_kind === "topic" && row.relationships.includes(relationship));
+  const [Producers, Consumers] = [having("publishes_to"), having("consumes_from")];
+  const messaging = new Set([...Producers, ...Consumers]);
+  return { Producers, Consumers, "Used by": rows.filter((row) => !messaging.has(row)) };
 }
 
 const placeType = (type) => type.replace(/^(k8s|cloud)\./, "").replaceAll(".", " ");
@@ -139,7 +148,7 @@ function owners({ claims, conflict }) {
       html(
         "div",
         {},
-        html("strong", {}, named(claim.team)),
+        html("strong", {}, teamLink(claim.team)),
         " ",
         claim.default ? tag("repository-wide default") : conflict && tag("conflict", "warning"),
       ),
@@ -148,54 +157,32 @@ function owners({ claims, conflict }) {
   );
 }
 
-function neighbour(row, name) {
-  const kind = evidenceOf(row);
+/** The users of a broker depend on one of its topics, which is then named. */
+function neighbour(row, name, namesTarget) {
   const label = `Evidence that ${row.from} ${verbOf(row)} ${row.to}: ${evidenceText(row)}`;
-  const sample = [kind !== "both" && evidenceText(row), lineSample(isWeak(row) ? "declared weak" : kind)];
-  return html("li", {}, nameLink(name), link(selecting(row.from, row.to), sample, { class: "why", "aria-label": label, title: label }));
-}
-
-function impact(details, hurt, spots, now) {
-  const teams = [...new Set(hurt.flatMap((each) => each.owners))].sort();
-  const entries = hurt.filter((each) => each.hosts).length;
-  const counts = [hurt.length > entries && counted(hurt.length - entries, "service"), entries > 0 && counted(entries, "entry", "entries")];
-  const verdict = hurt.length
-    ? [html("strong", {}, counts.filter(Boolean).join(" and ")), hurt.length === 1 ? " is" : " are"]
-    : "Nothing in the graph is";
-  return [
-    html("p", { class: "verdict" }, verdict, " hurt if ", named(details.name), " goes."),
-    !hurt.length && html("p", { class: "caution" }, "That is no all-clear: kgraph knows only what was traced or crawled."),
-    segments("Paths", [[null, "All paths"], ["1", "Observed only"]], "observed", now.observed),
-    teams.length > 0 && section("Teams to tell", html("p", { class: "tags" }, teams.map((team) => tag(named(team))))),
-    hurt.length > 0 && section("By distance", some(hurt, victim, 50)),
-    blindSpots(spots, "These may hide who else depends on it."),
-  ];
-}
-
-function victim({ name, distance, path, owners, synchronous, observed, weak_basis: weakBasis, hosts }) {
-  const marks = [!synchronous && tag("asynchronous"), !observed && tag("declared only", "declared"), weakBasis && tag(`weak: ${weakBasis}`)];
+  const remark = [namesTarget && [`${verbOf(row)} `, named(row.to)], evidenceText(row), row.ambiguous && "ambiguous"];
   return html(
     "li",
-    { class: "victim" },
-    html("span", { class: "steps", title: `${counted(distance, "step")} away` }, distance),
-    html(
-      "div",
-      {},
-      html("div", {}, joined([nameLink(name), ...marks.filter(Boolean)], " ")),
-      hosts && html("div", {}, "entry for ", hosts.length ? joined(hosts.map(named)) : "any host"),
-      html("div", { class: "muted" }, joined(path.map(named), " › ")),
-      owners.length > 0 && muted("owned by ", joined(owners.map(named))),
-    ),
+    { class: "neighbour" },
+    nameLink(name),
+    link(selecting(row.from, row.to), lineSample(isWeak(row) ? "declared weak" : evidenceOf(row)), { class: "why", "aria-label": label, title: label }),
+    muted(joined(remark.filter(Boolean), " · ")),
   );
 }
 
 function dependency(why) {
   const row = why.dependency;
-  if (!row) return [html("h2", {}, named(why.name)), html("p", {}, "The graph has no such dependency.")];
+  if (!row) return [html("h2", {}, named(why.name)), html("p", {}, NO_DEPENDENCY)];
   const kind = evidenceOf(row);
   return [
     html("h2", { class: "sentence" }, nameLink(row.from), muted(` ${verbOf(row)} `), nameLink(row.to)),
-    html("p", { class: "tags" }, tag(EVIDENCE[kind], kind), isWeak(row) && tag(evidenceText(row), "warning"), row.environments.map((each) => tag(named(each)))),
+    html(
+      "p",
+      { class: "tags" },
+      tag(EVIDENCE[kind], kind),
+      row.basis && tag(basisText(row), isWeak(row) && "warning"),
+      row.environments.map((name) => tag(named(name))),
+    ),
     section("Evidence", evidence(why)),
   ];
 }

@@ -1,9 +1,11 @@
 // Small pieces that several views share.
 
 import { html, svg } from "./dom.js";
-import { href, selecting } from "./state.js";
+import { href, known, selecting } from "./state.js";
 
-const ICONS = ["service", "database", "topic", "resource", "entry", "unresolved"];
+export const MAP_KINDS = ["service", "database", "topic", "resource", "entry", "unresolved"];
+
+const ICONS = [...MAP_KINDS, "team", "namespace"];
 const WEAK_BASES = ["allowed", "shared", "start order"];
 const VERBS = { calls: "calls", queries: "queries", publishes_to: "publishes to", consumes_from: "consumes from" };
 
@@ -13,7 +15,9 @@ export const evidenceOf = (row) => (row.observed && row.declared ? "both" : row.
 
 export const isWeak = (row) => !row.observed && WEAK_BASES.includes(row.basis);
 
-export const evidenceText = (row) => (isWeak(row) ? `weak: ${row.basis}` : EVIDENCE[evidenceOf(row)]);
+export const basisText = (row) => row.basis && `${isWeak(row) ? "weak" : "basis"}: ${row.basis}`;
+
+export const evidenceText = (row) => [EVIDENCE[evidenceOf(row)], basisText(row)].filter(Boolean).join(", ");
 
 export function verbOf(row) {
   if (row.from_kind === "entry") return "routes to";
@@ -38,14 +42,23 @@ export const link = (changes, content, attributes = {}) => html("a", { href: hre
 
 export const nameLink = (name) => link(selecting(name), named(name));
 
-export const tag = (text, tone = "") => html("span", { class: `tag ${tone}` }, text);
+export const teamLink = (team, attributes) => link(selecting(`team/${team}`), named(team), attributes);
+
+export const forTeam = ({ team }) => team && [" of ", named(team)];
+
+export const tag = (text, tone) => html("span", { class: `tag ${tone || ""}` }, text);
+
+export const section = (title, ...body) => html("section", {}, html("h3", {}, title), body);
 
 export const muted = (...content) => html("span", { class: "muted" }, content);
 
-export const joined = (items, joint = ", ") => items.flatMap((item, index) => (index ? [joint, item] : [item]));
+export const joined = (items, joint = ", ") => items.flatMap((item, index) => (index ? [joint.cloneNode?.(true) ?? joint, item] : [item]));
 
-export const place = ({ file, line, source }) =>
-  html("code", { title: source }, file ? [file, line].filter(Boolean).join(":") : source);
+/** Many repositories have a `compose.yaml`, so with several, a file comes with its source. */
+export const placeIn = (source, spot) =>
+  html("code", { title: source }, spot && known.hasManySources && muted(named(source), ": "), spot || source);
+
+export const place = ({ file, line, source }) => placeIn(source, file && [file, line].filter(Boolean).join(":"));
 
 export const icon = (kind) =>
   svg("svg", { class: `icon ${kind}`, "aria-hidden": true }, svg("use", { href: `#${ICONS.includes(kind) ? kind : "resource"}` }));
@@ -61,11 +74,11 @@ export const lineSample = (evidence) =>
     evidence === "observed" && diamond(15, 6),
   );
 
-export const segments = (label, choices, key, current) =>
+export const segments = (label, choices, key, current, changes = {}) =>
   html(
     "div",
     { class: "segments", role: "group", "aria-label": label },
-    choices.map(([value, text]) => link({ [key]: value }, text, { "aria-current": value === current })),
+    choices.map(([value, text]) => link({ ...changes, [key]: value }, text, { "aria-current": value === current })),
   );
 
 /** Messages put commands between backticks. */
@@ -75,7 +88,8 @@ export const notice = (title, ...content) => html("div", { class: "notice" }, ht
 
 export function refused(refusal, choose = selecting) {
   const isAmbiguous = refusal.status === 409;
-  const message = refusal.status === 404 ? "The graph has nothing of this name." : withCode(refusal.message);
+  // The choices follow as links.
+  const message = withCode(refusal.message.replace(/ Did you mean .*\?$/s, ""));
   return [
     html("p", {}, isAmbiguous ? "Several things have this name." : message),
     refusal.choices.length > 0 && html("h3", {}, isAmbiguous ? "Which one?" : "Similar names"),
@@ -97,14 +111,14 @@ export function paged(container, items, build, first, size = 200) {
   return more;
 }
 
-export function some(items, build, first = 12) {
-  const list = html("ul", { class: "rows" });
+export function some(items, build, first = 12, look = "") {
+  const list = html("ul", { class: `rows ${look}` });
   return [list, paged(list, items, build, first)];
 }
 
 export function table(heads, items, cells) {
   const body = html("tbody");
-  const row = (item) => html("tr", {}, cells(item).map((cell) => html("td", {}, cell)));
+  const row = (item) => html("tr", {}, cells(item).map((cell, index) => html("td", { "data-head": heads[index] }, cell)));
   const head = html("thead", {}, html("tr", {}, heads.map((text) => html("th", { scope: "col" }, text))));
   return [html("table", {}, head, body), paged(body, items, row, 100)];
 }

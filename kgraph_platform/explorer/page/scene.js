@@ -1,7 +1,8 @@
 // The boxes and arrows of the map.
 
 import { byId, classes, show, svg } from "./dom.js";
-import { diamond, EVIDENCE, evidenceOf, evidenceText, isWeak, verbOf } from "./parts.js";
+import { groupTitle, opening, sizeOf } from "./overview.js";
+import { counted, diamond, EVIDENCE, evidenceOf, evidenceText, isWeak, verbOf } from "./parts.js";
 import { go, selecting } from "./state.js";
 import { frame, pan, reveal } from "./viewport.js";
 
@@ -13,46 +14,75 @@ const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], A
 const scene = byId("scene");
 let boxes = new Map();
 let arrows = new Map();
-let framed = null;
+let extent = null;
 
-/** `subject` tells drawings apart: a newer one of the same subject keeps the pan and zoom. */
-export function draw(drawing, subject, centre) {
+export function draw(drawing) {
   show(scene, drawing, () => {
-    boxes = new Map(drawing.nodes.map((node) => [node, box(node)]));
+    boxes = new Map(drawing.nodes.map((node) => [node, thing(node)]));
     arrows = new Map(drawing.dependencies.filter((row) => row.route.length).map((row) => [row, arrow(row)]));
-    return [[...arrows.values()], [...boxes.values()]];
+    const hostings = drawing.hostings.map(({ topic, broker, route }) =>
+      svg("g", { class: "hosting" }, svg("title", {}, `${topic} is on ${broker}`), svg("path", { class: "line", d: curve(route) })),
+    );
+    return [hostings, [...arrows.values()], [...boxes.values()]];
   });
+  extent = drawing;
   fitTexts();
-  const centreBox = drawing.nodes.find((node) => node.name === centre)?.box;
-  frame(drawing, centreBox, subject !== framed);
-  framed = subject;
-  if (centreBox) reveal(centreBox);
 }
 
-function box(node) {
-  const [x, y, width, height] = node.box;
+export function drawGroups(overview) {
+  const { by, groups, links } = overview;
+  const group = (node) => {
+    const title = groupTitle(by, node.name);
+    const look = { kind: by, name: title, label: title === node.name ? node.label : title, remark: sizeOf(node) };
+    return box(node, { ...look, description: look.remark }, () => go(opening(by, node.name)));
+  };
+  const link = ({ from, to, count, route }) =>
+    svg(
+      "g",
+      { class: "dependency both" },
+      svg("title", {}, `${groupTitle(by, from)} needs ${groupTitle(by, to)}: ${counted(count, "dependency", "dependencies")}`),
+      svg("path", { class: "reach", d: curve(route) }),
+      svg("path", { class: "line", d: curve(route) }),
+      note(route, count.toLocaleString("en")),
+    );
+  show(scene, overview, () => {
+    boxes = new Map(groups.map((node) => [node, group(node)]));
+    arrows = new Map(links.map((row) => [row, link(row)]));
+    return [[...arrows.values()], [...boxes.values()]];
+  });
+  extent = overview;
+  fitTexts();
+}
+
+function thing(node) {
   const owner = node.owners.map((team) => team.split("/").at(-1)).join(", ");
-  const description = [node.kind, EVIDENCE[evidenceOf(node)], owner && `owned by ${node.owners.join(", ")}`];
+  const description = [node.kind, EVIDENCE[evidenceOf(node)], owner && `owned by ${node.owners.join(", ")}`].filter(Boolean).join(", ");
+  return box(node, { ...node, remark: owner || node.kind, description, isUnseen: !node.observed }, () => go(selecting(node.name)));
+}
+
+function box(node, { kind, name, label, remark, description, isUnseen }, open) {
+  const [x, y, width, height] = node.box;
   return svg(
     "g",
     {
-      class: classes({ node: true, [node.kind]: true, unseen: !node.observed }),
+      class: classes({ node: true, [kind]: true, unseen: isUnseen }),
       transform: `translate(${x} ${y})`,
       role: "button",
       tabindex: -1,
-      "aria-label": node.name,
-      onclick: () => go(selecting(node.name)),
-      onkeydown: (event) => steer(event, node),
+      "aria-label": name,
+      onclick: open,
+      onkeydown: (event) => steer(event, node, open),
       onfocus: ({ target }) => target.matches(":focus-visible") && reveal(node.box),
       onpointerenter: () => trace(node.name),
       onpointerleave: () => trace(null),
     },
-    svg("title", {}, `${node.name}\n${description.filter(Boolean).join(", ")}`),
+    svg("title", {}, `${name}\n${description}`, node.blind_spots > 0 && `\n${counted(node.blind_spots, "blind spot")}`),
     svg("rect", { class: "ring", x: -4, y: -4, width: width + 8, height: height + 8, rx: 11 }),
     svg("rect", { class: "body", width, height, rx: 7 }),
-    svg("use", { class: `icon ${node.kind}`, href: `#${node.kind}`, x: 10, y: 14, width: 16, height: 16 }),
-    svg("text", { class: "name", x: TEXT_LEFT, y: 19.5 }, node.label),
-    svg("text", { class: "owner", x: TEXT_LEFT, y: 34 }, shortened(owner || node.kind, width)),
+    svg("use", { class: `icon ${kind}`, href: `#${kind}`, x: 10, y: 14, width: 16, height: 16 }),
+    svg("text", { class: "name", x: TEXT_LEFT, y: 19.5 }, label),
+    svg("text", { class: "owner", x: TEXT_LEFT, y: 34 }, shortened(remark, width)),
+    node.blind_spots > 0 && svg("g", { class: "blind-spot", transform: "translate(3 2)" }, svg("circle", { r: 8 }), svg("text", { y: 4 }, "?")),
     svg("g", { class: "distance", transform: `translate(${width - 3} 1)` }, svg("circle", { r: 10 }), svg("text", { y: 4 })),
   );
 }
@@ -73,8 +103,15 @@ function fitTexts() {
   }
 }
 
-function arrow(row) {
-  const points = [...row.route];
+const isArc = (route) => route.length === 3 && route[0][0] === route[2][0];
+
+function curve(route) {
+  if (isArc(route)) {
+    const [[x, fromY], [outerX, middleY], [, toY]] = route;
+    const headX = x + Math.sign(outerX - x) * HEAD_LENGTH;
+    return `M${x} ${fromY}Q${outerX} ${fromY} ${outerX} ${middleY}Q${outerX} ${toY} ${headX} ${toY}H${x}`;
+  }
+  const points = [...route];
   const [endX, endY] = points.pop();
   // The last stretch is level, so that the head points straight at the box.
   points.push([endX - Math.sign(endX - points.at(-1)[0]) * HEAD_LENGTH, endY]);
@@ -82,7 +119,23 @@ function arrow(row) {
     const [fromX, fromY] = points[index];
     return `C${(fromX + x) / 2} ${fromY} ${(fromX + x) / 2} ${y} ${x} ${y}`;
   });
-  const d = `M${points[0].join(" ")}${bends.join("")}H${endX}`;
+  return `M${points[0].join(" ")}${bends.join("")}H${endX}`;
+}
+
+/** The middle of a route's first bend. */
+function bendOf(route) {
+  if (isArc(route)) return route[1];
+  const [[fromX, fromY], [x, y], ...rest] = route;
+  return [(fromX + x - (rest.length ? 0 : Math.sign(x - fromX) * HEAD_LENGTH)) / 2, (fromY + y) / 2];
+}
+
+function note(route, text) {
+  const [x, y] = bendOf(route);
+  return svg("text", { class: "note", x, y: y + 4 }, text);
+}
+
+function arrow(row) {
+  const d = curve(row.route);
   const evidence = evidenceOf(row);
   return svg(
     "g",
@@ -90,7 +143,7 @@ function arrow(row) {
     svg("title", {}, `${row.from} ${verbOf(row)} ${row.to}: ${evidenceText(row)}`),
     svg("path", { class: "reach", d }),
     svg("path", { class: "line", d }),
-    evidence === "observed" && diamond((points[0][0] + points[1][0]) / 2, (points[0][1] + points[1][1]) / 2),
+    evidence === "observed" && diamond(...bendOf(row.route)),
   );
 }
 
@@ -98,42 +151,51 @@ function trace(name) {
   for (const [row, element] of arrows) element.classList.toggle("traced", row.from === name || row.to === name);
 }
 
-/** Picks out a thing and its neighbours, a dependency, or the paths of an impact. */
-export function highlight({ name, to, hurt }) {
+/**
+ * Picks out a thing and its neighbours, a dependency, a team, or the paths of an impact, and brings that into view.
+ * `subject` tells drawings apart: a newer one of the same subject keeps the pan and zoom.
+ */
+export function highlight({ name, to, hurt, rows = [], team }, subject, centre) {
   const pair = (...ends) => JSON.stringify(ends);
   const paths = (hurt ?? []).map((each) => each.path);
   const steps = new Set(paths.flatMap((path) => path.slice(1).map((step, index) => pair(path[index], step))));
   const distances = new Map((hurt ?? []).map((each) => [each.name, each.distance]));
-  const lit = new Set([name, to, ...paths.flat()]);
+  const own = new Set(team?.services);
+  const listed = new Set(rows.map((row) => pair(row.from, row.to)));
+  const lit = new Set([name, to, ...own, ...paths.flat()]);
   const isLit = (row) => {
     // Harm spreads against a dependency, but along with messages.
-    const publishes = row.relationships.includes("publishes_to");
+    const publishes = row.relationships?.includes("publishes_to");
     if (hurt) return steps.has(pair(row.to, row.from)) || (publishes && steps.has(pair(row.from, row.to)));
-    return to ? row.from === name && row.to === to : row.from === name || row.to === name;
+    return to ? row.from === name && row.to === to : listed.has(pair(row.from, row.to)) || own.has(row.from);
   };
   for (const [row, element] of arrows) {
     if (element.classList.toggle("lit", isLit(row))) lit.add(row.from).add(row.to);
   }
-  const chosen = [...boxes.keys()].find((node) => node.name === name);
+  const boxOf = (wanted) => [...boxes.keys()].find((node) => node.name === wanted);
+  const chosen = team ? undefined : boxOf(name);
   const entry = chosen ?? [...boxes.keys()].sort((a, b) => a.box[0] - b.box[0] || a.box[1] - b.box[1])[0];
   for (const [node, element] of boxes) {
     element.classList.toggle("lit", lit.has(node.name));
     element.classList.toggle("hurt", distances.has(node.name));
-    element.setAttribute("aria-pressed", node === chosen || node.name === to);
+    element.setAttribute("aria-pressed", node === chosen || node.name === to || own.has(node.name));
     element.setAttribute("tabindex", node === entry ? 0 : -1);
     element.querySelector(".distance text").textContent = distances.get(node.name) ?? "";
   }
-  scene.setAttribute("class", classes({ picking: chosen || hurt?.length, impact: hurt }));
+  scene.setAttribute("class", classes({ picking: chosen || hurt?.length || own.size, impact: hurt }));
+  const picked = [...boxes.keys()].filter((node) => lit.has(node.name));
+  const anchor = chosen ?? boxOf(centre) ?? picked[0];
+  frame(extent, subject, { anchor: anchor?.box, picked: picked.map((node) => node.box), all: [...boxes.keys()].map((node) => node.box), name: pair(name, to, Boolean(hurt)) });
 }
 
 export function focusMap() {
   scene.querySelector('[tabindex="0"]')?.focus();
 }
 
-function steer(event, node) {
+function steer(event, node, open) {
   const direction = DIRECTIONS[event.key];
   if (event.altKey || event.metaKey) return;
-  if (event.key === "Enter" || event.key === " ") go(selecting(node.name));
+  if (event.key === "Enter" || event.key === " ") open();
   else if (!direction) return;
   else if (event.shiftKey) pan(-80 * direction[0], -80 * direction[1]);
   else moveFocus(nearest(node, direction));

@@ -1,10 +1,17 @@
 // What the page shows is all in its URL.
 
-const KEYS = ["view", "env", "around", "depth", "only", "name", "to", "impact", "observed", "since"];
+const FLAGS = ["impact", "observed", "unowned", "live", "telemetry", "all_variants"];
+const KEYS = ["view", "env", "team", "namespace", "by", "around", "depth", "only", "name", "to", ...FLAGS, "since", "at", "traffic"];
+const VIEWS = ["drift", "changes", "blind-spots"];
+
+/** What the last answers told, and links depend on. `centre` is that of a map which follows the selection. */
+export const known = { centre: null, hasManySources: false };
 
 export function state() {
   const query = new URLSearchParams(location.search);
-  return Object.fromEntries(KEYS.map((key) => [key, query.get(key) || null]));
+  const now = Object.fromEntries(KEYS.map((key) => [key, query.get(key) || null]));
+  for (const flag of FLAGS) now[flag] = /^(1|true|yes|on)$/i.test(now[flag]) ? "1" : null;
+  return { ...now, view: VIEWS.includes(now.view) ? now.view : null };
 }
 
 export function queryOf(parameters) {
@@ -27,4 +34,13 @@ export const amend = (changes) => history.replaceState(null, "", href(changes));
 
 export const go = (changes) => visit(href(changes));
 
-export const selecting = (name, to = null) => ({ name, to, impact: null, observed: null });
+/** A map that follows the selection moves on to a name, and stays where it is for a dependency. */
+export const selecting = (name, to = null) => ({
+  name,
+  to,
+  impact: null,
+  observed: null,
+  ...(name && known.centre && { around: to ? known.centre : null }),
+});
+
+export const WHOLE_ESTATE = { ...selecting(null), around: null, depth: null, team: null, unowned: null, namespace: null, by: null };

@@ -3,15 +3,17 @@
 import { byId } from "./dom.js";
 
 const MARGIN = 16;
-const SCALES = { least: 0.04, readable: 0.45, fitted: 1.2, most: 3 };
+const SCALES = { least: 0.04, readable: 0.86, fitted: 1.2, most: 3 };
 const DRAG_PIXELS = 4;
+const MIN_OVERVIEW_WIDTH = 600;
 
 const canvas = byId("canvas");
 let view = { x: 0, y: 0, scale: 1 };
 let content = { width: 0, height: 0 };
-let anchor = null;
-// Once someone has moved the map, it stays where they put it.
-let wasMoved = false;
+let subject = null;
+let focus = {};
+// Once someone has moved the map or asked for all of it, it stays so.
+let mode = "automatic";
 
 function apply(next) {
   view = next;
@@ -21,7 +23,7 @@ function apply(next) {
 function scaleToFit() {
   const { width, height } = canvas.getBoundingClientRect();
   const scale = Math.min((width - 2 * MARGIN) / content.width, (height - 2 * MARGIN) / content.height);
-  return Math.max(SCALES.least, Math.min(SCALES.fitted, scale));
+  return clamped(scale, SCALES.least, SCALES.fitted);
 }
 
 function centre([x, y, width, height], scale) {
@@ -30,21 +32,45 @@ function centre([x, y, width, height], scale) {
 }
 
 export function fit() {
-  wasMoved = false;
-  centre([0, 0, content.width, content.height], scaleToFit());
+  mode = "fitted";
+  settle();
 }
 
 function settle() {
-  if (wasMoved) return;
-  if (anchor && scaleToFit() < SCALES.readable) centre(anchor, 0.85);
-  else fit();
+  if (mode === "moved") return;
+  const { width, height } = canvas.getBoundingClientRect();
+  // With nothing picked out, the whole shape says more than a corner, except on a phone.
+  const anchor = focus.anchor ?? (width < MIN_OVERVIEW_WIDTH ? busiest(focus.all ?? []) : null);
+  if (mode === "fitted" || !anchor || scaleToFit() >= SCALES.readable) return centre([0, 0, content.width, content.height], scaleToFit());
+  const boxes = [anchor, ...focus.picked];
+  const offset = (axis, room, size) => {
+    const scale = SCALES.readable;
+    const [start, end] = [(box) => box[axis] * scale, (box) => (box[axis] + box[axis + 2]) * scale];
+    if (size * scale <= room - 2 * MARGIN) return (room - size * scale) / 2;
+    const centred = (room - Math.min(...boxes.map(start)) - Math.max(...boxes.map(end))) / 2;
+    // The anchor keeps away from the edges, so that its nearest neighbours show on both sides.
+    const aside = (room - end(anchor) + start(anchor)) / 4;
+    const withAnchor = clamped(centred, aside - start(anchor), room - aside - end(anchor));
+    return clamped(withAnchor, room - MARGIN - size * scale, MARGIN);
+  };
+  apply({ x: offset(0, width, content.width), y: offset(1, height, content.height), scale: SCALES.readable });
 }
 
-/** Shows all of `drawing` or, if its names would be too small to read, what is around `box`. */
-export function frame(drawing, box, isAnother) {
-  [content, anchor] = [drawing, box];
-  if (isAnother) wasMoved = false;
+/** The box with the most others around it. */
+function busiest(boxes) {
+  const company = ([x, y]) => boxes.filter((other) => Math.abs(other[0] - x) < 250 && Math.abs(other[1] - y) < 300).length;
+  return boxes.map((box) => [company(box), box]).sort(([a], [b]) => b - a)[0]?.[1];
+}
+
+const clamped = (value, least, most) => Math.max(least, Math.min(most, value));
+
+/** Shows all of `drawing` or, if its names would be too small, as much of what is picked out as can be read. */
+export function frame(drawing, nextSubject, nextFocus) {
+  const isAnotherPick = nextFocus.name !== focus.name && nextFocus.anchor;
+  if (nextSubject !== subject || (isAnotherPick && (mode === "fitted" || view.scale < SCALES.readable))) mode = "automatic";
+  [content, subject, focus] = [drawing, nextSubject, nextFocus];
   settle();
+  if (isAnotherPick) reveal(focus.anchor);
 }
 
 export function reveal(box) {
@@ -55,13 +81,13 @@ export function reveal(box) {
 }
 
 export function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
-  const scale = Math.max(SCALES.least, Math.min(SCALES.most, view.scale * factor));
-  wasMoved = true;
+  const scale = clamped(view.scale * factor, SCALES.least, SCALES.most);
+  mode = "moved";
   apply({ x: x - ((x - view.x) * scale) / view.scale, y: y - ((y - view.y) * scale) / view.scale, scale });
 }
 
 export function pan(right, down) {
-  wasMoved = true;
+  mode = "moved";
   apply({ ...view, x: view.x + right, y: view.y + down });
 }
 
@@ -71,29 +97,36 @@ canvas.addEventListener(
     event.preventDefault();
     const { left, top } = canvas.getBoundingClientRect();
     // A pinch on a touchpad arrives as a wheel with Ctrl, in small steps.
-    const steps = Math.max(-100, Math.min(100, event.deltaY * (event.ctrlKey ? 5 : 1)));
+    const steps = clamped(event.deltaY * (event.ctrlKey ? 5 : 1), -100, 100);
     zoom(Math.exp(-steps / 500), event.clientX - left, event.clientY - top);
   },
   { passive: false },
 );
 
-let held = null;
+const held = new Map();
 let wasDragged = false;
 
+const distance = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
+
 canvas.addEventListener("pointerdown", (event) => {
-  [held, wasDragged] = [event.isPrimary && event.button === 0 ? event : null, false];
+  if (event.isPrimary) held.clear();
+  if (event.button === 0) held.set(event.pointerId, event);
+  wasDragged = held.size > 1;
 });
 
 canvas.addEventListener("pointermove", (event) => {
-  if (!held || !event.buttons) return;
-  const [right, down] = [event.clientX - held.clientX, event.clientY - held.clientY];
-  if (!wasDragged && Math.hypot(right, down) < DRAG_PIXELS) return;
+  const before = held.get(event.pointerId);
+  if (!before || !event.buttons || (!wasDragged && distance(before, event) < DRAG_PIXELS)) return;
   canvas.setPointerCapture(event.pointerId);
-  [held, wasDragged] = [event, true];
-  pan(right, down);
+  held.set(event.pointerId, event);
+  wasDragged = true;
+  const other = [...held.values()].find((pointer) => pointer !== event);
+  if (!other) return pan(event.clientX - before.clientX, event.clientY - before.clientY);
+  const { left, top } = canvas.getBoundingClientRect();
+  zoom(distance(event, other) / (distance(before, other) || 1), other.clientX - left, other.clientY - top);
 });
 
-canvas.addEventListener("lostpointercapture", () => (held = null));
+for (const type of ["pointerup", "pointercancel"]) addEventListener(type, ({ pointerId }) => held.delete(pointerId));
 canvas.addEventListener("click", (event) => wasDragged && event.stopImmediatePropagation(), { capture: true });
 
 byId("zoom-in").addEventListener("click", () => zoom(1.25));
