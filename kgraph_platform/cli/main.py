@@ -20,6 +20,8 @@ from kgraph_platform.errors import KgraphError
 from kgraph_platform.garbage import collect_garbage_rarely
 
 _HEADINGS = ("Fill the graph", "Ask", "Run and operate")
+# These promise to leave the data folder as it is.
+_WRITING_NOTHING = ("diff",)
 
 
 def _after_clearing(callback: Callable[..., Any]) -> Callable[..., Any]:
@@ -49,7 +51,8 @@ class _Kgraph(click.Group):
             for heading, listed in import_module(f"{commands.__name__}.{module.name}").COMMANDS.items():
                 self._by_heading[heading] += listed
                 for command in listed:
-                    command.callback = _after_clearing(command.callback)
+                    if command.name not in _WRITING_NOTHING:
+                        command.callback = _after_clearing(command.callback)
                     self.add_command(command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

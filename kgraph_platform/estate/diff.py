@@ -51,6 +51,19 @@ def _holders(things: Mapping[str, Thing]) -> dict[tuple[str, ...], set[str]]:
     return holders
 
 
+def counterparts(own: Mapping[str, Thing], other: Mapping[str, Thing]) -> dict[str, list[str]]:
+    """For each thing of one estate, those of the other that have its id or took over its members."""
+    own_holders, other_holders = _holders(own), _holders(other)
+    # A thing that has the mark on both sides only shares it.
+    return {
+        thing.id: sorted(
+            {match for mark in _marks(thing) for match in other_holders[mark] - own_holders[mark]}
+            | ({thing.id} & other.keys())
+        )
+        for thing in own.values()
+    }
+
+
 def _state(*dependencies: Dependency) -> str:
     observed = any(dependency.observed for dependency in dependencies)
     declared = any(dependency.declared for dependency in dependencies)
@@ -70,15 +83,7 @@ class _Comparison:
     def __init__(self, own: Mapping[str, Thing], other: Mapping[str, Thing]) -> None:
         self._own = own
         self._other = other
-        own_holders, other_holders = _holders(own), _holders(other)
-        # A thing that has the mark on both sides only shares it.
-        self._matches = {
-            thing.id: sorted(
-                {match for mark in _marks(thing) for match in other_holders[mark] - own_holders[mark]}
-                | ({thing.id} & other.keys())
-            )
-            for thing in own.values()
-        }
+        self._matches = counterparts(own, other)
         self.successors = {
             key: matches[0] for key, matches in self._matches.items() if matches and key not in other
         }

@@ -1,7 +1,7 @@
 """A connector is the iterator and the fetcher of one kind of source. Modules list theirs in `CONNECTORS`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
 from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple
@@ -66,6 +66,10 @@ class Connector(ABC):
     def tree(self, work: FetchEmitTuple) -> Tree:
         """The files around an item, for a format that reads several as one."""
         return Tree([work.key], lambda _: self.fetch(work).read())
+
+    def parts(self) -> Mapping[str, list[str]]:
+        """The files of each chart and overlay, by its key. Asked for after the listing."""
+        return {}
 
     def whole_version(self) -> str | None:
         """Changes whenever any item does."""

@@ -1,7 +1,7 @@
 """Lists and fetches each chart and overlay of a repository as one item."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from hashlib import sha256
@@ -56,6 +56,7 @@ class _Bundling(Connector):
         self._requested: dict[str, list[Request]] | None = None
         self._tree: Tree | None = None
         self._whole: str | None = None
+        self._parts: dict[str, list[str]] = {}
 
     @classmethod
     def accepts(cls, source: CrawlSource) -> bool:
@@ -83,6 +84,7 @@ class _Bundling(Connector):
             with suppress(ItemError, TransientError, OSError):
                 needs[key] = self._files_of(key, media_type, work)
                 installed.update([key] if self._is_installed(key, work) else [])
+        self._parts = needs
         users = {
             part: key
             for key, parts in needs.items()
@@ -161,6 +163,9 @@ class _Bundling(Connector):
         with self._lock:
             self._tree = self._tree or Tree(self._versions, partial(self._read, work))
             return self._tree
+
+    def parts(self) -> Mapping[str, list[str]]:
+        return self._parts
 
     def whole_version(self) -> str | None:
         with self._lock:

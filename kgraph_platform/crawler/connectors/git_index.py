@@ -1,7 +1,7 @@
 """The files that git tracks, from the bytes of its index."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 _HEADER = struct.Struct(">4sII")
 # An entry starts with times, sizes and a SHA-1, and then has its flags.
@@ -15,8 +15,12 @@ def tracked_keys(index: bytes) -> set[str]:
         files = [name.decode(errors="surrogateescape") for name in _names(index)]
     except (struct.error, ValueError, IndexError):
         return set()
+    return with_folders(files)
+
+
+def with_folders(files: Iterable[str]) -> set[str]:
     keys = set(files)
-    for key in files:
+    for key in list(keys):
         while (key := key.rpartition("/")[0]) and f"{key}/" not in keys:
             keys.add(f"{key}/")
     return keys

@@ -63,6 +63,8 @@ class Outcome(msgspec.Struct):
     """Of a failure: the tuple, as JSON."""
     disclosed: dict[str, str] = {}
     """The withheld texts that the tuple asked for, by ticket."""
+    is_unread: bool = False
+    """It is not faulty, and may hold facts that cannot be had here."""
 
 
 class TransientError(Exception):

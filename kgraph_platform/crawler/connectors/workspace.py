@@ -4,7 +4,7 @@ import configparser
 import errno
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -28,10 +28,12 @@ _Ignores = tuple[tuple[str, IgnoreLines], ...]
 
 
 class Workspace(Connector):
+    _needs_folder = True
+
     def __init__(self, source: CrawlSource, settings: Settings, root: Path | None = None) -> None:
         super().__init__(source, settings)
         self.root = (root or Path(source.location)).resolve()
-        if not self.root.is_dir():
+        if self._needs_folder and not self.root.is_dir():
             raise KgraphError(f"There is no folder {self.root}.")
         self._prefix = f"{self.root}/".replace("//", "/")
         self._home = str(settings.home.resolve())
@@ -45,7 +47,7 @@ class Workspace(Connector):
         return source.path is not None
 
     def items(self) -> Iterator[Item | Skip | Unlisted]:
-        self._tracked = tracked_keys(self._git_file("index"))
+        self._tracked = self._tracked_keys()
         # An ignored folder is entered only for its tracked files, and has the reason for skipping the others.
         folders: list[tuple[str, _Ignores, str]] = [("", (), "")]
         while folders:
@@ -61,24 +63,34 @@ class Workspace(Connector):
                     raise KgraphError(f"{self.root} cannot be listed: {error.strerror}.") from None
                 yield Unlisted(folder, f"cannot be listed: {error.strerror}")
                 continue
-            if folder and entries.keys() >= _OUTPUT_FILES:
-                yield Skip(folder, "holds the packages of a crawl")
+            if skip := self._skipped_folder(folder, entries):
+                yield skip
                 continue
             for name, entry in sorted(entries.items()):
                 is_folder = entry.is_dir(follow_symlinks=False)
                 key = f"{folder}{name}/" if is_folder else folder + name
                 ignored = all_ignored or _ignored(key, ignores)
-                if not name.isprintable():
-                    yield Skip(ascii(key)[1:-1], "its name is not printable text")
-                elif reason := self._left_out(key, entry, ignored):
-                    yield Skip(key, reason)
+                if skip := self._skipped(key, name, ignored):
+                    yield skip
                 elif is_folder:
                     folders.append((key, ignores, ignored))
                 else:
                     yield self._file(key, entry)
 
-    def _left_out(self, key: str, entry: os.DirEntry[str], ignored: str) -> str | None:
-        if entry.name in _NEVER_ENTERED or entry.path == self._home:
+    def _tracked_keys(self) -> set[str]:
+        return tracked_keys(self._git_file("index"))
+
+    def _skipped_folder(self, folder: str, names: Collection[str]) -> Skip | None:
+        is_output = folder and all(name in names for name in _OUTPUT_FILES)
+        return Skip(folder, "holds the packages of a crawl") if is_output else None
+
+    def _skipped(self, key: str, name: str, ignored: str) -> Skip | None:
+        if not name.isprintable():
+            return Skip(ascii(key)[1:-1], "its name is not printable text")
+        return Skip(key, reason) if (reason := self._left_out(key, name, ignored)) else None
+
+    def _left_out(self, key: str, name: str, ignored: str) -> str | None:
+        if name in _NEVER_ENTERED or self._prefix + key.rstrip("/") == self._home:
             return "holds version control or kgraph's own data"
         if self._exclude and self._exclude.match_file(key):
             return EXCLUDED

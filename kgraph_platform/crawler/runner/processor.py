@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
+from msgspec.structs import replace
 from tenacity import Retrying, retry_if_result, stop_after_attempt, wait_exponential
 
 from kgraph_platform.crawler.connectors import Connector
@@ -52,6 +53,9 @@ class _Fetched(NamedTuple):
     content: BinaryIO
 
     def outcome(self, parsed: Parsed) -> Outcome:
+        return replace(self._fate(parsed), digest=self.digest, is_unread=parsed.is_unread)
+
+    def _fate(self, parsed: Parsed) -> Outcome:
         key, metadata = self.work.key, self.work.metadata
         if parsed.status != "OK":
             return failure(self.work, parsed.status, parsed.note)
@@ -73,6 +77,10 @@ class Processor:
         self._client: ParserClient | None = None
         self._closed = False
         self._lock = threading.Lock()
+
+    def turn_to(self, connector: Connector) -> None:
+        """Reads another source from now on, with the parsers that are already running."""
+        self.connector = with_bundles(connector)
 
     def process_all(self, batch: Sequence[FetchEmitTuple]) -> list[Outcome]:
         """Small documents share one call to the service, which costs as much as parsing one of them."""

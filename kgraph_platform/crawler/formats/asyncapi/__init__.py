@@ -21,6 +21,7 @@ from kgraph_platform.crawler.formats.openapi import (
     ASYNC_MEDIA_TYPE,
     Api,
     contracts,
+    files_referred_to,
     followed,
     root_of,
     states_version,
@@ -50,24 +51,27 @@ class Use(msgspec.Struct):
 
 
 class AsyncApi(Api):
-    uses: list[Use]
+    uses: list[Use] = []
 
 
 def _parse(document: Document) -> AsyncApi:
     root = root_of(document)
     if not as_text(root.get("asyncapi")).startswith(("2", "3")):
         raise NothingToRead("is not AsyncAPI 2 or 3")
-    operations, uses = [], []
+    operations, lines, uses = [], [], []
     for action, address, channel, line in _operations(root, document):
         if topic := as_text(at(channel, "bindings", "kafka", "topic")) or address:
             operations.append(f"{action.upper()} {topic}")
+            lines.append(line)
             protocols = _protocols(channel, root, document)
             systems = {_SYSTEMS.get(protocol, "") for protocol in protocols - _WITHOUT_BROKER}
             if systems or not protocols:
                 uses.append(Use(action, topic, systems.pop() if len(systems) == 1 else "", line))
     title = at(root, "info", "title")
     name = as_text(title).strip() or PurePosixPath(document.key).stem
-    return AsyncApi(name, as_text(at(root, "info", "version")), operations, line_of(title), uses)
+    sections = (as_dict(root.get(section)) for section in ("channels", "operations"))
+    others = [key for section in sections for key in files_referred_to(section, document)]
+    return AsyncApi(name, as_text(at(root, "info", "version")), operations, line_of(title), lines, others, uses)
 
 
 def _operations(root: dict[str, Any], document: Document) -> Iterator[tuple[str, str, dict[str, Any], int]]:

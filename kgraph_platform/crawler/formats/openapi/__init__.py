@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import msgspec
 
 from kgraph_platform.crawler.claims import Claim, Contract, Folder, Resource, Thing
-from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, folder_of
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, folder_of, key_from
 from kgraph_platform.crawler.formats.common.located_yaml import (
     YAML_NAMES,
     as_dict,
@@ -34,6 +34,9 @@ class Api(msgspec.Struct):
     version: str
     operations: list[str]
     line: int
+    operation_lines: list[int] = []
+    other_files: list[str] = []
+    """The keys of those that may hold more of its operations."""
 
 
 def states_version(version: str, text: str) -> object:
@@ -55,16 +58,25 @@ def _parse(document: Document) -> Api:
     if not as_text(root.get("openapi") or root.get("swagger")).startswith(("2", "3")):
         raise NothingToRead("states no OpenAPI version")
     base = as_text(root.get("basePath")).rstrip("/")
-    operations = [
-        f"{method.upper()} {base}{path}"
-        for path, item in as_dict(root.get("paths")).items()
+    paths = as_dict(root.get("paths"))
+    operations = {
+        f"{method.upper()} {base}{path}": line_of(method)
+        for path, item in paths.items()
         if path.startswith("/")
         for method in followed(item, root, document)
         if method in _METHODS
-    ]
+    }
     title = at(root, "info", "title")
     name = as_text(title).strip() or PurePosixPath(document.key).stem
-    return Api(name, as_text(at(root, "info", "version")), operations, line_of(title))
+    version, others = as_text(at(root, "info", "version")), files_referred_to(paths, document)
+    return Api(name, version, list(operations), line_of(title), list(operations.values()), others)
+
+
+def files_referred_to(section: dict[str, Any], document: Document) -> list[str]:
+    """By the section as a whole, or by one of its entries."""
+    references = (as_text(as_dict(item).get("$ref")) for item in (section, *section.values()))
+    paths = filter(None, (unquote(reference.partition("#")[0]) for reference in references))
+    return sorted(set(filter(None, (key_from(folder_of(document.key), path) for path in paths))))
 
 
 def followed(value: Any, root: dict[str, Any], document: Document) -> dict[str, Any]:

@@ -24,6 +24,7 @@ class Service(msgspec.Struct):
     name: str
     line: int
     methods: list[str]
+    method_lines: list[int] = []
 
 
 def _parse(document: Document) -> list[Service]:
@@ -46,6 +47,7 @@ def _parse(document: Document) -> list[Service]:
             services.append(Service(found["service"], line_at(found.start()), []))
         elif found["method"] and len(opened) == 1 and services:
             services[-1].methods.append(found["method"])
+            services[-1].method_lines.append(line_at(found.start()))
     if opened:
         raise ParseError(f"line {line_at(opened[-1])}: this brace is never closed")
     if not services:
