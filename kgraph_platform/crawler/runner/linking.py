@@ -27,20 +27,9 @@ LINK_VERSION = 5
 
 # A withheld path may lead to a file with more that is withheld.
 _MAX_PASSES = 5
-# Documents, schemas and archives hide no dependency.
-_HARMLESS = (
-    ".md",
-    ".markdown",
-    ".pdf",
-    ".docx",
-    ".pptx",
-    ".xlsx",
-    ".sql",
-    ".proto",
-    ".zip",
-    ".jar",
-    "codeowners",
-)
+DOCUMENT_ENDINGS = (".md", ".markdown", ".pdf", ".docx", ".pptx", ".xlsx", ".sql", ".zip", ".jar")
+"""Documents, schemas and archives hide no dependency, owner or operation."""
+_HARMLESS = (*DOCUMENT_ENDINGS, ".proto", "codeowners")
 
 ReadAgain = Callable[[Mapping[str, Collection[str]]], None]
 """Given items by key, each with the tickets to disclose, it brings the ledger up to date."""

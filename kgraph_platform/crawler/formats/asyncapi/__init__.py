@@ -51,7 +51,7 @@ class Use(msgspec.Struct):
 
 
 class AsyncApi(Api):
-    uses: list[Use] = []
+    uses: list[Use] = msgspec.field(default_factory=list)
 
 
 def _parse(document: Document) -> AsyncApi:
@@ -71,7 +71,9 @@ def _parse(document: Document) -> AsyncApi:
     name = as_text(title).strip() or PurePosixPath(document.key).stem
     sections = (as_dict(root.get(section)) for section in ("channels", "operations"))
     others = [key for section in sections for key in files_referred_to(section, document)]
-    return AsyncApi(name, as_text(at(root, "info", "version")), operations, line_of(title), lines, others, uses)
+    return AsyncApi(
+        name, as_text(at(root, "info", "version")), operations, line_of(title), lines, others, uses
+    )
 
 
 def _operations(root: dict[str, Any], document: Document) -> Iterator[tuple[str, str, dict[str, Any], int]]:

@@ -1,0 +1,1 @@
+"""What a change to a git repository does to the architecture. It writes only temporary files."""
