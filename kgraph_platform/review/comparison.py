@@ -8,7 +8,6 @@ from kgraph_platform.crawler.formats.code.paths import is_test
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Dependency, Thing, Unknown
 from kgraph_platform.estate.owners import team_key
-from kgraph_platform.estate.vocabulary import CLOUD_RESOURCE, STACK
 from kgraph_platform.model.environments import environment_key
 from kgraph_platform.model.provenance import Place
 from kgraph_platform.questions.blind_spots import BlindSpot
@@ -34,6 +33,10 @@ class _Direction(NamedTuple):
     def counterparts(self, thing_id: str) -> list[Thing]:
         return [self.other.estate.things[match] for match in self.matches[thing_id]]
 
+    def is_missing(self, thing_id: str) -> bool:
+        """Whether only this side deploys it."""
+        return thing_id in self.own.deployed and self.other.deployed.keys().isdisjoint(self.matches[thing_id])
+
     def same(self, dependency: Dependency) -> list[Dependency]:
         return [
             other.dependencies[target]
@@ -41,11 +44,6 @@ class _Direction(NamedTuple):
             for target in self.matches[dependency.target]
             if target in other.dependencies
         ]
-
-
-def _is_deployed(thing: Thing) -> bool:
-    """Unlike a host or a topic that a setting merely names."""
-    return thing.is_listed or (STACK in thing.attributes and thing.type in (CLOUD_RESOURCE, "topic"))
 
 
 class Comparison:
@@ -86,7 +84,7 @@ class Comparison:
 
     def _is_in_doubt(self, direction: _Direction, thing: Thing) -> bool:
         """Whether the other side seems to lack it, and may not."""
-        if direction.matches[thing.id] or not _is_deployed(thing):
+        if not direction.is_missing(thing.id):
             return False
         return self._is_hidden(direction.change, direction.own.places(thing.provenance), thing.short_name)
 
@@ -114,11 +112,7 @@ class Comparison:
     def _may_be_behind_a_blind_spot(self, dependency: Dependency) -> bool:
         """Its address may have moved into a Secret, for one."""
         removed = self._directions["removed"]
-        is_gone = (
-            _is_deployed(self._base.estate.things[dependency.target])
-            and not removed.matches[dependency.target]
-        )
-        return not is_gone and any(
+        return not removed.is_missing(dependency.target) and any(
             self._new_spots.get(source) for source in removed.matches[dependency.source]
         )
 
@@ -146,7 +140,7 @@ class Comparison:
     def services(self) -> list[Service]:
         found: list[Service] = []
         for direction in self._directions.values():
-            for thing in filter(_is_deployed, direction.own.estate.things.values()):
+            for thing in direction.own.deployed.values():
                 places, others = direction.own.places(thing.provenance), direction.counterparts(thing.id)
                 service: Service = {
                     "change": direction.change,
@@ -159,7 +153,7 @@ class Comparison:
                 }
                 if self._is_in_doubt(direction, thing):
                     self._put_in_doubt(direction.change, "service", thing.name, "", places)
-                elif not any(map(_is_deployed, others)):
+                elif direction.is_missing(thing.id):
                     if direction.change == "removed":
                         service["hurt"] = self._hurt(thing)
                     found.append(service)
@@ -185,7 +179,7 @@ class Comparison:
         """Of what stays. What comes or goes has its owners beside it."""
         found: list[Owner] = []
         for direction in self._directions.values():
-            for thing in filter(_is_deployed, direction.own.estate.things.values()):
+            for thing in direction.own.deployed.values():
                 others, folders = direction.counterparts(thing.id), direction.own.side.folders
                 theirs = {team_key(team) for other in others for team in other.owners.teams}
                 for team in (team for team in thing.owners.teams if others and team_key(team) not in theirs):

@@ -1,18 +1,24 @@
 """Which things of the base are which of the head."""
 
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
+from operator import attrgetter
 
 from kgraph_platform.estate.diff import counterparts
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Estate, Thing
 from kgraph_platform.estate.resolve import resolve
 from kgraph_platform.estate.settings import Alias
-from kgraph_platform.estate.vocabulary import FOLDER, Vocabulary
-from kgraph_platform.model.elements import ends_of, type_of
+from kgraph_platform.estate.vocabulary import CLOUD_RESOURCE, FOLDER, Vocabulary
+from kgraph_platform.model.elements import Edge, ends_of, type_of
 from kgraph_platform.model.provenance import Place, Provenance, provenance_of
 from kgraph_platform.review.reading import Side, edges_of
+
+_RESOURCES = (CLOUD_RESOURCE, "topic")
+# So few files may be the same in services that were made from one template.
+_MORE_THAN_BOILERPLATE = 10
 
 
 class State:
@@ -33,6 +39,24 @@ class State:
             for stated in provenance
             for file, line in stated.places
         ]
+
+    @cached_property
+    def deployed(self) -> dict[str, Thing]:
+        """By id. A queue or a bucket counts if it is defined, and not only named by its users."""
+        things, used_at = self.estate.things, defaultdict(set)
+        for edge in self.side.elements.values():
+            if isinstance(edge, Edge) and edge.type != "contains" and type_of(edge.target_id) in _RESOURCES:
+                used_at[edge.target_id].update(self.places(provenance_of(edge.attributes)))
+        return {
+            thing.id: thing
+            for thing in things.values()
+            if thing.is_listed
+            or any(
+                member.type in _RESOURCES
+                and not used_at[member.id].issuperset(self.places(member.provenance))
+                for member in thing.members
+            )
+        }
 
     @cached_property
     def _built_from(self) -> dict[str, set[str]]:
@@ -73,52 +97,53 @@ class Matching:
         self._base, self._head = base, head
         self.forwards = counterparts(base.estate.things, head.estate.things)
         self.backwards = counterparts(head.estate.things, base.estate.things)
-        for marks in (_name, _unqualified_name, State.folders):
-            self._pair(marks, marks)
+        self._pair(_name, _name)
+        self._pair(_unqualified_name, _unqualified_name)
+        self._pair(State.folders, State.folders)
         self._pair(self._moved_folders, State.folders)
-        self._pair(_own_images(base), _own_images(head))
+        self._pair(State.images, State.images)
 
     def _pair(self, before: _Marks, after: _Marks) -> None:
-        """Pairs the things left over that are alone in having a mark, each on its side."""
-        earlier = _sole_holders(self._base, self.forwards, before)
-        later = _sole_holders(self._head, self.backwards, after)
-        for mark, old in earlier.items():
-            if (new := later.get(mark)) and not (self.forwards[old] or self.backwards[new]):
-                self.forwards[old], self.backwards[new] = [new], [old]
+        """Many services may share a folder or an image, so a mark counts only if one has it on each side."""
+        later = _sole_holders(self._head, after)
+        for mark, old in _sole_holders(self._base, before).items():
+            if (new := later.get(mark)) and not self.backwards[new.id] and self._is_free(old):
+                self.forwards[old.id].append(new.id)
+                self.backwards[new.id].append(old.id)
+
+    def _is_free(self, old: Thing) -> bool:
+        """A stale manifest may keep a service's old name, while its code goes on under the new one."""
+        heirs = [self._head.estate.things[match] for match in self.forwards[old.id]]
+        return not heirs or (bool(self._base.folders(old)) and not any(map(self._head.folders, heirs)))
+
+    def _moved_folders(self, base: State, old: Thing) -> Iterator[str]:
+        """Where its files went. Services are often laid out alike, so their paths alone do not tell."""
+        before, after = base.side.versions, self._head.side.versions
+        for folder in base.folders(old) if self._is_free(old) else ():
+            files = [path.removeprefix(folder) for path in before if path.startswith(folder)]
+            gone = [file for file in files if folder + file not in after]
+            for new, destination in self._newcomers:
+                moved = [file for file in gone if destination + file in after]
+                same = [file for file in moved if before[folder + file] == after[destination + file]]
+                if _are_alike(old.short_name, new.short_name):
+                    yield from [destination] * (2 * len(moved) > len(files))
+                elif 2 * len(same) > len(files) >= _MORE_THAN_BOILERPLATE:
+                    yield destination
 
     @cached_property
-    def _arrivals(self) -> dict[str, list[str]]:
-        """The new paths, by their content."""
-        arrivals = defaultdict(list)
-        for path, version in self._head.side.versions.items():
-            if path not in self._base.side.versions:
-                arrivals[version].append(path)
-        return arrivals
-
-    def _moved_folders(self, state: State, thing: Thing) -> Iterator[str]:
-        """Where most of the files that it is built from have gone to."""
-        for folder in state.folders(thing):
-            files = {
-                path: version for path, version in state.side.versions.items() if path.startswith(folder)
-            }
-            destinations = Counter(
-                new.removesuffix(path.removeprefix(folder))
-                for path, version in files.items()
-                for new in self._arrivals.get(version, ())
-                if path not in self._head.side.versions and new.endswith(path.removeprefix(folder))
-            )
-            yield from (destination for destination, count in destinations.items() if 2 * count > len(files))
+    def _newcomers(self) -> list[tuple[Thing, str]]:
+        things = (thing for thing in self._head.estate.things.values() if not self.backwards[thing.id])
+        return [(thing, folder) for thing in things for folder in self._head.folders(thing)]
 
 
-def _own_images(whole: State) -> _Marks:
-    """Many services may run one image, and then it tells nothing of which is which."""
-    counts = Counter(image for thing in whole.estate.things.values() for image in whole.images(thing))
-    return lambda state, thing: sorted(image for image in state.images(thing) if counts[image] == 1)
+def _are_alike(one: str, other: str) -> bool:
+    shorter, longer = sorted((re.sub(r"[\W_]", "", name.casefold()) for name in (one, other)), key=len)
+    return shorter in longer
 
 
-def _sole_holders(state: State, matches: dict[str, list[str]], marks: _Marks) -> dict[Hashable, str]:
+def _sole_holders(state: State, marks: _Marks) -> dict[Hashable, Thing]:
     holders = defaultdict(list)
-    for thing in state.estate.things.values():
-        for mark in () if matches[thing.id] else marks(state, thing):
-            holders[mark].append(thing.id)
+    for thing in sorted(state.estate.things.values(), key=attrgetter("id")):
+        for mark in sorted(marks(state, thing), key=repr):
+            holders[mark].append(thing)
     return {mark: things[0] for mark, things in holders.items() if len(things) == 1}

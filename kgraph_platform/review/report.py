@@ -95,4 +95,6 @@ def has_changes(review: Review) -> bool:
 
 
 def is_incomplete(review: Review) -> bool:
-    return bool(review["unread"] or review["unconfirmed"] or review["blind_spots"])
+    """Code that lives in another repository is no part of the change."""
+    spots = [spot for spot in review["blind_spots"] if spot["gap"] != "no source"]
+    return bool(review["unread"] or review["unconfirmed"] or spots)

@@ -72,7 +72,7 @@ def _notes(base: State, head: State, doubts: Doubts, filter: Filter) -> Iterator
     if filter.environment is not None and environment_key(filter.environment) not in environments:
         known = ", ".join(sorted(environments.values())) or "none"
         yield f"No environment is named '{filter.environment}'. There are: {known}."
-    if not (base.estate.listed() or head.estate.listed()):
+    if not (base.deployed or head.deployed):
         yield "Neither side declares a service that kgraph can find."
     for name in sorted(base.side.missing_programs | head.side.missing_programs):
         yield f"{name} is not installed, and the repository needs it."

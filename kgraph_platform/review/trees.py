@@ -53,6 +53,9 @@ class Files(Workspace):
             }
         return iter(self._listing)
 
+    def at_hand(self) -> Iterator[Item | Skip | Unlisted]:
+        return self.items()
+
     @abstractmethod
     def _list(self) -> Iterator[Item | Skip | Unlisted]: ...
 

@@ -29,7 +29,7 @@ def _touched(own: Side, other: Side) -> dict[str, Gap]:
         if not theirs and moved[gap.content]:
             moved[gap.content] -= 1
             continue
-        is_new_limit = path in other.versions and not (theirs and _wording(theirs) == _wording(gap))
+        is_new_limit = not (theirs and _wording(theirs) == _wording(gap))
         if not gap.is_partial or is_new_limit or _LEAVES_OUT_A_VARIANT.search(gap.reason):
             touched[path] = gap
     return touched

@@ -12,7 +12,6 @@ from kgraph_platform.review.report import (
     Review,
     Revision,
     Service,
-    has_changes,
     is_incomplete,
 )
 
@@ -190,7 +189,7 @@ def compared(review: Review) -> Phrase:
 def verdict(review: Review) -> str:
     changes = [service["change"] for service in review["services"]]
     counts = [
-        *((changes.count(change), "service", "", change) for change in ("added", "removed")),
+        *((changes.count(change), "service", "", change) for change in ("added", "removed", "renamed")),
         (len(review["added"]), "dependency", "dependencies", "added"),
         (len(review["removed"]), "dependency", "dependencies", "removed"),
         (len(review["changed"]), "dependency", "dependencies", "changed"),
@@ -202,6 +201,6 @@ def verdict(review: Review) -> str:
     )
     if not is_incomplete(review):
         return f"{found}." if found else "No change to services, dependencies, owners or operations."
-    if has_changes(review):
+    if found:
         return f"{found}. Part of the change could not be read, so there may be more."
     return "Part of the change could not be read, so this is no all-clear."

@@ -15,6 +15,7 @@ from tests.compatibility import sample
 from tests.support.back_ends import TempoDouble, trace
 from tests.support.command import Kgraph
 from tests.support.crawling import write_files
+from tests.support.git import GitRepository, compose
 from tests.support.spans import START_NS, framed
 
 # In the order in which they are run.
@@ -101,6 +102,31 @@ def _without_servers():
         yield
 
 
+def _review(kgraph):
+    """Of a change that has a finding of each kind."""
+    git, weak = GitRepository(Path("change").absolute()), {"build": "web", "depends_on": ["db"]}
+    stores = {"db": {"image": "postgres"}}
+    git.commit(
+        {
+            "compose.yaml": compose(web=weak, checkout=["payments"], payments=[], **stores),
+            "CODEOWNERS": "* @acme/one",
+            "cart.proto": "service Cart { rpc Get (A) returns (B); }",
+            "mended/compose.yaml": "services: [",
+        }
+    )
+    firm = weak | {"environment": {"DB_URL": "postgres://db/shop"}}
+    git.write(
+        {
+            "compose.yaml": compose(web=firm, checkout=["cart"], cart=[], **stores),
+            "CODEOWNERS": "* @acme/other",
+            "cart.proto": "service Cart {}",
+            "mended/compose.yaml": compose(cache={"image": "redis"}),
+        }
+    )
+    with chdir(git.root):
+        return kgraph.json("diff", "HEAD")
+
+
 def printed_shapes():
     with TemporaryDirectory() as folder, chdir(folder), _without_servers(), TempoDouble() as tempo:
         tempo.add([trace("gateway", "storefront", 60)])
@@ -114,5 +140,6 @@ def printed_shapes():
                 with open_engine(Settings(kgraph.home)) as engine:
                     engine.submit(sample.evidence(("gateway", "storefront")))
             printed[line] = kgraph.json(*line.split())
+        printed["diff HEAD"] = _review(kgraph)
         printed["export --format jsonl"] = kgraph.export()
     return {(f"json {line}", fact) for line, value in printed.items() for fact in shape(value)}

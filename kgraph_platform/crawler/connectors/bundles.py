@@ -65,7 +65,7 @@ class _Bundling(Connector):
     @cached_property
     def _versions(self) -> dict[str, str | None]:
         """The version of every file. A worker on another machine has no listing, so it walks its checkout."""
-        return {item.key: item.version for item in Workspace.items(self._inner) if isinstance(item, Item)}
+        return {item.key: item.version for item in self._inner.at_hand() if isinstance(item, Item)}
 
     def items(self) -> Iterator[Item | Skip | Unlisted]:
         versions, heads = {}, {}

@@ -77,6 +77,10 @@ class Workspace(Connector):
                 else:
                     yield self._file(key, entry)
 
+    def at_hand(self) -> Iterator[Item | Skip | Unlisted]:
+        """The listing, without fetching anything first."""
+        return Workspace.items(self)
+
     def _tracked_keys(self) -> set[str]:
         return tracked_keys(self._git_file("index"))
 
