@@ -32,8 +32,8 @@ class Context:
     """Names that must mean one thing over all sources, each with the location that has reserved it."""
     known_names: Callable[[], Mapping[str, str]] = dict
     """The hosts and services that the graph has, by fingerprint. They are costly, and seldom needed."""
-    known_resources: Callable[[], Iterable[tuple[str, str]]] = tuple
-    """The same for a cloud's resources, each as its service or messaging system, and its name."""
+    known_resources: Callable[[], Mapping[tuple[str, str], str]] = dict
+    """The same for the names of a cloud's resources, by service or messaging system and fingerprint."""
     disclosed: Mapping[str, str] = field(default_factory=dict)
     """The withheld texts that have been read again, by ticket."""
     unread: Mapping[str, "Gap"] = field(default_factory=dict)

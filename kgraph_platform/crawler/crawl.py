@@ -32,6 +32,7 @@ from kgraph_platform.crawler.runner.linking import (
     observed_names,
     unread_items,
 )
+from kgraph_platform.crawler.runner.lookups import noting_missed_names
 from kgraph_platform.crawler.runner.output_folder import note_output_folder
 from kgraph_platform.crawler.runner.processor import LASTING, Processor, Watcher
 from kgraph_platform.crawler.runner.selection import refuse_narrower, source_meant
@@ -165,8 +166,9 @@ class _Run:
         before = packages.elements(source.name)
         known = partial(_known_names, ledger, before, packages, self._engine)
         context = context_of(source, self._connector.repository(), packages, known)
-        context = replace(context, known_resources=cache(lambda: list(cloud_resources(self._engine.store))))
-        linked, unread = link_ledger(ledger, context, self.harness.read_again)
+        context = replace(context, known_resources=cache(lambda: cloud_resources(self._engine.store)))
+        with noting_missed_names(ledger, context) as context:
+            linked, unread = link_ledger(ledger, context, self.harness.read_again)
         # The parsers' memory is freed before the gate and the emitters take theirs.
         self._processor.close()
         elements, entry = _admitted(linked, self._connector, packages, self._report)

@@ -12,6 +12,7 @@ from kgraph_platform.crawler.formats import formats, may_be_read
 from kgraph_platform.crawler.runner.ledger import Ledger
 from kgraph_platform.crawler.runner.processor import UNAVAILABLE, WITHIN, Processor
 from kgraph_platform.crawler.runner.queues import queue_named
+from kgraph_platform.crawler.settings import CrawlSettings
 from kgraph_platform.errors import KgraphError
 
 _NO_PARSER = "no parser reads such files"
@@ -28,6 +29,15 @@ class CircuitOpenError(KgraphError):
         )
 
 
+def parser_settings(options: CrawlSettings) -> str:
+    """Changes whenever the same item might have another outcome."""
+    limits = (options.parse_timeout, options.parse_memory, options.max_file_size)
+    versions = [
+        (format.media_type, format.version, format.priority, format.names) for format in formats().values()
+    ]
+    return repr((version("kgraph"), versions, limits))
+
+
 class Harness:
     def __init__(self, processor: Processor, ledger: Ledger) -> None:
         self._processor = processor
@@ -40,13 +50,8 @@ class Harness:
 
     def read(self) -> None:
         """When it returns, the listing was complete and every item has an outcome."""
-        options, ledger = self._options, self._ledger
-        limits = (options.parse_timeout, options.parse_memory, options.max_file_size)
-        versions = [
-            (format.media_type, format.version, format.priority, format.names)
-            for format in formats().values()
-        ]
-        ledger.use_parser_settings(repr((version("kgraph"), versions, limits)))
+        ledger = self._ledger
+        ledger.use_parser_settings(parser_settings(self._options))
         try:
             wanted = ledger.wanted()
             for _ in range(_MAX_PASSES):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from kgraph_platform.crawler.claims import Context, Gap
 from kgraph_platform.crawler.connectors.bundles import is_bundle
+from kgraph_platform.crawler.formats.common.withheld import fingerprint
 from kgraph_platform.crawler.formats.facts import claims_of
 from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.packages.linked_data import ELEMENT_ID, EVIDENCE, elements_of
@@ -104,9 +105,9 @@ def defined_hosts(packages: Packages) -> Iterator[str]:
                 yield from hosts_in(elements)
 
 
-def cloud_resources(store: GraphStore) -> Iterator[tuple[str, str]]:
+def cloud_resources(store: GraphStore) -> dict[tuple[str, str], str]:
     names = map(cloud_name, store.nodes(["topic", CLOUD_RESOURCE, CLOUD_WORKLOAD]))
-    return ((name.service, name.name) for name in names if name)
+    return {(name.service, fingerprint(name.name.lower())): name.name for name in names if name}
 
 
 def observed_names(store: GraphStore) -> Iterator[str]:

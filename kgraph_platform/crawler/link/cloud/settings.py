@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 from kgraph_platform.crawler.claims import Setting, Variant
 from kgraph_platform.crawler.formats.cloud.table import service_named, services_in
@@ -88,14 +87,10 @@ class ResourceCalls:
         for service in () if setting.is_excerpt else services_in(setting.key):
             if namesakes := self._defined.get((service, name)):
                 return nearest(namesakes, variant)
-            if known := self._elsewhere.get((service_named(service).system or service, name)):
+            elsewhere = self._cloud.context.known_resources()
+            if known := elsewhere.get((service_named(service).system or service, name)):
                 return self._inventory.item(ResourceName(service, known), variant)
         return None
-
-    @cached_property
-    def _elsewhere(self) -> dict[tuple[str, str], str]:
-        known = self._cloud.context.known_resources()
-        return {(service, fingerprint(name.lower())): name for service, name in known}
 
 
 def _counts_undefined(item: Item, setting: Setting, caller: Contents) -> bool:
