@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from hashlib import sha256
+from typing import Any
 
 import dagster as dg
 from pydantic import Field
@@ -10,16 +11,15 @@ from pydantic import Field
 from dagster_project.assets.model import generated, store_schema
 from dagster_project.metadata import shown
 from dagster_project.resources import KgraphResource
-from kgraph_platform.crawler.crawl import crawl
 from kgraph_platform.crawler.packages import write_atomically
 from kgraph_platform.crawler.settings import configured_sources, packages_folder
-from kgraph_platform.crawler.sources import publish_packages
+from kgraph_platform.crawler.sources import Crawled, crawl_sources, publish_packages
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.operations import declared
 
 _CRAWL, _PACKAGES = dg.AssetKey("crawl"), dg.AssetKey("packages")
-_REPORTED = ("location", "parsed", "unchanged", "skipped", "nodes", "edges")
+_REPORTED = ("parsed", "unchanged", "skipped", "nodes", "edges")
 
 
 class CrawlConfig(dg.Config):
@@ -54,15 +54,23 @@ def crawl_and_packages(sources: list[str]) -> dg.AssetsDefinition:
             if _CRAWL in context.selected_asset_keys:
                 if (source := configured_sources(settings).get(name)) is None:
                     raise KgraphError(f"{settings.file} no longer lists {name}. Reload the definitions.")
-                report = crawl(settings, source, force=config.force, retry=config.retry)
-                changed, retracted = report.changed, report.retracted
-                metadata[_CRAWL] = {field: getattr(report, field) for field in _REPORTED} | {
-                    "dead_letters": len(report.dead_letters),
-                    "held_back": report.held_back[: declared.SHOWN_ROWS],
-                    "warnings": report.warnings[: declared.SHOWN_ROWS],
-                }
+                crawled = crawl_sources(
+                    settings,
+                    [source],
+                    force=config.force,
+                    retry=config.retry,
+                    tell=lambda text: context.log.info("%s", text),
+                )
+                if crawled.failures:
+                    raise KgraphError("\n".join(crawled.failures))
+                metadata[_CRAWL] = {"location": source.location} | _outcome(crawled)
+                changed = sum(report.changed for report in crawled.reports)
+                retracted = sum(report.retracted for report in crawled.reports)
+                retracted += sum(report.retracted for report in crawled.organisations)
             else:
-                changed, retracted = publish_packages(settings, [name])[name]
+                published = publish_packages(settings, [name]).values()
+                changed = sum(counts.changed for counts in published)
+                retracted = sum(counts.retracted for counts in published)
             if _PACKAGES in context.selected_asset_keys:
                 folder = packages_folder(settings)
                 metadata[_PACKAGES] = {"folder": folder, "changed": changed, "retracted": retracted}
@@ -71,6 +79,27 @@ def crawl_and_packages(sources: list[str]) -> dg.AssetsDefinition:
             yield dg.MaterializeResult(asset_key=key, data_version=version, metadata=shown(facts))
 
     return crawl_source
+
+
+def _outcome(crawled: Crawled) -> dict[str, Any]:
+    """Of one source, or summed over an organisation's repositories."""
+    reports, shown_rows = crawled.reports, declared.SHOWN_ROWS
+    warnings = [line for report in crawled.organisations for line in report.warnings]
+    warnings += [line for report in reports for line in report.warnings]
+    outcome: dict[str, Any] = {
+        field: sum(getattr(report, field) for report in reports) for field in _REPORTED
+    }
+    outcome |= {
+        "dead_letters": sum(len(report.dead_letters) for report in reports),
+        "held_back": [line for report in reports for line in report.held_back][:shown_rows],
+        "warnings": warnings[:shown_rows],
+    }
+    for organisation in crawled.organisations:
+        outcome["repositories"] = len(organisation.sources)
+        for field in ("failed", "removed", "left_out"):
+            reasons = [f"{name}: {reason}" for name, reason in getattr(organisation, field).items()]
+            outcome[f"repositories_{field}"] = reasons[:shown_rows]
+    return outcome
 
 
 def drift_report(upstream: list[str]) -> dg.AssetsDefinition:

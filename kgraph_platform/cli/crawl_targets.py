@@ -10,6 +10,8 @@ from pydantic import ValidationError
 from kgraph_platform.cli.output import counted, note, one_line
 from kgraph_platform.crawler.connectors.git import GIT_URL
 from kgraph_platform.crawler.connectors.known_servers import known_servers
+from kgraph_platform.crawler.hosting import PUBLIC_HOSTS, spelled_alike
+from kgraph_platform.crawler.organisations.known import known_organisations
 from kgraph_platform.crawler.runner.gone import gone_folders, gone_message
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
 from kgraph_platform.crawler.sources import crawled_sources
@@ -56,12 +58,21 @@ def _described(settings: Settings, configured: dict[str, CrawlSource], target: s
         return configured[target].model_dump()
     if not Path(target).exists() and (earlier := crawled_sources(settings).get(target)):
         return earlier[0].model_dump()
+    if not Path(target).exists() and any(
+        host.fullmatch(target.split("/")[0]) for host in PUBLIC_HOSTS.values()
+    ):
+        target = f"https://{target}"
     is_url = "://" in target or (GIT_URL.match(target) and not Path(target).exists())
     located: dict[str, Any] = {"url": target} if is_url else {"path": Path(target)}
     location = CrawlSource.model_construct(**located).seen_from(Path.cwd()).location
-    return next(
-        (source.model_dump() for source in configured.values() if source.location == location), located
-    )
+    for source in configured.values():
+        if spelled_alike(source.location) == spelled_alike(location):
+            return source.model_dump()
+    # A repository's page has the same URL as its clone, but for the suffix.
+    member = location.partition("://")[2].rstrip("/").removesuffix(".git")
+    if is_url and any(member in known.members for known in known_organisations(settings).values()):
+        return {"url": f"{location.rstrip('/').removesuffix('.git')}.git"}
+    return located
 
 
 def from_graph(settings: Settings, known: bool, stale: str | None) -> list[tuple[CrawlSource, Path | None]]:

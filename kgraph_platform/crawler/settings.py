@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ByteSize, ConfigDict, Field, PositiveInt, model_validator
 
+from kgraph_platform.crawler.hosting import account_at
 from kgraph_platform.durations import PositiveSeconds, Seconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.provenance import default_source_name, pinned_source
@@ -48,6 +49,7 @@ class CrawlSource(BaseModel):
             raise ValueError("the URL holds a password; name a credential instead")
         if self.url and _HTTP_USER.match(self.url) and not self.credential:
             raise ValueError("the user in an HTTP URL may be a token; leave it out, or name a credential too")
+        account_at(self.url)
         return self
 
     @property
@@ -57,7 +59,9 @@ class CrawlSource(BaseModel):
     def completed(self, settings: Settings) -> "CrawlSource":
         """With an absolute path and a name."""
         source = self.seen_from(settings.file.parent)
-        name = self.name or default_source_name("crawl", [source.location])
+        account = account_at(self.url)
+        readable = account.name if account and not account.may_be_a_repository else None
+        name = self.name or readable or default_source_name("crawl", [source.location])
         return source.model_copy(update={"name": pinned_source(name, "crawl").name})
 
     def seen_from(self, folder: Path) -> "CrawlSource":

@@ -1,20 +1,86 @@
-"""What can be done with sources that have been crawled."""
+"""Crawling several sources, and what can be done with those that have been crawled."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from kgraph_platform.crawler.crawl import CrawlReport, crawl
+from kgraph_platform.crawler.batch import Batch
+from kgraph_platform.crawler.crawl import CrawlReport
+from kgraph_platform.crawler.forgetting import forget_sources
+from kgraph_platform.crawler.hosting import account_at
+from kgraph_platform.crawler.organisations.known import forget_organisation, known_organisation
 from kgraph_platform.crawler.packages import INDEX, Packages, packages_lock, publication
-from kgraph_platform.crawler.packages.emitters import emit
 from kgraph_platform.crawler.packages.gate import admit
-from kgraph_platform.crawler.runner.ledger import DeadLetter, ledger_path, ledgers, source_lock
+from kgraph_platform.crawler.runner.ledger import DeadLetter, ledgers
 from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import CrawlSource, packages_folder
 from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.lifecycle.engine import Published
-from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
+
+# A crawl of a folder should not pay for importing an HTTP client.
+if TYPE_CHECKING:
+    from kgraph_platform.crawler.organisations.crawling import OrganisationReport
+
+
+class Crawled(NamedTuple):
+    reports: list[CrawlReport]
+    """One for each source that was read, an organisation's repositories too."""
+    organisations: "list[OrganisationReport]"
+    failures: list[str]
+    """Those of an organisation's repositories are in its report."""
+
+
+def crawl_sources(
+    settings: Settings,
+    sources: Iterable[CrawlSource],
+    *,
+    out: Path | None = None,
+    earlier_outs: Mapping[str, Path | None] | None = None,
+    commit: bool = False,
+    force: bool = False,
+    retry: bool = False,
+    tell: Callable[[str], None] = lambda text: None,
+    show: Callable[[CrawlReport], None] = lambda report: None,
+) -> Crawled:
+    """Sources and organisations, in any order. One that fails costs only itself.
+
+    `tell` gets lines of progress, and `show` the report of each source given, as soon as it has been read.
+    """
+    batch, organisations = Batch(settings, commit, force, retry, tell), []
+    for source in sources:
+        try:
+            report = _crawl(batch, source, out or (earlier_outs or {}).get(source.name))
+        except KgraphError as error:
+            batch.failures.append(str(error))
+        else:
+            if isinstance(report, CrawlReport):
+                show(report)
+            else:
+                organisations.append(report)
+    if organisations or len(batch.reports) > 1:
+        batch.link_again()
+    return Crawled(list(batch.reports.values()), organisations, batch.failures)
+
+
+def _crawl(batch: Batch, source: CrawlSource, out: Path | None) -> "CrawlReport | OrganisationReport":
+    as_a_group = ""
+    if account_at(source.url):
+        from kgraph_platform.crawler.organisations.crawling import crawl_organisation
+        from kgraph_platform.crawler.organisations.selection import NoGroupError, organisation_meant
+
+        try:
+            if organisation := organisation_meant(batch.settings, source, batch.tell):
+                return crawl_organisation(batch, organisation, out)
+        except NoGroupError as error:
+            as_a_group = str(error)
+    if known_organisation(batch.settings, source.name):
+        raise KgraphError(f"{source.name} is an organisation. Choose another name, or forget it first.")
+    try:
+        return batch.crawl(source, out)
+    except KgraphError as error:
+        raise KgraphError(f"{error}\nAs a group, {as_a_group}") if as_a_group else error from None
 
 
 def crawled_sources(settings: Settings) -> dict[str, tuple[CrawlSource, Path]]:
@@ -32,13 +98,19 @@ def dead_letters(settings: Settings, names: Collection[str] = ()) -> list[DeadLe
     return sorted(chosen, key=lambda letter: (letter.source, letter.key))
 
 
-def retry_dead_letters(settings: Settings, names: Collection[str] = ()) -> list[CrawlReport]:
-    failing = {letter.source for letter in dead_letters(settings, names)}
-    return [
-        crawl(settings, source, out=out, retry=True)
-        for name, (source, out) in sorted(crawled_sources(settings).items())
-        if name in failing
-    ]
+def with_members(settings: Settings, names: Collection[str]) -> set[str]:
+    """These names, and those of the repositories of the organisations among them."""
+    organisations = (known_organisation(settings, name) for name in names)
+    return {*names, *(member for known in organisations if known for member in known.members)}
+
+
+def failing_sources(settings: Settings, names: Collection[str] = ()) -> dict[str, tuple[CrawlSource, Path]]:
+    """Those with dead letters, without the repositories of an organisation that is among them."""
+    failing = {letter.source for letter in dead_letters(settings, with_members(settings, names))}
+    covered = {member for name in failing for member in with_members(settings, [name]) - {name}}
+    return {
+        name: last for name, last in sorted(crawled_sources(settings).items()) if name in failing - covered
+    }
 
 
 def publish_packages(
@@ -50,10 +122,13 @@ def publish_packages(
         raise KgraphError(f"There are no packages in {folder}. `kgraph crawl PATH` writes them.")
     with packages_lock(folder), open_engine(settings) as engine:
         packages = Packages(folder, engine.registry)
-        if unknown := set(names) - packages.sources.keys():
+        organisations = {name for name in names if known_organisation(settings, name)}
+        if unknown := set(names) - organisations - packages.sources.keys():
             raise KgraphError(f"The packages in {folder} hold no source {', '.join(sorted(unknown))}.")
         publications = []
-        for name in names or packages.sources:
+        for name in (
+            sorted(with_members(settings, names) & packages.sources.keys()) if names else packages.sources
+        ):
             elements, held = admit(packages.elements(name), engine.registry)
             if held:
                 key, reason = next(iter(held.items()))
@@ -65,19 +140,7 @@ def publish_packages(
         return {published.source.name: engine.publish(published) for published in publications}
 
 
-def forget_source(settings: Settings, name: str) -> Published:
-    """Take a pinned source out of the graph and, if it was crawled, out of the packages and the ledgers."""
-    crawled = crawled_sources(settings).get(name)
-    folder = crawled[1] if crawled else packages_folder(settings)
-    with source_lock(settings.home, name):
-        if (folder / INDEX).is_file():
-            with packages_lock(folder):
-                packages = Packages(folder, load_registry(settings.registry))
-                if name in packages.sources:
-                    packages.replace(name, {}, None)
-                    emit(packages)
-        ledger = ledger_path(settings.home, name)
-        for path in ledger.parent.glob(f"{ledger.name}*"):
-            path.unlink()
-        with open_engine(settings) as engine:
-            return engine.forget(name)
+def forget_source(settings: Settings, name: str) -> int:
+    """Takes out a pinned source, or an organisation's repositories. Gives the elements retracted."""
+    known = known_organisation(settings, name)
+    return forget_organisation(settings, known) if known else forget_sources(settings, [name])

@@ -1,8 +1,10 @@
-"""What one source declares, in the terms of the questions."""
+"""What sources declare, in the terms of the questions."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+from kgraph_platform.crawler.packages import Packages
+from kgraph_platform.crawler.packages.linked_data import ELEMENT_ID, EVIDENCE, elements_of
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.resolve import resolve
 from kgraph_platform.estate.vocabulary import Vocabulary
@@ -27,3 +29,22 @@ def summary_of(elements: Iterable[Element], registry: Registry) -> dict[str, Any
         "owners": len({team for thing in services for team in thing.owners.teams}),
         "blind_spots": blind_spots(estate),
     }
+
+
+def joint_summary(packages: Packages, names: Collection[str]) -> dict[str, Any]:
+    """The same for several sources together, in which what they share counts once."""
+    merged: dict[str, Element] = {}
+    for element in elements_of_sources(packages, names):
+        other = merged.get(element.id)
+        merged[element.id] = (
+            element.with_attributes(other.attributes | element.attributes) if other else element
+        )
+    return summary_of(merged.values(), packages.registry)
+
+
+def elements_of_sources(packages: Packages, names: Collection[str]) -> Iterator[Element]:
+    wanted = set(names)
+    for node in packages.nodes():
+        for name, evidence in node.get(EVIDENCE, {}).items():
+            if name in wanted:
+                yield from elements_of(node[ELEMENT_ID], evidence)

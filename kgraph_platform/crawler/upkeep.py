@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kgraph_platform.crawler.crawl import WHOLE_AT
+from kgraph_platform.crawler.organisations.known import known_organisations
 from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.packages.linked_data import annotations_of
 from kgraph_platform.crawler.runner.ledger import ledgers
@@ -45,6 +46,10 @@ def stale_sources(settings: Settings, age: float) -> list[tuple[CrawlSource, Pat
                 configured.get(crawled.name, crawled),
                 output_folder(settings, ledger),
             )
+    # A repository is read with its organisation.
+    for organisation in known_organisations(settings).values():
+        for name in organisation.members:
+            last.pop(name, None)
     by_age = sorted(last.values(), key=lambda crawl: crawl[0])
     return [(source, out) for whole_at, source, out in by_age if whole_at < time.time() - age]
 

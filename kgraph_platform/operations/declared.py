@@ -4,7 +4,8 @@ from hashlib import sha256
 
 from kgraph_platform.crawler.packages import Packages, packages_lock
 from kgraph_platform.crawler.settings import packages_folder
-from kgraph_platform.crawler.sources import dead_letters
+from kgraph_platform.crawler.sources import dead_letters, with_members
+from kgraph_platform.crawler.summary import elements_of_sources
 from kgraph_platform.engines.profile import open_store
 from kgraph_platform.model.elements import payload_hash
 from kgraph_platform.operations.verdict import Verdict, cannot_tell
@@ -21,11 +22,12 @@ _KINDS = ("undeclared", "unseen", "unresolved")
 
 
 def declarations_hash(settings: Settings, source_name: str) -> str:
-    """Hash all that the packages say for one source."""
+    """Hash all that the packages say for one source, or for an organisation's repositories."""
     folder = packages_folder(settings)
     with packages_lock(folder):
-        elements = Packages(folder, load_registry(settings.registry)).elements(source_name)
-    return sha256("".join(sorted(map(payload_hash, elements.values()))).encode()).hexdigest()
+        packages = Packages(folder, load_registry(settings.registry))
+    elements = elements_of_sources(packages, with_members(settings, [source_name]))
+    return sha256("".join(sorted(map(payload_hash, elements))).encode()).hexdigest()
 
 
 def every_file_was_read(settings: Settings) -> Verdict:

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kgraph_platform.cli import streaming_letters
-from kgraph_platform.cli.blind_spots import summary_lines
+from kgraph_platform.cli.crawl_reports import print_organisations, print_report
 from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import (
     CHECK_FOUND_SOMETHING,
     counted,
     json_option,
     note,
-    one_line,
     print_json,
     print_table,
     say,
@@ -23,9 +22,8 @@ from kgraph_platform.errors import KgraphError
 if TYPE_CHECKING:
     from kgraph_platform.crawler.crawl import CrawlReport
     from kgraph_platform.crawler.runner.ledger import DeadLetter
+    from kgraph_platform.crawler.sources import Crawled
     from kgraph_platform.settings import Settings
-
-_SHOWN = 10
 
 _out_option = click.option(
     "--out", type=Path, metavar="DIR", help="The folder of packages. [default: .robos/ in the data folder]"
@@ -37,8 +35,10 @@ _sources_argument = click.argument("names", nargs=-1, metavar="[SOURCE]...")
 @click.argument("targets", nargs=-1, metavar="[PATH|URL]...")
 @click.option("--name", help="The source's name. [default: from its path or URL]")
 @click.option("--env", help="The environment of declarations that state none.")
-@click.option("--include", multiple=True, metavar="PATTERN", help="Read only these files.")
-@click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave these files or folders out.")
+@click.option("--include", multiple=True, metavar="PATTERN", help="Read only these files or repositories.")
+@click.option(
+    "--exclude", multiple=True, metavar="PATTERN", help="Leave these files, folders or repositories out."
+)
 @click.option("--cluster", help="The cluster that Kubernetes objects belong to.")
 @click.option(
     "--namespace", help="The namespace of Kubernetes objects that state none; of a cluster, the one to read."
@@ -66,19 +66,22 @@ def crawl(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Add what a repository, database, broker, cluster or account declares to the graph.
+    """Add what a repository, organisation, database, broker, cluster or account declares to the graph.
 
     Give a folder, a file, the name of a source, or a URL. With none, every source in kgraph.toml is
-    crawled. Patterns are written as in .gitignore.
+    crawled. Patterns are written as in .gitignore. For a GitHub organisation or a GitLab group, they
+    choose repositories.
 
     \b
       https://host/repository.git#branch   postgresql://user@host/database
       git@host:repository.git#tag          mysql://user@host/database
       kafka://host:9092                    sqlite:///relative/path
       kubernetes://context                 aws://profile/region
+      https://github.com/organisation      github+https://host/organisation
+      https://gitlab.com/group/subgroup    gitlab+https://host/group
     """
     from kgraph_platform.cli import crawl_targets
-    from kgraph_platform.crawler.crawl import crawl as crawl_source
+    from kgraph_platform.crawler.sources import crawl_sources
 
     settings = loaded_settings()
     if known or stale:
@@ -89,56 +92,36 @@ def crawl(
         chosen = crawl_targets.from_graph(settings, known, stale)
     else:
         chosen = [(source, None) for source in crawl_targets.from_arguments(settings, targets, given)]
-    reports, failures = [], []
-    for source, earlier_out in chosen:
-        try:
-            report = crawl_source(settings, source, out=out or earlier_out, commit=commit, force=force)
-        except KgraphError as error:
-            failures.append(str(error))
-        else:
-            reports.append(report)
-            _print_report(report, as_json)
+    crawled = crawl_sources(
+        settings,
+        [source for source, _ in chosen],
+        out=out,
+        earlier_outs={source.name: earlier for source, earlier in chosen},
+        commit=commit,
+        force=force,
+        tell=note,
+        show=lambda report: print_report(report, as_json),
+    )
+    print_organisations(settings, crawled, as_json)
     crawl_targets.note_gone_folders(settings, {source.location for source, _ in chosen})
     if stale:
         crawl_targets.note_dangling_links(settings, out)
     if as_json:
-        print_json([_report_json(report) for report in reports])
-    if failures:
-        raise KgraphError("\n".join(failures))
-    if check and any(report.dead_letters or report.held_back for report in reports):
+        print_json([_report_json(report) for report in crawled.reports])
+    _raise_failures(crawled)
+    if check and any(report.dead_letters or report.held_back for report in crawled.reports):
         raise SystemExit(CHECK_FOUND_SOMETHING)
 
 
-def _print_report(report: "CrawlReport", as_json: bool = False) -> None:
-    failed = [f"{letter.key}: {letter.reason}" for letter in report.dead_letters]
-    for label, lines in (("warning", report.warnings), ("held back", report.held_back), ("failed", failed)):
-        for line in lines[:_SHOWN]:
-            note(f"{label}: {one_line(line)}")
-        if len(lines) > _SHOWN:
-            note(f"{label}: and {len(lines) - _SHOWN:,} more, which --json lists")
-    if as_json:
-        return
-    noun = "file" if report.location.startswith(("/", "http", "ssh", "git", "file")) else "item"
-    say(
-        f"{report.source}: {counted(report.parsed, noun)} parsed, {report.unchanged:,} unchanged, "
-        f"{report.skipped:,} skipped, {len(failed):,} failed."
-    )
-    say(
-        f"It declares {counted(report.nodes, 'node')} and {counted(report.edges, 'edge')}: "
-        f"{report.changed:,} new or changed, {report.retracted:,} retracted."
-    )
-    # A database or a broker is not expected to hold services.
-    if noun == "file" or report.services:
-        services, owners = counted(report.services, "service"), counted(report.owners, "owner")
-        say(f"Found {services}, {counted(report.dependencies, 'dependency', 'dependencies')} and {owners}.")
-    for line in summary_lines("Blind spots, which may hide dependencies:", report.blind_spots):
-        say(line)
-    if report.committed:
-        say(f"Committed in {report.out}.")
-    if failed:
-        note(f"Each {noun} that failed keeps what it said before. See `kgraph dead-letters list`.")
-    elif not report.nodes:
-        note(f"`kgraph ledger` says why each {noun} was skipped.")
+def _raise_failures(crawled: "Crawled") -> None:
+    failures = crawled.failures + [
+        f"{counted(len(report.failed), 'repository', 'repositories')} of {report.source} could not be read. "
+        "Each keeps what it said before. See `kgraph dead-letters list`."
+        for report in crawled.organisations
+        if report.failed
+    ]
+    if failures:
+        raise KgraphError("\n".join(failures))
 
 
 def _letter_json(letter: "DeadLetter") -> dict[str, Any]:
@@ -220,7 +203,7 @@ def list_dead_letters(names: tuple[str, ...], streaming: bool, as_json: bool) ->
         streaming_letters.show(as_json)
         return
     settings = _settings_knowing(names)
-    letters = sources.dead_letters(settings, names)
+    letters = sources.dead_letters(settings, sources.with_members(settings, names))
     if not names and profile_of(settings) == STREAMING:
         note("These are the crawls'. For the job's and the indexer's, add --streaming.")
     if as_json:
@@ -238,14 +221,23 @@ dead_letters.add_command(streaming_letters.replay)
 @_sources_argument
 def retry(names: tuple[str, ...]) -> None:
     """Crawl the sources with dead letters again. Exits 1 if a file still fails."""
-    from kgraph_platform.crawler.sources import retry_dead_letters
+    from kgraph_platform.crawler.sources import crawl_sources, failing_sources
 
-    reports = retry_dead_letters(_settings_knowing(names), names)
-    for report in reports:
-        _print_report(report)
-    if not reports:
+    settings = _settings_knowing(names)
+    if not (failing := failing_sources(settings, names)):
         note("There are no dead letters.")
-    elif any(report.dead_letters for report in reports):
+        return
+    crawled = crawl_sources(
+        settings,
+        [source for source, _ in failing.values()],
+        earlier_outs={name: out for name, (_, out) in failing.items()},
+        retry=True,
+        tell=note,
+        show=print_report,
+    )
+    print_organisations(settings, crawled)
+    _raise_failures(crawled)
+    if any(report.dead_letters for report in crawled.reports):
         raise SystemExit(1)
 
 

@@ -6,6 +6,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple
 from kgraph_platform.crawler.formats.common.tree import Tree
+from kgraph_platform.crawler.hosting import account_at
 from kgraph_platform.crawler.plugins import listed_in
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.errors import KgraphError
@@ -88,6 +89,10 @@ class Connector(ABC):
 
 
 def open_connector(source: CrawlSource, settings: Settings) -> Connector:
+    if (account := account_at(source.url)) and not account.may_be_a_repository:
+        raise KgraphError(
+            f"{source.location} holds many sources. `crawler.sources.crawl_sources` reads them."
+        )
     connectors: list[type[Connector]] = listed_in(__name__, "CONNECTORS")
     for connector in connectors:
         if connector.accepts(source):

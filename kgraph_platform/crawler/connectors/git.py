@@ -18,11 +18,13 @@ from kgraph_platform.crawler.connectors.credentials import Secrets
 from kgraph_platform.crawler.connectors.remote import Options, options_of, unreadable
 from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple, ItemError, TransientError
 from kgraph_platform.crawler.connectors.workspace import Workspace
+from kgraph_platform.crawler.hosting import GIT_USERS, Hosting, token_in_variables
 from kgraph_platform.crawler.programs import git_variables, run_program
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.values import repository_name
+from kgraph_platform.masking import mask
 from kgraph_platform.settings import Settings
 
 GIT_URL = re.compile(r"(?:https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:(?!//)")
@@ -40,6 +42,8 @@ class GitOptions(Options):
     model_config = ConfigDict(extra="ignore")
 
     clone_timeout: PositiveSeconds = 600
+    hosting: Hosting | None = None
+    """Set for an organisation's repositories, which are read with the host's token."""
 
 
 class Git(Workspace):
@@ -79,14 +83,19 @@ class Git(Workspace):
             yield listed._replace(version=blobs.get(listed.key)) if isinstance(listed, Item) else listed
 
     def check(self) -> None:
-        self._options = self._options.model_copy(update={"clone_timeout": 3 * self._options.timeout})
+        # A server does not list commits.
+        if not (self.newest_revision() or _COMMIT.fullmatch(self._ref)):
+            raise unreadable(self.source, f"it has no branch or tag {self._ref or 'HEAD'}")
+
+    def newest_revision(self) -> str:
+        """What the branch points at now, without a clone. An empty repository has none."""
+        seconds = min(3 * self._options.timeout, self._options.clone_timeout)
+        self._options = self._options.model_copy(update={"clone_timeout": seconds})
         try:
             listed = self._git("ls-remote", "--", self._remote, self._ref or "HEAD")
         except (TransientError, ItemError) as error:
             raise unreadable(self.source, str(error)) from None
-        # A server does not list commits.
-        if not (listed or _COMMIT.fullmatch(self._ref)):
-            raise unreadable(self.source, f"it has no branch or tag {self._ref or 'HEAD'}")
+        return listed.partition("\t")[0]
 
     def fetch_key(self, key: str) -> str:
         return f"{self._remote}#{self._revision}:{quote(key)}"
@@ -127,13 +136,14 @@ class Git(Workspace):
         ]
         variables = git_variables()
         variables["GIT_TERMINAL_PROMPT"] = "0"
-        if self.source.credential and arguments[0] in ("fetch", "ls-remote"):
-            url = urlsplit(self._remote)
+        secret = self._secret() if arguments[0] in ("fetch", "ls-remote") else ""
+        if secret:
+            url, hosting = urlsplit(self._remote), self._options.hosting
             # Only this host gets the secret, even after a redirect, and the user's helpers cannot store it.
             origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
             config += ["credential.helper=", f"credential.{origin}.helper={_HELPER}"]
-            variables["KGRAPH_GIT_USER"] = url.username or "git"
-            variables["KGRAPH_GIT_SECRET"] = self._secrets.get(self.source.credential)
+            variables["KGRAPH_GIT_USER"] = url.username or (GIT_USERS[hosting] if hosting else "git")
+            variables["KGRAPH_GIT_SECRET"] = secret
         argv = ["git", *(part for setting in config for part in ("-c", setting)), *arguments]
         try:
             done = run_program(argv, self._options.clone_timeout, self.root, variables)
@@ -142,8 +152,13 @@ class Git(Workspace):
             raise TransientError(f"git did not finish within clone_timeout ({seconds:g}s)") from None
         if done.returncode:
             said = " ".join(done.stderr.replace("fatal: ", "").split())
-            raise TransientError(self._secrets.masked(f"git says: {said}"))
+            raise TransientError(mask(f"git says: {said}", [secret]))
         return done.stdout
+
+    def _secret(self) -> str:
+        if self.source.credential or not self._options.hosting:
+            return self._secrets.get(self.source.credential)
+        return token_in_variables(self._options.hosting, urlsplit(self._remote).netloc)
 
 
 CONNECTORS = [Git]

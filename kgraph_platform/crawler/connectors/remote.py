@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from io import BytesIO
-from typing import BinaryIO, ClassVar, TypeVar
+from typing import Annotated, BinaryIO, ClassVar, TypeVar
 from urllib.parse import unquote
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from kgraph_platform.crawler.connectors import EXCLUDED, NOT_INCLUDED, Connector, Item, Skip, Unlisted
 from kgraph_platform.crawler.connectors.credentials import Secrets
@@ -17,6 +17,11 @@ from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.values import split_address
 from kgraph_platform.settings import Settings
+
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value)
+]
+"""An option that is a list, or on the command line has commas."""
 
 
 class Options(BaseModel):

@@ -9,6 +9,7 @@ from functools import partial
 import httpx
 
 from kgraph_platform.crawler.connectors import open_connector
+from kgraph_platform.crawler.hosting import account_at
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
 from kgraph_platform.engines.profile import STREAMING, open_store, profile_of, sqlite_path, uses_arango
 from kgraph_platform.errors import require_extra
@@ -169,9 +170,24 @@ def _postgres(url: str) -> Finding:
 def _source(source: CrawlSource, settings: Settings) -> Iterator[Finding]:
     short_timeout = {"timeout": POLL_SECONDS} if source.url else {}
     source = source.model_copy(update={"options": source.options | short_timeout})
-    with closing(open_connector(source, settings)) as connector:
-        connector.check()
+    if not account_at(source.url) or not _is_an_organisation(source, settings):
+        with closing(open_connector(source, settings)) as connector:
+            connector.check()
     yield Finding(f"source {source.name}", "ok", source.location)
+
+
+def _is_an_organisation(source: CrawlSource, settings: Settings) -> bool:
+    """Raises if it is one that cannot be found."""
+    from kgraph_platform.crawler.organisations.selection import NoGroupError, organisation_meant
+
+    impatient = source.model_copy(update={"options": source.options | {"max_wait": 0}})
+    try:
+        organisation = organisation_meant(settings, impatient, lambda text: None)
+    except NoGroupError:
+        return False
+    if organisation:
+        organisation.check()
+    return organisation is not None
 
 
 def source_checks(settings: Settings) -> list[Check]:

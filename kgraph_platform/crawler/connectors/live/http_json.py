@@ -12,13 +12,20 @@ _TRANSIENT = (408, 410, 429)
 
 
 def get_json(client: httpx.Client, path: str, **arguments: Any) -> Any:
-    server = f"{client.base_url.scheme}://{client.base_url.netloc.decode()}"
+    return json_of(response_to(client, path, **arguments))
+
+
+def response_to(client: httpx.Client, url: str | httpx.URL, **arguments: Any) -> httpx.Response:
     try:
-        response = client.get(path, **arguments)
+        return client.get(url, **arguments)
     except httpx.LocalProtocolError:
         raise ItemError("the secret has characters that HTTP does not allow", "UNAUTHENTICATED") from None
     except httpx.HTTPError as error:
-        raise TransientError(f"{server}: {str(error) or type(error).__name__}") from None
+        raise TransientError(f"{_server(client.base_url)}: {str(error) or type(error).__name__}") from None
+
+
+def json_of(response: httpx.Response) -> Any:
+    server = _server(response.url)
     try:
         body = response.json()
     except ValueError:
@@ -32,3 +39,7 @@ def get_json(client: httpx.Client, path: str, **arguments: Any) -> Any:
     if response.is_server_error or response.status_code in _TRANSIENT:
         raise TransientError(reason)
     raise ItemError(reason, _STATUSES.get(response.status_code, "FAILED_PRECONDITION"))
+
+
+def _server(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"

@@ -1,0 +1,1 @@
+"""GitHub organisations and GitLab groups, whose repositories are crawled as sources."""
