@@ -41,6 +41,16 @@ class Call(NamedTuple):
         stated = dict(self.callee or self.attributes)
         return next(filter(None, map(stated.get, (SERVICE, *PEER_NAMES))), "")
 
+    @property
+    def environment(self) -> str | None:
+        """Other generators may use the attribute's older name."""
+        stated = dict(self.caller)
+        return stated.get(ENVIRONMENT) or stated.get("deployment.environment")
+
+    @property
+    def is_query(self) -> bool:
+        return any(name.startswith("db.") for name, _ in self.attributes)
+
 
 class Example(NamedTuple):
     """A trace in which a call was made."""

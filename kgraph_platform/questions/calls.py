@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Dependency, Estate, Thing
 from kgraph_platform.estate.scopes import Location
-from kgraph_platform.model.calls import ENVIRONMENT, HOST, PEER_NAMES, PORT, SERVICE, Call, Items
+from kgraph_platform.model.calls import HOST, PEER_NAMES, PORT, SERVICE, Call, Items
 from kgraph_platform.model.environments import environment_key
 
 
 def is_in_environment(call: Call, filter: Filter) -> bool:
     """A call that names no environment may be in any."""
-    stated = dict(call.caller).get(ENVIRONMENT)
+    stated = call.environment
     return not (stated and filter.environment) or environment_key(stated) == environment_key(
         filter.environment
     )
@@ -60,7 +60,8 @@ class CallMatcher:
             named = self._targets_by_name(caller).get(name.casefold(), set())
             # Each further name only chooses among what the more telling ones have found.
             targets = (targets & named or targets) if targets else named
-        return [caller.dependencies[target] for target in targets]
+        found = [caller.dependencies[target] for target in targets]
+        return [one for one in found if (one.kind == "database") == call.is_query] or found
 
     def _targets_by_name(self, caller: Thing) -> dict[str, set[str]]:
         if caller.id not in self._names:
@@ -81,13 +82,11 @@ def _peer_names(call: Call) -> Iterator[str]:
     stated = dict(call.attributes)
     yield from (name for key, name in call.callee if key == SERVICE)
     for key in filter(stated.__contains__, PEER_NAMES):
-        if key == HOST:
-            if (port := stated.get(PORT, "")).isdecimal():
-                yield str(Location(stated[HOST], int(port), None))
-            yield from _host_names(stated[HOST])
-            # A system's name may be any server's, so it must not stand in for a host that is unknown.
-            return
-        yield from _host_names(stated[key])
+        if key == HOST and (port := stated.get(PORT, "")).isdecimal():
+            yield str(Location(stated[HOST], int(port), None))
+        # Any server may have that system or database, so neither stands in for a host that is unknown.
+        if not (key.startswith("db.") and HOST in stated):
+            yield from _host_names(stated[key])
 
 
 def _host_names(address: str) -> Iterator[str]:

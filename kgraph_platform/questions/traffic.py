@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, TypedDict
 
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Estate
-from kgraph_platform.model.calls import ENVIRONMENT
 from kgraph_platform.questions.calls import CallMatcher, is_in_environment
 from kgraph_platform.questions.deps import Row, Traffic, row_order
 
@@ -56,7 +55,7 @@ def with_traffic(
         if (traffic := _traffic(found, seconds))["failed"]
     ]
     used = (counted.call for row in rows for counted in matched.get(row_order(row), ()))
-    is_mixed = filter.environment and any(ENVIRONMENT not in dict(call.caller) for call in used)
+    is_mixed = filter.environment and any(not call.environment for call in used)
     return {
         "from_unix_ms": period_ms[0],
         "until_unix_ms": period_ms[1],

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from kgraph_platform.traces.files.building import KIND_NUMBERS, key_values, request_bytes
+from kgraph_platform.traces.files.building import KIND_NUMBERS, STATUS_ERROR, key_values, request_bytes
 
 START_NS = 1_750_000_000 * 10**9
 _ids = count(1)
@@ -11,7 +11,9 @@ _ids = count(1)
 class Span:
     """`service` is a name, or a whole resource."""
 
-    def __init__(self, service, kind, attributes=None, *, parent=None, links=(), name="work", at=0):
+    def __init__(
+        self, service, kind, attributes=None, *, parent=None, links=(), name="work", at=0, failed=False
+    ):
         self.resource = {"service.name": service} if isinstance(service, str) else service
         self.ids = {
             "trace_id": parent.ids["trace_id"] if parent else next(_ids).to_bytes(16),
@@ -24,6 +26,7 @@ class Span:
             "start_time_unix_nano": START_NS + at * 10**9,
             "attributes": key_values(attributes or {}),
             "links": [link.ids for link in links],
+            "status": {"code": STATUS_ERROR} if failed else None,
         }
 
 

@@ -65,5 +65,4 @@ def _counts(family: Family, totals: Reply, failures: Reply) -> Iterator[Counted]
         labels = dict(items)
         for edge in family.edges([labels], tally):
             counter = edge.origin, labels.get("reporter", ""), dict(edge.attributes).get(OPERATION, "")
-            call = Call(edge.caller, edge.callee, edge.attributes, edge.kinds[0])
-            yield Counted(call, counter, max(calls, failed), failed)
+            yield Counted(edge.call, counter, max(calls, failed), failed)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from kgraph_platform.model.calls import Items
+from kgraph_platform.model.calls import Call, Items
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.traces.files.building import Group, made_up_call, made_up_span
 
@@ -21,6 +21,10 @@ class Edge(NamedTuple):
     """It is empty if only `attributes` name the other end."""
     attributes: Items = ()
     kinds: tuple[str, str] = ("client", "server")
+
+    @property
+    def call(self) -> Call:
+        return Call(self.caller, self.callee, self.attributes, self.kinds[0])
 
 
 class Family(NamedTuple):

@@ -42,8 +42,7 @@ def labels_of(call: Call) -> dict[str, str]:
     if call.callee:
         labels["connection_type"] = "messaging_system" if call.kind == "producer" else ""
     else:
-        is_database = any(name.startswith("db.") for name, _ in call.attributes)
-        labels["connection_type"] = "database" if is_database else "virtual_node"
+        labels["connection_type"] = "database" if call.is_query else "virtual_node"
         labels |= {"virtual_node": far, "span_kind": call.kind}
     for end, stated in ((near, (*call.caller, *call.attributes)), (far, call.callee)):
         labels |= {f"{end}_{_label(name)}": value for name, value in stated if name != SERVICE}
