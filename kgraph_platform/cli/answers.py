@@ -10,6 +10,7 @@ from kgraph_platform.cli.output import counted, moment, one_line, print_table, s
 from kgraph_platform.model.wording import percent
 
 if TYPE_CHECKING:
+    from kgraph_platform.questions.blind_spots import BlindSpot
     from kgraph_platform.questions.changes import Changes
     from kgraph_platform.questions.deps import Row
     from kgraph_platform.questions.details import Details
@@ -112,7 +113,7 @@ def _print_thing(details: "Details") -> None:
 
 
 def print_details(details: "Details") -> None:
-    from kgraph_platform.questions.caveats import summary_lines
+    from kgraph_platform.questions.blind_spots import summary_lines
 
     _heading(f"{details['name']} ({details['kind']})")
     if team := details.get("team"):
@@ -138,6 +139,22 @@ def _marks(hurt: "Hurt") -> str:
     if "hosts" in hurt:
         marks.append(f"entry for {some(hurt['hosts']) or 'any host'}")
     return ", ".join(marks)
+
+
+def print_blind_spots(spots: "list[BlindSpot]") -> None:
+    print_table(
+        ["service", "gap", "name", "where", ""],
+        (
+            (
+                spot["service"] or "",
+                spot["gap"],
+                spot["name"],
+                some(spot["places"], 2),
+                "traced" * spot["traced"],
+            )
+            for spot in spots
+        ),
+    )
 
 
 def print_impact(hurt: "list[Hurt]") -> None:

@@ -4,17 +4,16 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kgraph_platform.cli.blind_spots import summary_lines
 from kgraph_platform.cli.output import counted, note, one_line, say
 
 if TYPE_CHECKING:
     from kgraph_platform.crawler.crawl import CrawlReport
     from kgraph_platform.crawler.organisations.crawling import OrganisationReport
     from kgraph_platform.crawler.sources import Crawled
+    from kgraph_platform.questions.blind_spots import BlindSpot
     from kgraph_platform.settings import Settings
 
 _SHOWN = 10
-_BLIND_SPOTS = "Blind spots, which may hide dependencies:"
 
 
 def print_report(report: "CrawlReport", as_json: bool = False) -> None:
@@ -34,8 +33,7 @@ def print_report(report: "CrawlReport", as_json: bool = False) -> None:
     # A database or a broker is not expected to hold services.
     if noun == "file" or report.services:
         say(_found(report.services, report.dependencies, report.owners))
-    for line in summary_lines(_BLIND_SPOTS, report.blind_spots):
-        say(line)
+    _print_blind_spots(report.blind_spots)
     if report.committed:
         say(f"Committed in {report.out}.")
     if report.dead_letters:
@@ -85,8 +83,7 @@ def _print_totals(settings: "Settings", report: "OrganisationReport", members: "
         packages = Packages(folder, load_registry(settings.registry))
     summary = joint_summary(packages, with_members(settings, [report.source, *report.sources]))
     say(_found(summary["services"], summary["dependencies"], summary["owners"]))
-    for line in summary_lines(_BLIND_SPOTS, summary["blind_spots"]):
-        say(line)
+    _print_blind_spots(summary["blind_spots"])
     if any(member.committed for member in members):
         say(f"Committed in {report.out}.")
 
@@ -108,3 +105,10 @@ def _found(services: int, dependencies: int, owners: int) -> str:
         f"Found {counted(services, 'service')}, {counted(dependencies, 'dependency', 'dependencies')} "
         f"and {counted(owners, 'owner')}."
     )
+
+
+def _print_blind_spots(spots: "list[BlindSpot]") -> None:
+    from kgraph_platform.questions.blind_spots import summary_lines
+
+    for line in summary_lines("Blind spots, which may hide dependencies:", spots):
+        say(line)

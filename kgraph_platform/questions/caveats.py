@@ -3,14 +3,13 @@
 Commands print these sentences on standard error, and the tools for assistants return them.
 """
 
-from collections import defaultdict
 
 from kgraph_platform.durations import format_moment
 from kgraph_platform.model.environments import environment_key
 from kgraph_platform.model.text import one_line
-from kgraph_platform.model.wording import counted, percent, some
+from kgraph_platform.model.wording import percent, some
 from kgraph_platform.questions.answers import Questions
-from kgraph_platform.questions.blind_spots import BlindSpot
+from kgraph_platform.questions.blind_spots import BlindSpot, summary_lines
 from kgraph_platform.questions.changes import Changes
 from kgraph_platform.questions.deps import Row
 from kgraph_platform.questions.details import Details
@@ -24,16 +23,6 @@ from kgraph_platform.questions.why import Explanation
 from kgraph_platform.store.base import now_ms
 
 _MAX_NAMED = 5
-# For each gap, what is counted and what is said of it.
-_WORDING = {
-    "no source": ("service", "services", "whose code and config are not in the source"),
-    "no config": ("config", "configs", "from a ConfigMap or config server that the source lacks"),
-    "secret": ("setting", "settings", "held in a Secret"),
-    "unset": ("variable", "variables", "left unset"),
-    "unknown host": ("setting", "settings", "whose host no source defines"),
-    "not rendered": ("chart, overlay or module", "charts, overlays or modules", "not rendered"),
-    "unreadable": ("file", "files", "that could not be read"),
-}
 
 
 def of_environment(graph: Questions) -> list[str]:
@@ -159,21 +148,3 @@ def of_changes(report: Changes) -> list[str]:
     if report["complete"]:
         return []
     return [f"The change log only reaches back to {format_moment(report['log_starts_unix_ms'])}."]
-
-
-def _label(spot: BlindSpot) -> str:
-    service, name = spot["service"], spot["name"]
-    return f"{service} ({name})" if service and name and name != service else service or name
-
-
-def summary_lines(title: str, spots: list[BlindSpot]) -> list[str]:
-    """The title and a line for each gap, or nothing."""
-    by_gap = defaultdict(list)
-    for spot in spots:
-        by_gap[spot["gap"]].append(_label(spot))
-    lines = [
-        f"  {counted(len(labels), one, several)} {remark}: {one_line(some(labels, _MAX_NAMED))}"
-        for gap, (one, several, remark) in _WORDING.items()
-        if (labels := by_gap[gap])
-    ]
-    return [title, *lines] if lines else []

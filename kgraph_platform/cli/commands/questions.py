@@ -6,7 +6,6 @@ import click
 
 from kgraph_platform.cli import answers
 from kgraph_platform.cli.asking import duration_ms, question, team_option, unix_ms
-from kgraph_platform.cli.blind_spots import print_blind_spots
 from kgraph_platform.cli.output import CHECK_FOUND_SOMETHING, json_option, notes, print_json
 
 if TYPE_CHECKING:
@@ -79,7 +78,7 @@ def blind_spots(graph: "Questions", name: str | None, of_impact: bool, as_json: 
     if of_impact and not name:
         raise click.UsageError("--impact needs a NAME.")
     spots = graph.impact_blind_spots(name) if of_impact and name else graph.blind_spots(name)
-    (print_json if as_json else print_blind_spots)(spots)
+    (print_json if as_json else answers.print_blind_spots)(spots)
     notes(caveats.of_blind_spots(spots))
 
 
