@@ -167,11 +167,10 @@ class Comparison:
         removed, estate = self._directions["removed"], self._base.estate
         gone = [thing for thing in estate.listed() if not removed.matches[thing.id]]
         # A caller that still names it has the same evidence, which now leads nowhere.
-        kept = {edge.id for dependency in self._head.estate.dependencies() for edge in dependency.evidence}
         parted = [
             estate.things[dependency.source]
             for dependency in estate.dependents(lost.id)
-            if not any(edge.id in kept for edge in dependency.evidence)
+            if not any(edge.id in self._head.side.elements for edge in dependency.evidence)
         ]
         return self._graph.hurt(self._base, lost, gone, parted)
 

@@ -27,6 +27,7 @@ class Graph(Closing):
         self._settings = settings
         self._filter = filter
         self._stack = ExitStack()
+        self._matches: dict[str, list[Thing]] = {}
         self.notes: list[str] = []
 
     @cached_property
@@ -53,10 +54,15 @@ class Graph(Closing):
             yield from hosts_in(store.get({edge.source_id for edge in store.edges(["resolves_to"])}).values())
             yield from observed_names(store)
 
-    def known_resources(self) -> list[tuple[str, str]]:
-        return list(cloud_resources(self._questions.store)) if self._questions else []
+    def known_resources(self) -> dict[tuple[str, str], str]:
+        return cloud_resources(self._questions.store) if self._questions else {}
 
     def _same(self, view: View, base: State, thing: Thing) -> list[Thing]:
+        if thing.id not in self._matches:
+            self._matches[thing.id] = self._look_up(view, base, thing)
+        return self._matches[thing.id]
+
+    def _look_up(self, view: View, base: State, thing: Thing) -> list[Thing]:
         """What a thing of the repository is in the graph, which may know it only from traces."""
         estate = view.estate
         if found := [

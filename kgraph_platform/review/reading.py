@@ -64,7 +64,7 @@ class Outside(NamedTuple):
     """What a crawl would learn from the data folder."""
 
     names: Callable[[], Iterable[str]]
-    resources: Callable[[], Iterable[tuple[str, str]]]
+    resources: Callable[[], Mapping[tuple[str, str], str]]
 
 
 class _MemoryLedger(Ledger):

@@ -1,5 +1,6 @@
 """A review in words, for both the terminal and Markdown."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from kgraph_platform.model.wording import counted
 from kgraph_platform.questions.deps import Row, is_weak
 from kgraph_platform.review.report import (
     Operation,
+    Owner,
     Placed,
     PlacedRow,
     Review,
@@ -67,7 +69,7 @@ def _row_remarks(row: PlacedRow) -> Iterator[Phrase]:
         if is_weak(was) != is_weak(row):
             yield [f"was {_sureness(was)}, now {_sureness(row)}"]
         if _verbs(was) != _verbs(row):
-            yield [f"now {_verbs(row) or 'uses'} it, where it {_verbs(was) or 'used'} it"]
+            yield [f"before: {_verbs(was) or 'uses'}, now: {_verbs(row) or 'uses'}"]
         if was["environments"] != row["environments"]:
             yield ["was in ", *_environments(was), ", now in ", *_environments(row)]
         return
@@ -106,6 +108,15 @@ def _operation_remarks(operation: Operation) -> Iterator[Phrase]:
         yield ["may be used by ", *_names(operation["callers"])]
 
 
+def _owner_lines(owners: list[Owner]) -> Iterator[Line]:
+    """One rule often speaks for many services."""
+    names = defaultdict(list)
+    for owner in owners:
+        names[owner["change"], owner["team"], tuple(owner["places"])].append(owner["name"])
+    for (change, team, places), owned in names.items():
+        yield Line(_SIGNS[change], [Quoted(team), " as owner of ", *_names(owned)], _names(places, 1), [])
+
+
 def sections(review: Review) -> dict[str, list[Line]]:
     """By title. What is removed comes first, since a long list is cut."""
     rows = (("-", review["removed"]), ("+", review["added"]), ("~", review["changed"]))
@@ -126,15 +137,7 @@ def sections(review: Review) -> dict[str, list[Line]]:
             for sign, listed in rows
             for row in listed
         ],
-        "Owners": [
-            Line(
-                _SIGNS[owner["change"]],
-                [Quoted(owner["name"]), ", owned by ", Quoted(owner["team"])],
-                _place(owner),
-                [],
-            )
-            for owner in review["owners"]
-        ],
+        "Owners": list(_owner_lines(review["owners"])),
         "Operations": [
             Line(
                 "-",

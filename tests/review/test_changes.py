@@ -67,7 +67,7 @@ def test_what_comes_and_goes_has_its_file_and_line(kgraph, git):
         ("removed", "web", "@acme/front", 1),
     ]
     lines = [" ".join(line.split()) for line in kgraph("diff", "HEAD").stdout.splitlines()]
-    assert {"- web -> cart compose.yaml:2", "+ web, owned by @acme/shop CODEOWNERS:2"} <= set(lines)
+    assert {"- web -> cart compose.yaml:2", "+ @acme/shop as owner of web CODEOWNERS:2"} <= set(lines)
 
 
 @needs(need_program, "helm", "Helm")

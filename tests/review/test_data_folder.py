@@ -88,6 +88,15 @@ def test_a_graph_that_is_being_written_is_read_whole_and_left_alone(kgraph, git)
     assert "still seen in traces" in text
 
 
+def test_a_bare_word_is_a_host_if_the_graph_knows_it(kgraph, git):
+    git.commit({"compose.yaml": compose(web=[])})
+    git.write({"compose.yaml": compose(web={"image": "acme/web", "environment": {"CART_HOST": "cart"}})})
+    assert [spot["gap"] for spot in kgraph.json("diff", "HEAD")["blind_spots"]] == ["unknown host"]
+    ingest(kgraph, *SPANS)
+
+    assert arrows(kgraph.json("diff", "HEAD")["added"]) == ["web -> cart"]
+
+
 def test_a_damaged_graph_costs_only_what_it_would_add(kgraph, git):
     git.commit(BASE)
     git.write(HEAD)
