@@ -3,7 +3,6 @@
 Commands print these sentences on standard error, and the tools for assistants return them.
 """
 
-
 from kgraph_platform.durations import format_moment
 from kgraph_platform.model.environments import environment_key
 from kgraph_platform.model.text import one_line

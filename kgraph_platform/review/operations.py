@@ -42,7 +42,8 @@ def contracts_in(documents: Iterable[Stored], context: Context, folder: str) -> 
             others = [folder + other for other in api.other_files]
             yield Contract(folder + key, api_format, api.title, lines, others)
     for key, services in facts.of(protobuf.MEDIA_TYPE, list[protobuf.Service]):
-        for service in services:
+        # Projects keep copies of gRPC's own services, such as its health check.
+        for service in (service for service in services if not service.name.startswith("grpc.")):
             lines = dict(zip(service.methods, service.method_lines, strict=True))
             yield Contract(folder + key, PROTOBUF, service.name, lines, [])
 

@@ -20,7 +20,7 @@ from kgraph_platform.review.report import (
 _SIGNS = {"added": "+", "removed": "-", "renamed": "~"}
 _VERBS = {"publishes_to": "publishes", "consumes_from": "consumes"}
 _SIDES = {"base": "before the change", "head": "after the change", "both": "before and after"}
-_MAX_NAMED = 5
+_MAX_NAMED = 8
 
 
 class Quoted(str):

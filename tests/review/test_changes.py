@@ -223,6 +223,7 @@ def test_operations_that_leave_a_contract(kgraph, git):
             "cart.proto": proto("Get", "Empty"),
             "web/cart.proto": proto("Get", "Empty"),
             "copy/cart.proto": proto("Get", "Empty"),
+            "health.proto": "package grpc.health.v1;\nservice Health { rpc Check (A) returns (B); }",
             "asyncapi.yaml": events + "  sent: {subscribe: {}}\n",
         }
     )
@@ -233,6 +234,7 @@ def test_operations_that_leave_a_contract(kgraph, git):
             "new/openapi.yaml": openapi("Inventory", "/stock: {get: {}}"),
             "cart.proto": proto("Get"),
             "copy/cart.proto": None,
+            "health.proto": None,
             "asyncapi.yaml": events,
         }
     )
