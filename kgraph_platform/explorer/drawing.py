@@ -48,6 +48,8 @@ class Drawing(TypedDict):
     """Boxes for which there is no room."""
     hidden: int
     """Dependencies that the choice of evidence hides."""
+    notes: list[str]
+    """Why the estate has no dependency at all."""
     too_large: bool
     groupings: list[Grouping]
     overview: Overview | None
@@ -170,6 +172,7 @@ class Drawer:
             ],
             "left_out": 0,
             "hidden": 0,
+            "notes": [],
             "too_large": False,
             "groupings": [],
             "overview": None,

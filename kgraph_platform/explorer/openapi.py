@@ -17,6 +17,7 @@ _FAILURES = {
     "404": "Nothing has that name. `choices` holds similar ones.",
     "409": "Several things have that name. `choices` holds a name for each.",
     "422": "A parameter is missing or wrong.",
+    "502": "Traffic was asked for, and no Prometheus is set or it cannot be asked.",
     "503": "There is no graph yet, or it cannot be read.",
 }
 

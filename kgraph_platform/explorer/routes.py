@@ -10,7 +10,8 @@ from urllib.parse import quote
 import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
-from kgraph_platform.durations import parse_moment
+from kgraph_platform.durations import parse_duration, parse_moment
+from kgraph_platform.errors import KgraphError
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.explorer.drawing import Drawer, Drawing, Evidence
 from kgraph_platform.explorer.overview import Grouping, Part
@@ -26,6 +27,7 @@ from kgraph_platform.questions.details import Details
 from kgraph_platform.questions.drift import Drift
 from kgraph_platform.questions.impact import Hurt
 from kgraph_platform.questions.owners import Ownership
+from kgraph_platform.questions.traffic import TrafficReport
 from kgraph_platform.questions.why import Explanation
 from kgraph_platform.store.base import SOURCE_RECORDS, now_ms
 
@@ -37,9 +39,11 @@ ANSWER_TYPES: dict[str, Any] = {}
 _MAX_NAME_LENGTH = 4096
 # Answers that name a stretch of time age even while the graph stays the same.
 _FRESH_SECONDS = 20
+_MAX_WINDOW_SECONDS = 366 * 86_400
 
 _name = Query(description="A display name or an element id.", max_length=_MAX_NAME_LENGTH)
 _moment = Query(description="A duration ago, such as `2h`, or an ISO 8601 time.", max_length=64)
+_window = Query(description="Ask Prometheus for the calls of this long, such as `15m`.", max_length=64)
 Name = Annotated[str, _name]
 OptionalName = Annotated[str | None, _name]
 OptionalTeam = Annotated[
@@ -64,6 +68,7 @@ class Status(TypedDict):
     blind_spots: int
     crawled_sources: int
     has_declarations: bool
+    has_prometheus: bool
     empty_because: str | None
 
 
@@ -120,6 +125,24 @@ def _unix_ms(moment: str, now: int | None = None) -> int:
         raise HTTPException(422, str(error)) from None
 
 
+def _window_ms(text: str) -> int:
+    try:
+        seconds = parse_duration(text)
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from None
+    if not 1 <= seconds <= _MAX_WINDOW_SECONDS:
+        raise HTTPException(422, "Traffic is counted over a time between a second and a year.")
+    return round(seconds * 1000)
+
+
+def _has_prometheus(graph: Questions) -> bool:
+    """Faulty settings for it must cost only the traffic, whose answer then says what is wrong."""
+    try:
+        return graph.has_prometheus()
+    except KgraphError:
+        return True
+
+
 Asking = Annotated[_Asking, Depends(_asking)]
 
 
@@ -158,6 +181,7 @@ def status(asking: Asking, team: OptionalTeam = None) -> Status:
         "blind_spots": len(asking.blind_spots(f"team/{teams[0]}" if len(teams) == 1 else None)),
         "crawled_sources": sum(source["kind"] == "crawl" for source in sources),
         "has_declarations": names.has_declarations,
+        "has_prometheus": _has_prometheus(graph),
         "empty_because": " ".join(caveats.of_emptiness(graph)) if is_empty else None,
     }
 
@@ -173,9 +197,27 @@ def search(
 
 
 @_route
-def deps(asking: Asking, name: OptionalName = None, team: OptionalTeam = None) -> list[Row]:
+def deps(
+    asking: Asking,
+    name: OptionalName = None,
+    team: OptionalTeam = None,
+    traffic: Annotated[str | None, _window] = None,
+) -> list[Row]:
     """Every dependency, or those from and to `name`."""
+    if traffic is not None:
+        return asking.graph.deps(name, team=team, traffic_ms=_window_ms(traffic))
     return asking.remembered(("deps", name, team), lambda: asking.graph.deps(name, team=team))
+
+
+@_route
+def traffic(
+    asking: Asking,
+    name: OptionalName = None,
+    team: OptionalTeam = None,
+    window: Annotated[str, _window] = "15m",
+) -> TrafficReport:
+    """The rows of `deps` with their rates and failures, and what the counts leave open. It is never kept."""
+    return asking.graph.traffic(name, team=team, window_ms=_window_ms(window))
 
 
 @_route
@@ -261,7 +303,8 @@ def layout(
             if impact is not None:
                 return drawer.impact(impact, asking.impact(impact, observed))
             if around is None:
-                return drawer.part(part, by)
+                notes = [] if any(view.estate.dependencies()) else caveats.of_emptiness(asking.graph)
+                return drawer.part(part, by) | {"notes": notes}
             if any(map(view.is_in_estate, view.find_all(around))):
                 return drawer.neighbourhood(view.find(around), depth)
             # A host or the like has no dependencies, so its impact is drawn.

@@ -20,6 +20,7 @@ from kgraph_platform.explorer.openapi import Problem, describe
 from kgraph_platform.explorer.reader import Reader
 from kgraph_platform.explorer.settings import ExplorerSettings
 from kgraph_platform.questions.impact import NoImpactError
+from kgraph_platform.questions.prometheus import TrafficError
 from kgraph_platform.questions.view import AmbiguousNameError, UnknownNameError
 from kgraph_platform.serving import bind, serving_http
 from kgraph_platform.settings import Settings
@@ -76,6 +77,8 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
         status, problem["choices"] = 404, error.suggestions
     elif isinstance(error, NoImpactError | BeforeLogError):
         status = 422
+    elif isinstance(error, TrafficError):
+        status = 502
     elif isinstance(error, AmbiguousNameError):
         status, problem["choices"] = 409, error.choices
     elif isinstance(error, RequestValidationError):

@@ -50,7 +50,7 @@ def namesakes_home(tmp_path_factory):
         ("evergreen", "api"),
         ("green", "api"),
         ("red", "cart"),
-        ("shared", "carts"),
+        ("bored", "carts"),
         ("blue", "carts"),
     ]
     callees = [{"service.name": name, "service.namespace": namespace} for namespace, name in placed]
@@ -85,10 +85,10 @@ def namesakes(namesakes_home):
 
 @pytest.fixture
 def explore():
-    """Serves a data folder with some `[explorer]` settings, and gives the URL."""
+    """Serves a data folder with some `[explorer]` settings and other tables, and gives the URL."""
     with ExitStack() as stack:
-        yield lambda home, **table: stack.enter_context(
-            serving_explorer(Settings(home, tables={"explorer": table}), port=0)
+        yield lambda home, others=None, **table: stack.enter_context(
+            serving_explorer(Settings(home, tables={"explorer": table, **(others or {})}), port=0)
         )
 
 

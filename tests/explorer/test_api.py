@@ -55,6 +55,9 @@ def test_a_route_answers_as_its_command_does(shop, shop_home, http, route, comma
         ("show?name=chekout", 404, "Did you mean checkout"),
         ("drift?team=ordring", 404, "No team is named"),
         ("changes?since=1s&at=1h", 422, "before `at`"),
+        ("deps?traffic=15m", 502, "traffic needs a Prometheus"),
+        ("traffic?window=soon", 422, "not a duration"),
+        ("traffic?window=0s", 422, "between a second and a year"),
         ("show", 422, "name: Field required"),
         ("changes?since=soon", 422, "'soon' is neither a duration"),
         ("changes?since=1h&until=2h", 422, "must come before"),
@@ -85,7 +88,7 @@ def test_the_description_has_every_route_and_all_only_read(shop, http):
     description = response.json()
 
     OpenAPI.model_validate(description)
-    questions = "status search deps show impact owners drift why changes blind_spots layout"
+    questions = "status search deps show impact owners drift why changes blind_spots layout traffic"
     assert {path: list(item) for path, item in description["paths"].items()} == {
         f"/api/{each}": ["get"] for each in questions.split()
     }

@@ -74,6 +74,13 @@ def test_drift_on_an_empty_graph_gives_no_all_clear(page, kgraph, explore):
     expect(page.locator("#sheet")).not_to_contain_text(re.compile(r"agree|Unresolved"))
 
 
+def test_a_map_without_arrows_says_why(page, kgraph, explore):
+    ingest(kgraph, Span("web", "server"))
+    page.goto(explore(kgraph.home))
+
+    expect(page.locator("#scope")).to_contain_text(kgraph("deps").stderr.strip())
+
+
 def test_a_broker_is_drawn_with_its_users_and_a_topic_tells_producers_from_consumers(page, shop):
     page.goto(f"{shop}/?name=broker")
 

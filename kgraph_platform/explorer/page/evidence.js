@@ -9,8 +9,19 @@ export function evidence(why) {
   return [
     why.ambiguous.length > 0 &&
       html("p", {}, "Ambiguous between ", joined(why.ambiguous.map(nameLink)), ". An alias in kgraph.toml settles it."),
+    why.example_trace && example(why.example_trace),
     some(why.evidence, fact, 6),
   ];
+}
+
+function example({ id, url, failed }) {
+  const trace = html("code", {}, id);
+  return html(
+    "p",
+    { class: "example" },
+    failed ? "Example trace, in which a call failed: " : "Example trace: ",
+    url ? html("a", { href: url, target: "_blank", rel: "noreferrer" }, trace) : trace,
+  );
 }
 
 function fact({ statement, sources, reasons, first_seen_unix_ms: firstSeen }) {

@@ -11,6 +11,7 @@ import { insteadOfMap, loadMap, showMap } from "./map.js";
 import { loadPanel, selectionOf, showPanel } from "./panel.js";
 import { link, named, notice, refused, withCode } from "./parts.js";
 import { amend, known, selecting, state } from "./state.js";
+import { watchTraffic } from "./traffic.js";
 
 const POLL_MS = 2000;
 const MAX_POLL_MS = 30_000;
@@ -97,7 +98,16 @@ async function load(now, status, panel) {
     [byId("sheet").hidden, byId("map").hidden] = [true, false];
     showMap(map, selection, status, now);
   };
-  return [map.drawing, present, map.centre];
+  return [map.drawing, present, map];
+}
+
+/** Whose traffic is needed, if any. A small estate's is asked for whole, so that every arrow has it. */
+function trafficSubject(now, status, selection, map) {
+  const isDrawn = map?.drawing.dependencies?.length > 0;
+  if (!status.has_prometheus || now.impact || !(isDrawn || selection.isOnMap)) return null;
+  if (status.services <= MAX_COUNTED_SERVICES) return {};
+  const name = selection.isOnMap ? now.name : now.around;
+  return name ? { name } : { team: now.team };
 }
 
 const hasFailed = (answer) => isRefusal(answer) && (answer.status === 0 || answer.status >= 500);
@@ -130,12 +140,17 @@ async function update(isCurrent) {
   const view = JSON.stringify(now);
   if (loaded?.view === view && loaded.revision === status.revision && Date.now() - loaded.at < RELOAD_MS) return banner;
   const loadingPanel = loadPanel(now);
-  const [[answer, present, centre], panel] = await Promise.all([load(now, status, loadingPanel), loadingPanel]);
+  const [[answer, present, map], panel] = await Promise.all([load(now, status, loadingPanel), loadingPanel]);
   if (!isCurrent()) return;
   loaded = { view, revision: status.revision, at: [answer, ...Object.values(panel ?? {})].some(hasFailed) ? 0 : Date.now() };
-  known.centre = centre;
-  showPanel(panel, now, status);
-  present(selectionOf(panel));
+  known.centre = map?.centre;
+  const selection = selectionOf(panel);
+  loaded.show = () => {
+    showPanel(panel, now, status);
+    present(selection);
+  };
+  watchTraffic(trafficSubject(now, status, selection, map), now, () => loaded?.view === JSON.stringify(state()) && loaded.show());
+  loaded.show();
   document.body.setAttribute("aria-busy", false);
 
   // Drift resolves the whole estate, so a large one's findings are counted only in their own view.
@@ -169,6 +184,7 @@ async function refresh() {
 
 function navigate() {
   document.body.setAttribute("aria-busy", true);
+  if (loaded) loaded.at = 0;
   refresh();
 }
 

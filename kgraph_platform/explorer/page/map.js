@@ -4,9 +4,10 @@ import { ask, isRefusal } from "./api.js";
 import { blindSpotsLink } from "./blind-spots.js";
 import { byId, html, show } from "./dom.js";
 import { groupingChoice, groupTitle, overviewSheet, overviewSummary } from "./overview.js";
-import { counted, EVIDENCE, joined, lineSample, link, muted, named, notice, refused, segments, tag, teamLink } from "./parts.js";
-import { draw, drawGroups, highlight } from "./scene.js";
+import { counted, EVIDENCE, joined, lineSample, link, muted, named, notice, refused, segments, tag, teamLink, withCode } from "./parts.js";
+import { draw, drawGroups, highlight, markTraffic } from "./scene.js";
 import { selecting, WHOLE_ESTATE } from "./state.js";
+import { trafficKey, trafficSummary, withTraffic } from "./traffic.js";
 
 const DEPTHS = [[null, "1 step"], ["2", "2"], ["3", "3"]];
 const SHOWN = [[null, "All"], ["observed", "Observed"], ["declared", "Declared"]];
@@ -75,12 +76,14 @@ export function showMap(map, selection, status, now) {
   const { drawing, scope, title } = map;
   const { overview, left_out: leftOut, hidden } = drawing;
   const text = overview ? overviewSummary(overview) : summary(drawing);
-  show(byId("scope"), [text, leftOut, hidden, drawing.groupings, title, status.blind_spots, now], () => [
+  show(byId("scope"), [text, leftOut, hidden, drawing.notes, drawing.groupings, title, status.blind_spots, trafficKey(), now], () => [
     crumbs(map, status, now),
     html("span", { class: "muted summary" }, text, status.blind_spots > 0 && !title && [" · ", blindSpotsLink(status.blind_spots)]),
+    drawing.notes.map((note) => html("span", {}, withCode(note))),
     overview && muted(drawing.too_large && "That is too large for one map. ", `Click a ${overview.by} to open it.`),
     !overview && leftOut > 0 && tag(`${leftOut.toLocaleString("en")} more not drawn`, "warning"),
     hidden > 0 && tag(`${counted(hidden, "dependency", "dependencies")} hidden by the filter`, "warning"),
+    drawing.dependencies.length > 0 && trafficSummary(drawing.dependencies, now),
     html(
       "div",
       { class: "choices" },
@@ -94,6 +97,7 @@ export function showMap(map, selection, status, now) {
   if (overview) drawGroups(overview);
   else draw(drawing);
   highlight(selection, subject, title);
+  if (!overview) markTraffic(withTraffic(drawing.dependencies), selection.name);
 }
 
 function summary({ nodes, dependencies }) {

@@ -11,6 +11,7 @@ import {
 } from "./parts.js";
 import { known, selecting } from "./state.js";
 import { teamPanel } from "./team.js";
+import { trafficKey, trafficLine, trafficSection, withTraffic } from "./traffic.js";
 
 const CONTRACTS = ["api.contract", "rpc.service", "endpoint"];
 const HOLDING = ["runs", "contains"];
@@ -29,13 +30,15 @@ export async function loadPanel({ name, to, impact, observed }) {
     impact ? ask("impact", { name, observed }) : ask("why", { name }),
     impact ? ask("blind_spots", { name, impact }) : [],
   ]);
+  // A team's details lack the dependencies within it, which may be the failing ones.
+  if (details.team) return { details, rows: await ask("deps", { team: details.name }) };
   return { details, [impact ? "hurt" : "why"]: more, spots };
 }
 
 /** The display names of what the panel is about, whichever spelling the URL has. */
 export function selectionOf(answers) {
   const { details, why, hurt } = Object.fromEntries(Object.entries(answers ?? {}).filter(([, answer]) => !isRefusal(answer)));
-  if (!details && !hurt) return { name: why?.dependency?.from, to: why?.dependency?.to, isOnMap: true };
+  if (!details && !hurt) return { name: why?.dependency?.from, to: why?.dependency?.to, isOnMap: Boolean(why?.dependency) };
   // A host and a Kubernetes node of one name have one impact, but no details in common.
   if (!details) return { name: hurt[0]?.path[0], hurt };
   const rows = [...details.depends_on, ...details.used_by];
@@ -51,7 +54,7 @@ export function focusAnswer() {
 
 export function showPanel(answers, now, status) {
   panel.hidden = !answers;
-  show(panel, [answers, now, known], () => answers && [
+  show(panel, [answers, now, known, trafficKey()], () => answers && [
     link(selecting(null), "×", { class: "close", "aria-label": "Close", title: "Close (Esc)" }),
     content(answers, now, status),
   ]);
@@ -64,13 +67,13 @@ export function showPanel(answers, now, status) {
 
 function content(answers, now, status) {
   const { details, why, hurt } = answers;
-  if (details?.team) return teamPanel(details);
+  if (details?.team) return teamPanel(details, isRefusal(answers.rows) ? [] : answers.rows, now);
   const main = hurt ?? details ?? why;
   const choose = (name) => (now.to ? selecting(name) : { ...selecting(name), impact: now.impact });
   const title = details && !isRefusal(details) ? heading(details, now) : html("h2", {}, joined([now.name, now.to].filter(Boolean).map(named), " → "));
   if (isRefusal(main)) return [title, refused(main, choose)];
-  if (!details) return dependency(why);
-  return [title, hurt ? impact(isRefusal(details) ? now.name : details.name, answers, now, status) : overview(details, why)];
+  if (!details) return dependency(why, now);
+  return [title, hurt ? impact(isRefusal(details) ? now.name : details.name, answers, now, status) : overview(details, why, now, status)];
 }
 
 function heading(details, now) {
@@ -92,14 +95,17 @@ function heading(details, now) {
   ];
 }
 
-function overview(details, why) {
+function overview(details, why, now, status) {
   const { depends_on: dependsOn, used_by: usedBy, neighbours } = details;
   const contracts = neighbours.filter((each) => CONTRACTS.includes(each.type) && each.direction === "out");
   const places = neighbours.filter((each) => PLACES.test(each.type) && each.direction === "in" && HOLDING.includes(each.relationship));
   const others = neighbours.filter((each) => !contracts.includes(each) && !places.includes(each));
   const hosts = details.attributes["k8s.entry.hosts"] ?? [];
   const versions = neighbours.filter((each) => each.type === "service.version").flatMap((each) => each.names);
+  const namesakes = status.teams.filter((team) => team.split(/[/@]/).at(-1).toLowerCase() === details.name.toLowerCase());
   return [
+    namesakes.length > 0 && html("p", { class: "muted" }, "A team has this name too: ", joined(namesakes.map((team) => teamLink(team)))),
+    trafficSection([...dependsOn, ...usedBy], [details.name], now),
     hosts.length > 0 && section("Public hosts", some(hosts, (host) => html("li", {}, named(host)))),
     section("Owners", owners(details.ownership)),
     dependencies("Depends on", dependsOn, (row) => neighbour(row, row.to)),
@@ -121,7 +127,7 @@ function overview(details, why) {
   ];
 }
 
-const dependencies = (title, rows, item) => rows.length > 0 && section(`${title} (${rows.length})`, some(rows, item));
+const dependencies = (title, rows, item) => rows.length > 0 && section(`${title} (${rows.length})`, some(withTraffic(rows), item));
 
 /** One that both sends and reads is listed twice. */
 function users({ used_by: rows }) {
@@ -166,11 +172,12 @@ function neighbour(row, name, namesTarget) {
     { class: "neighbour" },
     nameLink(name),
     link(selecting(row.from, row.to), lineSample(isWeak(row) ? "declared weak" : evidenceOf(row)), { class: "why", "aria-label": label, title: label }),
+    trafficLine(row.traffic),
     muted(joined(remark.filter(Boolean), " · ")),
   );
 }
 
-function dependency(why) {
+function dependency(why, now) {
   const row = why.dependency;
   if (!row) return [html("h2", {}, named(why.name)), html("p", {}, NO_DEPENDENCY)];
   const kind = evidenceOf(row);
@@ -183,6 +190,7 @@ function dependency(why) {
       row.basis && tag(basisText(row), isWeak(row) && "warning"),
       row.environments.map((name) => tag(named(name))),
     ),
+    trafficSection([row], [], now),
     section("Evidence", evidence(why)),
   ];
 }

@@ -4,6 +4,7 @@ import { byId, classes, show, svg } from "./dom.js";
 import { groupTitle, opening, sizeOf } from "./overview.js";
 import { counted, diamond, EVIDENCE, evidenceOf, evidenceText, isWeak, verbOf } from "./parts.js";
 import { go, selecting } from "./state.js";
+import { isFailing, rateText, shareText, trafficText } from "./traffic.js";
 import { frame, pan, reveal } from "./viewport.js";
 
 const TEXT_LEFT = 34;
@@ -16,12 +17,15 @@ let boxes = new Map();
 let arrows = new Map();
 let extent = null;
 
+const pair = (...ends) => JSON.stringify(ends);
+const titleOf = (row) => `${row.from} ${verbOf(row)} ${row.to}: ${evidenceText(row)}`;
+
 export function draw(drawing) {
   show(scene, drawing, () => {
     boxes = new Map(drawing.nodes.map((node) => [node, thing(node)]));
     arrows = new Map(drawing.dependencies.filter((row) => row.route.length).map((row) => [row, arrow(row)]));
     const hostings = drawing.hostings.map(({ topic, broker, route }) =>
-      svg("g", { class: "hosting" }, svg("title", {}, `${topic} is on ${broker}`), svg("path", { class: "line", d: curve(route) })),
+      svg("g", { class: "hosting" }, svg("title", {}, `${topic} is on ${broker}`), svg("path", { class: "line", d: curve(route) }), note(route, "is on")),
     );
     return [hostings, [...arrows.values()], [...boxes.values()]];
   });
@@ -140,7 +144,7 @@ function arrow(row) {
   return svg(
     "g",
     { class: classes({ dependency: true, [evidence]: true, weak: isWeak(row) }), onclick: () => go(selecting(row.from, row.to)) },
-    svg("title", {}, `${row.from} ${verbOf(row)} ${row.to}: ${evidenceText(row)}`),
+    svg("title", {}, titleOf(row)),
     svg("path", { class: "reach", d }),
     svg("path", { class: "line", d }),
     evidence === "observed" && diamond(...bendOf(row.route)),
@@ -156,7 +160,6 @@ function trace(name) {
  * `subject` tells drawings apart: a newer one of the same subject keeps the pan and zoom.
  */
 export function highlight({ name, to, hurt, rows = [], team }, subject, centre) {
-  const pair = (...ends) => JSON.stringify(ends);
   const paths = (hurt ?? []).map((each) => each.path);
   const steps = new Set(paths.flatMap((path) => path.slice(1).map((step, index) => pair(path[index], step))));
   const distances = new Map((hurt ?? []).map((each) => [each.name, each.distance]));
@@ -187,6 +190,27 @@ export function highlight({ name, to, hurt, rows = [], team }, subject, centre) 
   const anchor = chosen ?? boxOf(centre) ?? picked[0];
   frame(extent, subject, { anchor: anchor?.box, picked: picked.map((node) => node.box), all: [...boxes.keys()].map((node) => node.box), name: pair(name, to, Boolean(hurt)) });
 }
+
+/** A failing arrow carries its share of failures, and a picked one its rate. */
+export function markTraffic(rows, picked) {
+  const counts = new Map(rows.map((row) => [pair(row.from, row.to), row.traffic]));
+  const notes = svg("g", { class: "notes" });
+  for (const [row, element] of arrows) {
+    const traffic = counts.get(pair(row.from, row.to));
+    const fails = element.classList.toggle("failing", isFailing(traffic));
+    element.querySelector("title").textContent = [titleOf(row), trafficText(traffic)].filter(Boolean).join("\n");
+    if (!fails && !(traffic && element.classList.contains("lit"))) continue;
+    // Arrows crowd at the picked box, so a note goes to the other end.
+    const startsAtPicked = !isArc(row.route) && (row.from === picked) !== onlyConsumes(row);
+    const text = note(startsAtPicked ? row.route.slice(-2) : row.route, fails ? shareText(traffic) : rateText(traffic));
+    text.classList.toggle("failing", fails);
+    notes[fails ? "append" : "prepend"](text);
+  }
+  scene.querySelector(".notes")?.remove();
+  scene.append(notes);
+}
+
+const onlyConsumes = ({ relationships }) => relationships.includes("consumes_from") && !relationships.includes("publishes_to");
 
 export function focusMap() {
   scene.querySelector('[tabindex="0"]')?.focus();
