@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from kgraph_platform.credentials import NoSecretError, read_secret
 from kgraph_platform.durations import NS_PER_MS, format_duration, format_moment
 from kgraph_platform.engines.profile import open_engine, open_store
 from kgraph_platform.errors import KgraphError
@@ -82,13 +83,9 @@ def pull(
 
 
 def _secret(source: PullSource) -> str:
-    if source.credential is None:
-        return ""
-    from kgraph_platform.crawler.connectors.credentials import CredentialError, Secrets
-
     try:
-        return Secrets().get(source.credential)
-    except CredentialError as error:
+        return read_secret(source.credential)
+    except NoSecretError as error:
         raise KgraphError(f"{source.location} cannot be read: {str(error).rstrip('.')}.") from None
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
+from kgraph_platform.credentials import NoSecretError, read_secret
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.questions.settings import PrometheusSettings
 from kgraph_platform.settings import Settings
@@ -32,7 +33,6 @@ def prometheus_of(settings: Settings) -> PullSource | None:
 
 
 def counted_calls(settings: Settings, until_ms: int, window_ms: int) -> "tuple[list[Counted], list[str]]":
-    from kgraph_platform.crawler.connectors.credentials import CredentialError, Secrets
     from kgraph_platform.traces.pull.backends.prometheus import PRODUCT
     from kgraph_platform.traces.pull.server import Server, ServerError
     from kgraph_platform.traces.pull.traffic import read_traffic
@@ -43,9 +43,9 @@ def counted_calls(settings: Settings, until_ms: int, window_ms: int) -> "tuple[l
             f"Set KGRAPH_PROMETHEUS_URL, or `url` under [prometheus] in {settings.file.name}."
         )
     try:
-        with Server(source, PRODUCT, Secrets().get(source.credential), "prometheus.{}") as server:
+        with Server(source, PRODUCT, read_secret(source.credential), "prometheus.{}") as server:
             return read_traffic(server, until_ms, window_ms)
-    except (CredentialError, ServerError) as error:
+    except (NoSecretError, ServerError) as error:
         raise TrafficError(
             f"{source.location} cannot be asked for traffic: {str(error).rstrip('.')}."
         ) from None

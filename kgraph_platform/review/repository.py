@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from kgraph_platform.closing import Closing
 from kgraph_platform.crawler.connectors.tuples import ItemError
-from kgraph_platform.crawler.programs import git_variables, run_program
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.programs import git_variables, run_program
 
 LINK, SUBMODULE = "120000", "160000"
 

@@ -21,6 +21,7 @@ _PYTHON_NAMES = {
     "api": "open_graph Questions KgraphError UnknownNameError AmbiguousNameError",
     "crawler.crawl": "crawl CrawlReport",
     "crawler.settings": "CrawlSource",
+    "crawler.sources": "crawl_sources Crawled",
     "errors": "KgraphError FormatTooNewError",
     "gremlin.client": "connect Graph",
     "gremlin.errors": "GremlinError RefusedError MalformedQueryError StoppedError AuthenticationError "

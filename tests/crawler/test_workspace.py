@@ -6,9 +6,9 @@ import pytest
 
 from kgraph_platform.crawler.connectors import Item
 from kgraph_platform.crawler.connectors.workspace import Workspace
-from kgraph_platform.crawler.programs import git_variables
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.programs import git_variables
 from kgraph_platform.settings import Settings
 from tests.support.crawling import write_files
 from tests.support.needs import need_program

@@ -19,12 +19,12 @@ from kgraph_platform.crawler.connectors.remote import Options, options_of, unrea
 from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple, ItemError, TransientError
 from kgraph_platform.crawler.connectors.workspace import Workspace
 from kgraph_platform.crawler.hosting import GIT_USERS, Hosting, token_in_variables
-from kgraph_platform.crawler.programs import git_variables, run_program
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.values import repository_name
 from kgraph_platform.masking import mask
+from kgraph_platform.programs import git_variables, run_program
 from kgraph_platform.settings import Settings
 
 GIT_URL = re.compile(r"(?:https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:(?!//)")

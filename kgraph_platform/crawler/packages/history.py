@@ -4,8 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from kgraph_platform.crawler.programs import git_variables
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.programs import git_variables
 
 _UNTRACKED = (":(exclude).lock", ":(exclude)*.tmp")
 

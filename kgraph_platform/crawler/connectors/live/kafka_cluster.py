@@ -14,8 +14,8 @@ from confluent_kafka.admin import AdminClient
 
 from kgraph_platform.crawler.connectors.live import kafka_groups
 from kgraph_platform.crawler.connectors.tuples import ItemError, TransientError
-from kgraph_platform.crawler.programs import run_program
 from kgraph_platform.kafka.settings import KafkaSettings
+from kgraph_platform.programs import run_program
 
 # librdkafka logs each failed connection. What matters of that is in the errors raised here.
 _client_log = logging.getLogger("librdkafka")
