@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from kgraph_platform.cli.output import counted, moment, one_line, print_table, say, some
-from kgraph_platform.model.wording import percent
 
 if TYPE_CHECKING:
+    from kgraph_platform.estate.model import OwnerClaim
     from kgraph_platform.questions.blind_spots import BlindSpot
     from kgraph_platform.questions.changes import Changes
     from kgraph_platform.questions.deps import Row
@@ -61,11 +61,13 @@ def _period(from_ms: int, until_ms: int) -> str:
 
 
 def _traffic(row: "Row") -> tuple[str, str]:
+    from kgraph_platform.questions.deps import failures_of
+
     if not (traffic := row.get("traffic")):
         return "no counts" * ("traffic" in row), ""
     if not (rate := traffic["rate"]):
         return "idle", ""
-    failed = f"{percent(traffic['failed_share'])} of {traffic['calls']:,}"
+    failed = failures_of(traffic)
     return f"{rate:,.{0 if rate >= 100 else 1}f}/s" if rate >= 1 else f"{rate * 60:.2g}/min", failed
 
 
@@ -141,7 +143,16 @@ def _marks(hurt: "Hurt") -> str:
     return ", ".join(marks)
 
 
-def print_blind_spots(spots: "list[BlindSpot]") -> None:
+def _place(source: str, place: str, with_source: bool) -> str:
+    """Many repositories have a `compose.yaml`, so with several, a file comes with its source."""
+    return f"{source}: {place}" if place and with_source else place or source
+
+
+def _line(spot: "Spot | OwnerClaim", with_source: bool) -> str:
+    return _place(spot["source"], ":".join(map(str, filter(None, (spot["file"], spot["line"])))), with_source)
+
+
+def print_blind_spots(spots: "list[BlindSpot]", *, with_sources: bool) -> None:
     print_table(
         ["service", "gap", "name", "where", ""],
         (
@@ -149,7 +160,7 @@ def print_blind_spots(spots: "list[BlindSpot]") -> None:
                 spot["service"] or "",
                 spot["gap"],
                 spot["name"],
-                some(spot["places"], 2),
+                _place(some(spot["sources"], 2), some(spot["places"], 2), with_sources),
                 "traced" * spot["traced"],
             )
             for spot in spots
@@ -173,36 +184,34 @@ def print_impact(hurt: "list[Hurt]") -> None:
     )
 
 
-def print_owners(found: "list[Ownership]") -> None:
+def print_owners(found: "list[Ownership]", *, with_sources: bool) -> None:
     rows = []
     for owned in found:
         rows += [(owned["name"], "nobody", "", "")] * (not owned["claims"])
         for claim in owned["claims"]:
-            place = ":".join(map(str, filter(None, (claim["file"], claim["line"])))) or claim["source"]
             remark = (
                 "repository-wide default" if claim["default"] else "conflict" if owned["conflict"] else ""
             )
-            rows.append((owned["name"], claim["team"], place, remark))
+            rows.append((owned["name"], claim["team"], _line(claim, with_sources), remark))
     print_table(["name", "owner", "said in", ""], rows)
-
-
-def _spots(spots: "Iterable[Spot]") -> str:
-    return some([":".join(map(str, filter(None, (spot["file"], spot["line"])))) for spot in spots], 2)
 
 
 def _arrow(finding: "Finding") -> str:
     return f"{finding['from']} -> {finding['to']}"
 
 
-def print_drift(report: "Drift") -> None:
+def print_drift(report: "Drift", *, with_sources: bool = False) -> None:
     from kgraph_platform.questions.deps import is_weak
     from kgraph_platform.questions.drift import unused_settings
+
+    def places(spots: "Iterable[Spot]") -> str:
+        return some([_line(spot, with_sources) for spot in spots], 2)
 
     sections: dict[str, list[tuple[str, ...]]] = {
         "Undeclared: seen in traces, declared nowhere": [
             (
                 _arrow(finding),
-                f"declare it at {_spots(spots)}"
+                f"declare it at {places(spots)}"
                 if (spots := finding["declare_in"])
                 else f"nothing declares {finding['from']} itself",
             )
@@ -211,7 +220,7 @@ def print_drift(report: "Drift") -> None:
         "Unseen: declared, but in no trace": [
             (
                 _arrow(finding) + _weakness(finding),
-                _spots(finding["declared_in"]),
+                places(finding["declared_in"]),
                 "" if finding["caller_sends_traces"] else f"{finding['from']} sends no traces",
             )
             for finding in report["unseen"]
@@ -220,7 +229,7 @@ def print_drift(report: "Drift") -> None:
             (
                 _arrow(finding),
                 _evidence(finding),
-                _spots(finding.get("declared_in", [])),
+                places(finding.get("declared_in", [])),
                 _remark(finding) if "ambiguous" in finding else "",
             )
             for finding in report["unresolved"]

@@ -21,7 +21,7 @@ from kgraph_platform.questions.health import Health, why_empty
 from kgraph_platform.questions.impact import Hurt
 from kgraph_platform.questions.owners import Ownership
 from kgraph_platform.questions.service_map import ServiceMap
-from kgraph_platform.questions.teams import centres, things_named
+from kgraph_platform.questions.teams import names_asked_about
 from kgraph_platform.questions.why import Explanation
 from kgraph_platform.store.base import SOURCE_RECORDS, now_ms
 
@@ -50,10 +50,8 @@ class Tool(Arguments, Generic[Result]):
 
 
 def _centres(graph: Questions, name: str | None, team: str | None) -> set[str]:
-    """The names that an answer shows for the thing that was asked about, or for all that a team owns."""
     with graph.viewing() as view:
-        things = centres(view, None, team) if name is None else things_named(view, name)
-        return {thing.name for thing in things or ()}
+        return names_asked_about(view, name, team) or set()
 
 
 class DepsTool(Tool[list[Row]]):

@@ -12,6 +12,7 @@ from kgraph_platform.monitoring.graph import graph_probes
 from kgraph_platform.monitoring.metrics import counters, gauge, state, tally, timestamp
 from kgraph_platform.monitoring.probe import Probe, answers
 from kgraph_platform.settings import Settings
+from kgraph_platform.store.base import now_ms
 
 if TYPE_CHECKING:
     from kgraph_platform.crawler.runner.service.server import ParserService
@@ -43,13 +44,15 @@ _PARSE_FAILURES = ("INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"
 def receiver_status(receiver: "Receiver", settings: Settings, *, with_graph: bool) -> PartStatus:
     from kgraph_platform.monitoring.service_graph import service_graph_metrics
 
+    started_ms = now_ms()
+
     def metrics() -> Iterator[Metric]:
         counts, last_ns = dict(receiver.tally.counts), receiver.last_span_ns
         yield from tally("receiver", _RECEIVER, counts)
         yield gauge("receiver_pairing_ratio", "The pairing rate since the start.", pairing_rate(counts))
         yield gauge("receiver_waiting_spans", "Spans in the pairing window.", receiver.waiting_spans)
         yield timestamp("receiver_last_span", "When a span last came.", last_ns and last_ns / NS_PER_MS)
-        yield from service_graph_metrics(receiver.call_counts())
+        yield from service_graph_metrics(receiver.call_counts(), started_ms)
 
     return PartStatus(
         lambda: "evidence cannot be written" if receiver.is_failing else None,

@@ -25,6 +25,7 @@ from kgraph_platform.questions.teams import (
     Team,
     Teams,
     centres,
+    names_asked_about,
     team_spellings,
     teams_of,
     thing_or_team,
@@ -64,10 +65,7 @@ class Questions(Closing):
         if traffic_ms is not None:
             return self.traffic(name, team=team, window_ms=traffic_ms)["dependencies"]
         with self.viewing() as view:
-            thing = None if name is None else thing_or_team(view, name)
-            if isinstance(thing, Team):
-                return deps(view.estate, None, thing.things(view.estate))
-            return deps(view.estate, thing, centres(view, None, team))
+            return deps(view.estate, centres(view, name, None), centres(view, None, team))
 
     def traffic(
         self, name: str | None = None, *, team: str | None = None, window_ms: int = 900_000
@@ -82,10 +80,9 @@ class Questions(Closing):
         until_ms = now_ms() if self.at_unix_ms is None else self.at_unix_ms
         counts, doubts = counted_calls(self.settings, until_ms, window_ms)
         with self.viewing() as view:
-            about = centres(view, None, team) if name is None else things_named(view, name)
-            callers = None if about is None else {thing.name for thing in about}
+            about = names_asked_about(view, name, team)
             rows, period_ms = self.deps(name, team=team), (until_ms - window_ms, until_ms)
-            report = with_traffic(view.estate, self.filter, rows, callers, counts, period_ms)
+            report = with_traffic(view.estate, self.filter, rows, about, counts, period_ms)
         report["doubts"] += doubts
         return report
 
@@ -161,7 +158,7 @@ class Questions(Closing):
         """Things and dependencies: all, or those within `depth` steps of `name` or of what `team` owns."""
         with self.viewing() as view:
             things = centres(view, name, team)
-            if things is not None and team is not None:
+            if things is not None and (name is None or isinstance(thing_or_team(view, name), Team)):
                 return team_map(view.estate, things, depth)
             return service_map(view.estate, things, depth)
 

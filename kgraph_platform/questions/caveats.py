@@ -6,22 +6,24 @@ Commands print these sentences on standard error, and the tools for assistants r
 from kgraph_platform.durations import format_moment
 from kgraph_platform.model.environments import environment_key
 from kgraph_platform.model.text import one_line
-from kgraph_platform.model.wording import percent, some
+from kgraph_platform.model.wording import some
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.blind_spots import BlindSpot, summary_lines
 from kgraph_platform.questions.changes import Changes
-from kgraph_platform.questions.deps import Row
+from kgraph_platform.questions.deps import Row, failures_of
 from kgraph_platform.questions.details import Details
 from kgraph_platform.questions.drift import Drift
 from kgraph_platform.questions.health import why_empty
 from kgraph_platform.questions.impact import Hurt
 from kgraph_platform.questions.owners import Ownership
-from kgraph_platform.questions.traffic import TrafficReport
+from kgraph_platform.questions.traffic import UNNAMED, TrafficReport
 from kgraph_platform.questions.view import AmbiguousNameError
 from kgraph_platform.questions.why import Explanation
 from kgraph_platform.store.base import now_ms
 
 _MAX_NAMED = 5
+# Prometheus scrapes once a minute by default.
+_SHORT_WINDOW_MS = 150_000
 
 
 def of_environment(graph: Questions) -> list[str]:
@@ -68,16 +70,21 @@ def of_traffic(report: TrafficReport) -> list[str]:
     rows, others = report["dependencies"], report["other_failures"]
     notes = list(report["doubts"])
     if uncounted := sum(not row.get("traffic") for row in rows):
+        is_short = report["until_unix_ms"] - report["from_unix_ms"] < _SHORT_WINDOW_MS
         notes.append(
             f"Prometheus has no counts for {uncounted:,} of these in that time. "
             "That is no all-clear: nothing may be counting them."
+            + " Or the time is too short, since a count takes two scrapes."
+            * is_short
         )
     if others:
-        failing = [
-            f"{other['from']} -> {other['to']} ({percent(other['traffic']['failed_share'])} failed)"
-            for other in others
-        ]
+        failing = [f"{other['from']} -> {other['to']} ({failures_of(other['traffic'])})" for other in others]
         notes.append(f"These calls fail too, and fit no single row: {one_line(some(failing, _MAX_NAMED))}.")
+    if any(other["to"] == UNNAMED for other in others):
+        notes.append(
+            "An unnamed server may be that of any row, since one that is down sends no spans. "
+            "To have it named, add server.address to the generator's peer attributes."
+        )
     return notes
 
 

@@ -5,6 +5,7 @@ from typing import NotRequired, TypedDict
 
 from kgraph_platform.estate.model import Dependency, Estate, Kind, Thing
 from kgraph_platform.model.provenance import WEAK_BASES, Basis
+from kgraph_platform.model.wording import percent
 
 
 class Traffic(TypedDict):
@@ -13,6 +14,10 @@ class Traffic(TypedDict):
     rate: float
     """Calls a second."""
     failed_share: float
+
+
+def failures_of(traffic: Traffic) -> str:
+    return f"{percent(traffic['failed_share'])} of {traffic['calls']:,}"
 
 
 Row = TypedDict(
@@ -76,13 +81,11 @@ def concerns(dependency: Dependency, thing_ids: Set[str]) -> bool:
     return not thing_ids.isdisjoint([dependency.source, dependency.target, *dependency.brokers])
 
 
-def selected(estate: Estate, thing: Thing | None, owned: list[Thing] | None) -> list[Dependency]:
-    """All dependencies, or those from and to a thing, or a team's things, or both."""
-    if thing is None:
-        return list(estate.dependencies()) if owned is None else touching(estate, owned)
+def deps(estate: Estate, things: list[Thing] | None, owned: list[Thing] | None = None) -> list[Row]:
+    """All dependencies, or those from and to `things`, or a team's `owned` things, or both."""
+    if things is None:
+        return rows_of(estate, estate.dependencies() if owned is None else touching(estate, owned))
     own_ids = {one.id for one in owned or ()}
-    return [found for found in touching(estate, [thing]) if owned is None or concerns(found, own_ids)]
-
-
-def deps(estate: Estate, thing: Thing | None, owned: list[Thing] | None = None) -> list[Row]:
-    return rows_of(estate, selected(estate, thing, owned))
+    return rows_of(
+        estate, (found for found in touching(estate, things) if owned is None or concerns(found, own_ids))
+    )

@@ -44,7 +44,7 @@ class Details(TypedDict):
 
 
 def details(view: View, thing: Thing) -> Details:
-    estate, rows = view.estate, deps(view.estate, thing)
+    estate, rows = view.estate, deps(view.estate, [thing])
     return {
         "name": thing.name,
         "id": thing.id,
@@ -69,7 +69,7 @@ def details_of_team(view: View, teams: Teams, team: Team) -> Details:
     members = [member for thing in spelled for member in thing.members]
     found = details(view, replace(spelled[0], name=team.name, members=members))
     owned = team.things(view.estate)
-    names, rows = {thing.name for thing in owned}, deps(view.estate, None, owned)
+    names, rows = {thing.name for thing in owned}, deps(view.estate, owned)
     found["depends_on"] = [row for row in rows if row["from"] in names and row["to"] not in names]
     found["used_by"] = [row for row in rows if row["from"] not in names]
     found["blind_spots"] = [spot for thing in owned for spot in blind_spots(view.estate, thing)]

@@ -8,7 +8,7 @@ from typing import NotRequired, TypedDict, cast
 from kgraph_platform.estate.model import Dependency, Estate, Thing, UnusedAlias
 from kgraph_platform.estate.vocabulary import CLOUD_SERVICE
 from kgraph_platform.model.provenance import Provenance
-from kgraph_platform.questions.deps import Row, concerns, is_weak, row_of, row_order
+from kgraph_platform.questions.deps import Row, concerns, is_weak, row_of, row_order, touching
 from kgraph_platform.questions.settings import DriftSettings, Waiver
 from kgraph_platform.questions.teams import Team
 from kgraph_platform.questions.windows import Window
@@ -86,7 +86,7 @@ def drift(estate: Estate, settings: DriftSettings, windows: list[Window], team: 
         ignored=[],
         unused_aliases=[alias.copy() for alias in estate.unused_aliases],
         unused_waivers=[],
-        nothing_to_compare=f"{team.name} owns no service." if team and not owned else _missing_side(estate),
+        nothing_to_compare=(team and _nothing_of_team(estate, team)) or _missing_side(estate),
     )
     differing = (
         dependency
@@ -132,6 +132,14 @@ def _outside_hosts(estate: Estate, dependency: Dependency, target_names: Iterabl
     things = (estate.things[thing] for thing in (dependency.target, *dependency.brokers))
     labels = [address.label for thing in things if thing.type == CLOUD_SERVICE for address in thing.addresses]
     return [*labels, *(label.rpartition(":")[0] for label in labels)]
+
+
+def _nothing_of_team(estate: Estate, team: Team) -> str | None:
+    if not (things := team.things(estate)):
+        return f"{team.name} owns no service."
+    if not (touching(estate, things) or any(thing.sends_traces for thing in things)):
+        return f"Nothing that {team.name} owns sends traces or has a known dependency."
+    return None
 
 
 def _missing_side(estate: Estate) -> str | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple, NotRequired, TypedDict
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.estate.model import Dependency, Estate, Thing
 from kgraph_platform.estate.scopes import Location, can_be_same
-from kgraph_platform.estate.vocabulary import DATABASE, FOLDER, TABLE
+from kgraph_platform.estate.vocabulary import DATABASE, FOLDER, TABLE, TEAM
 from kgraph_platform.model.elements import Node
 from kgraph_platform.model.provenance import Basis
 from kgraph_platform.questions.view import View, only_match
@@ -20,8 +20,10 @@ _HOLDING = ("runs", "contains")
 class NoImpactError(KgraphError):
     def __init__(self, thing: Thing) -> None:
         super().__init__(
-            f"'{thing.name}' is only a {thing.type.removeprefix('code.')} in the graph, and no service is "
-            "tied to it. So kgraph cannot tell who depends on it. `kgraph deps` lists what it knows."
+            f"'{thing.name}' is a team. `kgraph show` lists its services, and the teams that depend on it."
+            if thing.type == TEAM
+            else f"'{thing.name}' is only a {thing.type.removeprefix('code.')} in the graph, and no service "
+            "is tied to it. So kgraph cannot tell who depends on it. `kgraph deps` lists what it knows."
         )
 
 

@@ -1,5 +1,6 @@
 """Teams, whose names each source spells in its own way."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -13,6 +14,8 @@ from kgraph_platform.estate.vocabulary import TEAM
 from kgraph_platform.questions.view import AmbiguousNameError, UnknownNameError, View, only_match
 
 _NO_TEAMS = "No team is known. Owners come from CODEOWNERS, catalogs and tags, which `kgraph crawl` reads."
+# Backstage writes a team as `group:default/payments`, and a person as `user:ana`.
+_CATALOG_PREFIX = re.compile(r"^(?:(?:group|user):)?(?:default/)?")
 
 
 class Team(NamedTuple):
@@ -33,7 +36,7 @@ class Teams:
     def __init__(self, spellings: Iterable[str]) -> None:
         by_key: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for spelling in spellings:
-            by_key[team_key(spelling)][_path(spelling)].add(spelling)
+            by_key[_key(spelling)][_path(spelling)].add(spelling)
         self._by_path: dict[str, Team] = {}
         for key, paths in by_key.items():
             is_one = len(paths.keys() - {key}) <= 1
@@ -53,8 +56,8 @@ class Teams:
         if len(found) > 1:
             raise AmbiguousNameError(name, [team.name for team in found])
         if not found:
-            by_key = {team_key(known): known for known in self.names()}
-            near = [by_key[key] for key in get_close_matches(team_key(name), by_key, n=3)]
+            by_key = {_key(known): known for known in self.names()}
+            near = [by_key[key] for key in get_close_matches(_key(name), by_key, n=3)]
             hint = "" if near else "`kgraph owners` lists the teams." if by_key else _NO_TEAMS
             raise UnknownNameError(name, near, hint, subject="No team")
         return found[0]
@@ -67,7 +70,7 @@ class Teams:
         found = {team for path, team in self._by_path.items() if path.endswith(f"/{wanted}")}
         if not found and wanted.startswith("team/"):
             return self.matching(wanted.removeprefix("team/"))
-        bare = self._by_path.get(team_key(name))
+        bare = self._by_path.get(_key(name))
         if bare and "/" not in bare.name and name.strip().startswith("@"):
             found.add(bare)
         return sorted(found)
@@ -82,12 +85,18 @@ def teams_of(view: View) -> Teams:
 
 
 def centres(view: View, name: str | None, team: str | None) -> list[Thing] | None:
-    """What a map or an export is drawn around, if it is not of everything."""
+    """The things that an answer is about, if it is not about everything. A name may be a team's."""
     if name is not None and team is not None:
         raise KgraphError("An export is of a name or of a team, not of both.")
     if team is not None:
         return teams_of(view).find(team).things(view.estate)
-    return None if name is None else [view.find(name)]
+    return None if name is None else things_named(view, name)
+
+
+def names_asked_about(view: View, name: str | None, team: str | None) -> set[str] | None:
+    """The names that an answer shows for `name` or, without one, for all that the team owns."""
+    things = centres(view, name, team if name is None else None)
+    return None if things is None else {thing.name for thing in things}
 
 
 def thing_or_team(view: View, name: str) -> Thing | Team:
@@ -109,4 +118,9 @@ def things_named(view: View, name: str) -> list[Thing]:
 
 
 def _path(spelling: str) -> str:
-    return spelling.strip().lstrip("@").casefold()
+    """A tag may say `Front End` or `front_end`, where GitHub's name for that team is `front-end`."""
+    return re.sub(r"[\s_]+", "-", _CATALOG_PREFIX.sub("", spelling.strip().lstrip("@").casefold()))
+
+
+def _key(spelling: str) -> str:
+    return team_key(_path(spelling))

@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, TypedDict
 
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Estate
+from kgraph_platform.model.calls import SERVICE, Items
 from kgraph_platform.questions.calls import CallMatcher, is_in_environment
 from kgraph_platform.questions.deps import Row, Traffic, row_order
 
 if TYPE_CHECKING:
     from kgraph_platform.traces.pull.traffic import Counted
+
+UNNAMED = "an unnamed server"
 
 OtherCalls = TypedDict("OtherCalls", {"from": str, "to": str, "traffic": Traffic})
 
@@ -29,24 +32,28 @@ def with_traffic(
     estate: Estate,
     filter: Filter,
     rows: list[Row],
-    callers: set[str] | None,
+    about: set[str] | None,
     counts: "Iterable[Counted]",
     period_ms: tuple[int, int],
 ) -> TrafficReport:
-    """`callers` are the names whose other failures are wanted, if not those of all."""
+    """`about` are the names whose other failures are wanted, if not those of all."""
     matcher, seconds = CallMatcher(estate), (period_ms[1] - period_ms[0]) / 1_000
     matched, others = defaultdict(list), defaultdict(list)
-    sources = {row["from"] for row in rows} | (callers or set())
-    for counted in counts:
+    sources = {row["from"] for row in rows}
+
+    def names_of(resource: Items) -> list[str]:
+        return [thing.name for thing in matcher.services(resource)]
+
+    for counted in (counted for counted in counts if is_in_environment(counted.call, filter)):
         call = counted.call
-        names = [thing.name for thing in matcher.services(call.caller)]
-        is_wanted = call.kind == "producer" or not sources.isdisjoint(names)
-        if not (is_wanted and is_in_environment(call, filter)):
-            continue
-        if dependency := matcher.dependency_of(call):
+        callers = names_of(call.caller)
+        caller = " or ".join(callers) or dict(call.caller)[SERVICE]
+        is_asked_about = about is None or not about.isdisjoint([*callers, *names_of(call.callee)])
+        may_be_a_row = call.kind == "producer" or not sources.isdisjoint(callers)
+        if may_be_a_row and (dependency := matcher.dependency_of(call)):
             matched[estate.name_of(dependency.source), estate.name_of(dependency.target)].append(counted)
-        elif names and (callers is None or not callers.isdisjoint(names)):
-            others[" or ".join(names), call.peer_name].append(counted)
+        elif is_asked_about or (may_be_a_row and not call.peer_name):
+            others[caller, call.peer_name or UNNAMED].append(counted)
     for row in rows:
         row["traffic"] = _traffic(found, seconds) if (found := matched.get(row_order(row))) else None
     other_failures: list[OtherCalls] = [
@@ -66,12 +73,12 @@ def with_traffic(
 
 
 def _traffic(counts: "list[Counted]", seconds: float) -> Traffic:
-    """Of several counters, the one that saw most counts. A server that is down reports nothing."""
+    """Take the counter that saw most, since the one beside a server that is down reports nothing."""
     by_counter: dict[tuple[str, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
     for counted in counts:
         by_counter[counted.counter][0] += counted.calls
         by_counter[counted.counter][1] += counted.failed
-    # One that fails may have seen a little less, only because it was scraped at another moment.
+    # Failures count twice here, so that a counter which saw them beats one that was only scraped later.
     calls, failed = max(by_counter.values(), key=sum)
     return {
         "calls": round(calls),
@@ -82,7 +89,7 @@ def _traffic(counts: "list[Counted]", seconds: float) -> Traffic:
 
 
 def _urgency(traffic: Traffic | None) -> tuple[float, float]:
-    """One failure in one call says less than half of ten thousand, so each gets a few more good calls."""
+    """Order by the share of failures, discounted for few calls: 1 of 1 says less than 5,000 of 10,000."""
     if not traffic:
         return 1, 0
     return -traffic["failed_share"] * (traffic["calls"] + 1) / (traffic["calls"] + 10), -traffic["rate"]

@@ -160,6 +160,13 @@ def test_answers_name_the_blind_spots_that_bear_on_them(kgraph):
     assert [spot["places"] for spot in kgraph.json("show", "job")["blind_spots"]] == [["manifest.yaml:1"]]
 
 
+def test_with_several_sources_a_blind_spot_says_in_which_it_is(kgraph):
+    for name in ("shop", "app"):
+        with declaring(kgraph, name) as source:
+            source.blind_spot(None, "unreadable", "manifest.yaml", HERE)
+        assert ("shop: manifest.yaml:1" in kgraph("blind-spots").stdout) == (name == "app")
+
+
 @pytest.mark.parametrize("images", [["acme/orders"], None])
 def test_missing_code_is_no_blind_spot_once_another_source_has_it(kgraph, images):
     with declaring(kgraph) as source:

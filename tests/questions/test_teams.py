@@ -42,7 +42,9 @@ SALES = {"web -> api", "cron -> api", "api -> db", "api -> ledger", "api -> orde
 def test_dependencies_of_a_team_are_those_from_and_to_what_it_owns(shop):
     assert shop.deps("--team", "sales") == shop.deps("--team", "@SHOP/sales") == SALES
     assert shop.deps("@shop/sales") == SALES
-    assert shop.deps("web", "--team", "sales") == {"web -> api"}
+    assert (
+        shop.deps("web", "--team", "sales") == shop.deps("@shop/front", "--team", "sales") == {"web -> api"}
+    )
     assert shop.deps("--team", "search") == {"web -> search", "search -> db"}
     assert "Nothing that writers owns" in shop("deps", "--team", "writers").stderr
     for command in ("deps", "drift", "changes", "export"):
@@ -89,7 +91,29 @@ def test_drift_of_a_team(shop):
     assert "owns no service" in shop("drift", "--team", "writers", "--check", exit_code=1).stderr
 
 
+def test_a_team_of_which_nothing_was_seen_does_not_pass_a_check(shop):
+    with Declared(shop, "tools") as declared:
+        declared.compose("tools", "backup", owners=["@shop/ops"])
+    assert "sends traces or has" in shop("drift", "--team", "ops", "--check", exit_code=1).stderr
+
+
+def test_with_several_repositories_a_file_comes_with_its_source(shop):
+    assert "repository" not in shop("owners").stdout + shop("drift").stdout
+    with Declared(shop, "tools") as declared:
+        declared.compose("tools", "backup", uses=["nas:22"], owners=["@shop/ops"])
+    assert "repository: manifest.yaml:1" in shop("owners", "web").stdout
+    assert "tools: manifest.yaml:1" in shop("owners", "backup").stdout
+    assert "declare it at repository: manifest.yaml:1" in shop("drift").stdout
+    assert "tools: manifest.yaml:1" in shop("drift", "--team", "ops").stdout
+
+
+def test_impact_of_a_team_leads_to_show(shop):
+    assert "is a team. `kgraph show`" in shop("impact", "@shop/sales", exit_code=1).stderr
+
+
 def test_exports_of_a_team(shop):
+    for form in (["--json"], ["--format", "jsonl"]):
+        assert shop("export", "@shop/sales", *form).stdout == shop("export", "--team", "sales", *form).stdout
     assert arrows(shop.json("export", "--team", "sales")["dependencies"]) == SALES
     assert "search" not in shop("export", "--team", "sales", "--format", "mermaid").stdout
     elements = map(json.loads, shop("export", "--team", "sales").stdout.splitlines())
@@ -113,6 +137,15 @@ def test_changes_of_a_team_include_what_it_no_longer_owns(shop):
     assert changes("growth", "removed") == {("owner", "mail", "@shop/growth")}
     assert ("owner", "mail", "@shop/front") in changes("growth", "added")
     assert changes("search", "removed") == set()
+
+
+def test_a_team_is_found_as_catalogs_and_tags_write_it():
+    teams = Teams(["@acme/Front-End", "Front End", "front_end", "@ana", "retail/tills"])
+    assert teams.names() == ["@acme/Front-End", "@ana", "retail/tills"]
+    for name in ("group:default/front-end", "Group:front-end", "default/front-end", "FRONT END"):
+        assert teams.find(name).spellings == {"@acme/Front-End", "Front End", "front_end"}
+    assert teams.find("user:ana").name == "@ana"
+    assert teams.find("group:retail/tills").name == "retail/tills"
 
 
 def test_namesakes_in_two_groups_are_two_teams():

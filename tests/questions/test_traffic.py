@@ -4,7 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from kgraph_platform.model.calls import SERVICE, Call
 from kgraph_platform.model.wording import percent
+from kgraph_platform.monitoring.service_graph import service_graph_metrics
+from kgraph_platform.traces.pull.metrics.service_graph import FAMILY
+from kgraph_platform.traces.receiver.counting import Count
 from tests.monitoring.test_parts import running
 from tests.pull.test_prometheus import graph, istio, linkerd
 from tests.support.back_ends import HttpDouble, PrometheusHistory, need_prometheus_with_promtool
@@ -38,7 +42,13 @@ def in_namespace(name, namespace, environment=None):
 
 NEW = graph("web", "search", "virtual_node", {3: 40, 2: 40, 1: 45}, job="watched", instance="a")
 OLD = graph("web", "ads", "", {3: 9_000, 2: 9_000, 1: 9_000}, job="just added", instance="a")
+RESTARTED = graph("till", "tax", "", {minutes: 10 * ((9 - minutes) % 8) for minutes in range(10)})
 SERIES = [
+    RESTARTED,
+    *tempo("till", "bank"),
+    # The Collector's connector writes this for a server that is down, unless it is told how to name one.
+    *tempo("till", "unknown", "virtual_node", calls=30, failed=30),
+    *tempo("stranger", "tax", failed=15),
     *tempo("web", "cart", calls=600, failed=300),
     *tempo("web", "stock", calls=0),
     *tempo("cart", "sales", "database", calls=120, failed=6),
@@ -64,7 +74,7 @@ def shop(tmp_path_factory):
         server.start()
         kgraph = Kgraph(tmp_path_factory.mktemp("traffic") / "home", KGRAPH_PROMETHEUS_URL=server.url)
         pairs = [("web", name) for name in ("cart", "stock", "ads", "help")]
-        pairs += [("page", "reviews"), ("vote", "tally")]
+        pairs += [("page", "reviews"), ("vote", "tally"), ("till", "tax"), ("till", "bank")]
         pairs += [(in_namespace("api", namespace), "auth") for namespace in ("blue", "green")]
         pairs += [
             (in_namespace("job", "jobs", env), in_namespace("auth", "", env)) for env in ("prod", "staging")
@@ -107,7 +117,7 @@ class TestOtherGenerators:
         printed = shop("deps", "--team", "front", "--traffic", "15m")
         assert "10.0/s     50% of 9,000" in printed.stdout
         assert "no counts for 1 of these" in printed.stderr
-        assert "web -> pay.example (100% failed)" in printed.stderr
+        assert "web -> pay.example (100% of 900)" in printed.stderr
 
     def test_databases_and_topics_get_their_counts(self, shop):
         assert traffic(shop, "cart")["cart -> db"] == (120, 5)
@@ -116,6 +126,24 @@ class TestOtherGenerators:
     def test_both_proxies_of_a_mesh_count_a_request_once(self, shop):
         assert traffic(shop, "page") == {"page -> reviews": (60, 25)}
         assert traffic(shop, "vote") == {"vote -> tally": (60, 10)}
+
+    def test_a_new_counter_that_has_restarted_keeps_its_earlier_calls(self, shop):
+        (row,) = shop.json("deps", "tax", "--traffic", "15m")
+        assert row["traffic"]["calls"] in range(80, 100)
+
+    def test_failures_at_an_unnamed_server_are_noted_for_the_caller_and_for_what_it_calls(self, shop):
+        for name in ("till", "bank"):
+            noted = shop("deps", name, "--traffic", "15m").stderr
+            assert "till -> an unnamed server (100% of 450)" in noted
+            assert "add server.address" in noted
+        assert "unnamed" not in shop("deps", "cart", "--traffic", "15m").stderr
+
+    def test_failing_calls_from_a_service_that_the_graph_lacks_are_noted(self, shop):
+        assert "stranger -> tax (25% of 900)" in shop("deps", "tax", "--traffic", "15m").stderr
+        assert "stranger" not in shop("deps", "bank", "--traffic", "15m").stderr
+
+    def test_a_time_with_one_scrape_is_said_to_be_short(self, shop):
+        assert "two scrapes" in shop("deps", "stock", "--traffic", "30s").stderr
 
     def test_namespaces_and_environments_are_kept_apart(self, shop):
         found = traffic(shop, "auth")
@@ -164,6 +192,13 @@ def test_a_prometheus_that_is_missing_refuses_or_answers_in_part_is_named(kgraph
         partial = {"status": "success", "data": {"result": []}, "warnings": ["store 2 is down"]}
         server.intercept = lambda *_: (200, partial)
         assert "may be partial: store 2 is down" in kgraph("deps", "--traffic", "15m").stderr
+
+
+def test_each_start_of_the_receiver_has_series_of_its_own():
+    counts = {Call(((SERVICE, "web"),), ((SERVICE, "cart"),)): Count(40, 0, 0)}
+    first, second = (next(service_graph_metrics(counts, started_ms)).samples[0] for started_ms in (1, 2))
+    assert first.labels != second.labels
+    assert first.labels.keys() - FAMILY.labels == {"receiver_started"}
 
 
 def test_a_share_is_none_or_all_only_if_it_is():

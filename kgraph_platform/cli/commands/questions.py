@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from kgraph_platform.questions.answers import Questions
 
 
+def _has_several_crawls(graph: "Questions") -> bool:
+    from kgraph_platform.store.base import SOURCE_RECORDS
+
+    return sum(source["kind"] == "crawl" for source in graph.store.records(SOURCE_RECORDS).values()) > 1
+
+
 @click.command()
 @click.argument("name", required=False)
 @team_option
@@ -78,7 +84,10 @@ def blind_spots(graph: "Questions", name: str | None, of_impact: bool, as_json: 
     if of_impact and not name:
         raise click.UsageError("--impact needs a NAME.")
     spots = graph.impact_blind_spots(name) if of_impact and name else graph.blind_spots(name)
-    (print_json if as_json else answers.print_blind_spots)(spots)
+    if as_json:
+        print_json(spots)
+    else:
+        answers.print_blind_spots(spots, with_sources=_has_several_crawls(graph))
     notes(caveats.of_blind_spots(spots))
 
 
@@ -92,7 +101,10 @@ def owners(graph: "Questions", name: str | None, missing: bool, as_json: bool) -
     from kgraph_platform.questions import caveats
 
     found = graph.owners(name, missing=missing)
-    (print_json if as_json else answers.print_owners)(found)
+    if as_json:
+        print_json(found)
+    else:
+        answers.print_owners(found, with_sources=_has_several_crawls(graph))
     notes(caveats.of_owners(graph, name, found, missing=missing))
 
 
@@ -111,9 +123,11 @@ def drift(graph: "Questions", check: bool, team: str | None, as_json: bool) -> N
     report = graph.drift(team=team)
     if (missing := report["nothing_to_compare"]) and check:
         raise click.ClickException(f"There is nothing to compare, so a check would prove nothing. {missing}")
-    (print_json if as_json else answers.print_drift)(report)
     if as_json:
+        print_json(report)
         notes(caveats.of_drift(report))
+    else:
+        answers.print_drift(report, with_sources=_has_several_crawls(graph))
     if check and has_findings(report):
         raise SystemExit(CHECK_FOUND_SOMETHING)
 

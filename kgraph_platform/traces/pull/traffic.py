@@ -26,14 +26,16 @@ def counted_in(selector: str, window_ms: int) -> str:
     """Return PromQL for what each series of a counter counted in the window.
 
     `increase` misses what a series starts with, which in an outage may be every failure. So a new series
-    counts whole, unless it is only new to a Prometheus that has just begun to scrape its target.
+    counts whole, unless it is only new to a Prometheus that has just begun to scrape its target, or has
+    started again from zero since.
     """
     window = f"[{window_ms}ms]"
     scrapes = f"max by (job, instance) (count_over_time(up{window}))"
     from_the_start = f"count_over_time({selector}{window}) >= on (job, instance) group_left () {scrapes}"
     old = f"last_over_time({selector}{earlier_window(window_ms)})"
+    restarted = f"(resets({selector}{window}) > 0)"
     return (
-        f"(last_over_time({selector}{window}) unless {old} unless ({from_the_start})) "
+        f"(last_over_time({selector}{window}) unless {old} unless ({from_the_start}) unless {restarted}) "
         f"or increase({selector}{window})"
     )
 
@@ -63,6 +65,7 @@ def _counts(family: Family, totals: Reply, failures: Reply) -> Iterator[Counted]
     tally = Tally()
     for items, (calls, failed) in numbers.items():
         labels = dict(items)
-        for edge in family.edges([labels], tally):
+        # An edge whose server has no name stays, since that is how most generators count one that is down.
+        for edge in (edge for edge in family.edges([labels], tally) if edge.caller):
             counter = edge.origin, labels.get("reporter", ""), dict(edge.attributes).get(OPERATION, "")
             yield Counted(edge.call, counter, max(calls, failed), failed)

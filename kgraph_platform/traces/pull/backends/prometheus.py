@@ -10,7 +10,14 @@ import msgspec
 from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.traces.files.building import request_bytes
 from kgraph_platform.traces.pull.metrics import FAMILIES
-from kgraph_platform.traces.pull.metrics.edges import Edge, Family, Labels, spans_of, with_known_workloads
+from kgraph_platform.traces.pull.metrics.edges import (
+    Edge,
+    Family,
+    Labels,
+    named_ends,
+    spans_of,
+    with_known_workloads,
+)
 from kgraph_platform.traces.pull.run import Run
 from kgraph_platform.traces.pull.server import Product, Server
 
@@ -86,7 +93,8 @@ class Prometheus:
         for until_ms in range(run.until_ms, run.from_ms, -_PART_MS):
             window_ms = min(_PART_MS, until_ms - run.from_ms)
             for family in FAMILIES:
-                for edge in family.edges(list(self._series(family, until_ms, window_ms)), run.tally):
+                series = list(self._series(family, until_ms, window_ms))
+                for edge in named_ends(family.edges(series, run.tally), run.tally):
                     if edge not in seen_ms and len(seen_ms) >= run.limit:
                         message = f"The limit of {run.limit:,} edges was reached. Raise --limit."
                         run.missed("over_limit", message)

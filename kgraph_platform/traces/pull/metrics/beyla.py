@@ -1,7 +1,5 @@
 """The network flows of Beyla, and of OpenTelemetry's eBPF instrumentation (OBI), which it is built on."""
 
-from collections.abc import Iterator
-
 from kgraph_platform.model.calls import Items
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.traces.pull.metrics.edges import (
@@ -9,14 +7,13 @@ from kgraph_platform.traces.pull.metrics.edges import (
     Family,
     Labels,
     address,
-    named_ends,
     workload,
 )
 
 _KINDS = ("deployment", "statefulset", "daemonset", "cronjob", "job", "replicaset", "pod")
 
 
-def _edges(series: list[Labels], tally: Tally) -> Iterator[Edge]:
+def _edges(series: list[Labels], tally: Tally) -> list[Edge]:
     """Bytes flow both ways, and only the label `direction` says which end opened the connection."""
     flows = {_ends(labels) for labels in series}
     directed = {
@@ -37,7 +34,7 @@ def _edges(series: list[Labels], tally: Tally) -> Iterator[Edge]:
                 f"Beyla does not say who calls whom in some flows, as between {start[1]} and {end[1]}, so "
                 "they are left out. Have it report the attribute `direction`.",
             )
-    return named_ends(edges, tally)
+    return edges
 
 
 def _ends(labels: Labels) -> tuple[tuple[str, str], ...]:

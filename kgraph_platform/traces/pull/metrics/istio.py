@@ -10,7 +10,6 @@ from kgraph_platform.traces.pull.metrics.edges import (
     Family,
     Labels,
     address,
-    named_ends,
     workload,
 )
 
@@ -29,7 +28,7 @@ def _edges(series: list[Labels], tally: Tally) -> Iterator[Edge]:
         if labels.get("destination_service_name") != "BlackHoleCluster"
         and not _WAYPOINT.fullmatch(labels.get("source_workload", ""))
     )
-    return named_ends(map(_edge, passed), tally)
+    return map(_edge, passed)
 
 
 def _edge(labels: Labels) -> Edge:

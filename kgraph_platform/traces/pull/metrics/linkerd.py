@@ -9,7 +9,6 @@ from kgraph_platform.traces.pull.metrics.edges import (
     Family,
     Labels,
     address,
-    named_ends,
     workload,
 )
 
@@ -28,7 +27,7 @@ _OUTBOUND = 'direction="outbound", target_addr!~".*:419[01]"'
 
 
 def _edges(series: list[Labels], tally: Tally) -> Iterator[Edge]:
-    return named_ends(map(_edge, series), tally)
+    return map(_edge, series)
 
 
 def _edge(labels: Labels) -> Edge:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kgraph_platform.model.calls import PEER_ATTRIBUTES, SERVICE, Call, Items
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.traces.files.building import KIND_NUMBERS
-from kgraph_platform.traces.pull.metrics.edges import Edge, Family, Labels, address, items, named_ends
+from kgraph_platform.traces.pull.metrics.edges import Edge, Family, Labels, address, items
 
 _TEMPO, _COLLECTOR, _BEYLA = "Tempo's service graph", "the Collector's service graph", "Beyla's service graph"
 _OWN = "kgraph's service graph"
@@ -32,7 +32,7 @@ _HOST = re.compile(r"(?=.*[a-z.:])[\w.:\[\]-]+", re.IGNORECASE | re.ASCII)
 
 
 def _edges(series: list[Labels], tally: Tally) -> Iterator[Edge]:
-    return named_ends(map(_edge, series), tally)
+    return map(_edge, series)
 
 
 def labels_of(call: Call) -> dict[str, str]:
