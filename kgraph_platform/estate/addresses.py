@@ -154,7 +154,9 @@ class Addresses:
         for link in self._graph.out(address, "resolves_to"):
             for target, evidence in workloads.split(link.end, link.evidence).items():
                 for (source, _), _, places, *_ in evidence:
-                    reason = f"{location.host} is defined " + (f"at {places[0]}" if places else "by a source")
+                    reason = f"{location.host} is defined in {source}" + (
+                        f", at {places[0]}" if places else ""
+                    )
                     found.setdefault(source, _Definition(location, source, [], reason)).targets.append(target)
         for definition in found.values():
             # A Service may select a workload of each environment, and then leads to the one that is shown.

@@ -164,7 +164,7 @@ def test_why_gives_sources_places_times_and_reasons(shop):
     assert (seen["statement"], seen["sources"][0]["until_unix_ms"]) == ("web calls api", START_NS // 10**6)
     assert seen["first_seen_unix_ms"]
     assert declared["sources"][0]["places"] == ["manifest.yaml:10"]
-    assert "api is defined at manifest.yaml:1" in declared["reasons"]
+    assert f"api is defined in {declared['sources'][0]['source']}, at manifest.yaml:1" in declared["reasons"]
     assert "db.server db" in shop("why", "db").stdout
     assert "Nothing shows" in shop("why", "mail", "web").stderr
 
