@@ -7,20 +7,24 @@ become arcs beside their column.
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from kgraph_platform.explorer.layout import Arrow, Box, Layout, Point, lay_out
+from kgraph_platform.explorer.geometry import MAX_BULGE, Arrow, Layout, across, arc
+from kgraph_platform.explorer.grid import is_too_tall, lay_out_in_grid
+from kgraph_platform.explorer.layout import lay_out
 
 _TRIES = 3
-_BULGES = (22, 150)
 _ROOM_BESIDE_OTHERS = 26
-_PORT_OFFSET = 12
 
 
 def lay_out_around(
     centre: str, widths: Mapping[str, float], arrows: Collection[Arrow], weak: Collection[Arrow]
 ) -> Layout:
-    """An arc's route is its tail, its outermost point and its head."""
     levels = _levels(centre, arrows)
     reached = {(tail, head) for tail, head in arrows if tail in levels and tail != head}
+    layers = [
+        sorted(name for name in levels if levels[name] == level) for level in sorted({*levels.values()})
+    ]
+    if len(levels) == len(widths) and is_too_tall(layers):
+        return lay_out_in_grid(layers, widths, reached)
     beside = {(tail, head) for tail, head in reached if levels[tail] == levels[head]}
     backwards = {(tail, head) for tail, head in reached if levels[tail] > levels[head]}
     # An arrow that points back is laid out as its opposite, or it would move its ends to other columns.
@@ -38,7 +42,7 @@ def lay_out_around(
         return lay_out(widths, arrows, weak)
     for tail, head in turned:
         layout.routes[tail, head] = layout.routes.pop((head, tail))[::-1]
-    outer_room = _BULGES[1] if len(levels) == len(widths) else _ROOM_BESIDE_OTHERS
+    outer_room = MAX_BULGE if len(levels) == len(widths) else _ROOM_BESIDE_OTHERS
     for tail, head in beside:
         ends, column, side = (
             (layout.boxes[tail], layout.boxes[head]),
@@ -46,12 +50,12 @@ def lay_out_around(
             -1 if levels[tail] < 0 else 1,
         )
         if column != place[head]:
-            layout.routes[tail, head] = _across(*ends)
+            layout.routes[tail, head] = across(*ends)
         elif 0 <= column + side < len(columns):
             (left, width), (right, _) = sorted([columns[column], columns[column + side]])
-            layout.routes[tail, head] = _arc(*ends, side, (right - left - width) * 0.8)
+            layout.routes[tail, head] = arc(*ends, side, (right - left - width) * 0.8)
         else:
-            layout.routes[tail, head] = _arc(*ends, side, outer_room)
+            layout.routes[tail, head] = arc(*ends, side, outer_room)
     reach = [point.x for route in layout.routes.values() for point in route]
     layout.width = max([layout.width, *reach])
     whole = Layout()
@@ -75,18 +79,3 @@ def _levels(centre: str, arrows: Collection[Arrow]) -> dict[str, int]:
                     levels[other] = levels[name] + step
                     order.append(other)
     return levels
-
-
-def _port(box: Box, side: int, offset: float) -> Point:
-    return Point(box.x + box.width * (side > 0), box.y + box.height / 2 + offset)
-
-
-def _across(tail: Box, head: Box) -> list[Point]:
-    side = 1 if head.x > tail.x else -1
-    return [_port(tail, side, _PORT_OFFSET * side), _port(head, -side, _PORT_OFFSET * side)]
-
-
-def _arc(tail: Box, head: Box, side: int, room: float) -> list[Point]:
-    start, end = _port(tail, side, _PORT_OFFSET), _port(head, side, -_PORT_OFFSET / 2)
-    bulge = min(_BULGES[0] + abs(end.y - start.y) / 5, _BULGES[1], room)
-    return [start, Point(start.x + side * bulge, (start.y + end.y) / 2), end]

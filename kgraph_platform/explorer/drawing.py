@@ -7,8 +7,9 @@ from typing import Literal, TypedDict
 
 from kgraph_platform.estate.model import Thing
 from kgraph_platform.explorer.centred import lay_out_around
+from kgraph_platform.explorer.geometry import Arrow, Box, Point
 from kgraph_platform.explorer.labels import labels_of, width_of
-from kgraph_platform.explorer.layout import Arrow, Box, Point, lay_out
+from kgraph_platform.explorer.layout import lay_out
 from kgraph_platform.explorer.overview import Grouping, Overview, Part, best_grouping, groupings, overview
 from kgraph_platform.questions.deps import Row
 from kgraph_platform.questions.impact import Hurt

@@ -6,53 +6,20 @@ through a box.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from itertools import pairwise
 from math import sqrt
-from typing import NamedTuple
 
+from kgraph_platform.explorer.geometry import BOX_HEIGHT, Arrow, Box, Layout, Point, port_offsets
+from kgraph_platform.explorer.grid import is_too_tall, lay_out_in_grid
 from kgraph_platform.explorer.layers import Slot, layered
-
-BOX_HEIGHT = 44
 
 _BOX_ROOM = BOX_HEIGHT + 14
 _LANE_ROOM = 9
 _MOST_AIR = 1.45
 _FREE_HEIGHT_PER_COLUMN = 80
 _COLUMN_GAPS = (48, 220)
-_PORT_GAP = 9
 _PART_GAP = 32
 _ASPECT = 1.6
-
-Arrow = tuple[str, str]
-
-
-class Point(NamedTuple):
-    x: float
-    y: float
-
-
-class Box(NamedTuple):
-    x: float
-    y: float
-    width: float
-    height: float = BOX_HEIGHT
-
-
-@dataclass
-class Layout:
-    width: float = 0
-    height: float = 0
-    boxes: dict[str, Box] = field(default_factory=dict)
-    routes: dict[Arrow, list[Point]] = field(default_factory=dict)
-    """From tail to head. Between two points, an arrow starts and ends level."""
-
-    def add(self, part: "Layout", x: float, y: float) -> None:
-        for name, box in part.boxes.items():
-            self.boxes[name] = Box(round(box.x + x, 1), round(box.y + y, 1), box.width)
-        for arrow, route in part.routes.items():
-            self.routes[arrow] = [Point(round(point.x + x, 1), round(point.y + y, 1)) for point in route]
-        self.width, self.height = max(self.width, x + part.width), max(self.height, y + part.height)
 
 
 def lay_out(widths: Mapping[str, float], arrows: Collection[Arrow], weak: Collection[Arrow] = ()) -> Layout:
@@ -99,6 +66,11 @@ def _squeezed(slots: dict[int, Slot], boxed: Collection[int]) -> dict[int, Slot]
 def _part(
     slots: dict[int, Slot], chains: list[list[int]], boxed: dict[int, str], widths: Mapping[str, float]
 ) -> Layout:
+    layers = defaultdict(list)
+    for vertex in sorted(slots.keys() & boxed.keys(), key=slots.__getitem__):
+        layers[slots[vertex].column].append(boxed[vertex])
+    if is_too_tall(ordered := list(layers.values())):
+        return lay_out_in_grid(ordered, widths, [(boxed[chain[0]], boxed[chain[-1]]) for chain in chains])
     columns = _columns(slots, chains, {vertex: widths[boxed[vertex]] for vertex in slots if vertex in boxed})
     part = Layout(columns[-1][1], max(slot.y for slot in slots.values()) + BOX_HEIGHT)
     for vertex in slots.keys() & boxed.keys():
@@ -135,16 +107,12 @@ def _columns(
 
 def _ports(slots: dict[int, Slot], chains: list[list[int]]) -> dict[tuple[int, int], float]:
     """The height at which each chain meets a box: spread along its side, in the order of where they lead."""
-    sides: dict[tuple[int, int], list[tuple[float, int]]] = defaultdict(list)
-    for number, chain in enumerate(chains):
-        for end, neighbour in ((chain[0], chain[1]), (chain[-1], chain[-2])):
-            sides[end, slots[neighbour].column].append((slots[neighbour].y, number))
-    ports = {}
-    for (vertex, _), meeting in sides.items():
-        gap = min(_PORT_GAP, (BOX_HEIGHT - _PORT_GAP) / len(meeting))
-        for rank, (_, number) in enumerate(sorted(meeting)):
-            ports[number, vertex] = slots[vertex].y + gap * (rank - (len(meeting) - 1) / 2)
-    return ports
+    ends = {
+        (number, end): ((end, slots[neighbour].column), slots[neighbour].y)
+        for number, chain in enumerate(chains)
+        for end, neighbour in ((chain[0], chain[1]), (chain[-1], chain[-2]))
+    }
+    return {(number, end): slots[end].y + offset for (number, end), offset in port_offsets(ends).items()}
 
 
 def _pack(connected: list[Layout], alone: list[Layout]) -> Layout:

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from typing import Literal, NamedTuple, TypedDict
 
 from kgraph_platform.estate.model import Estate, Kind, Thing
+from kgraph_platform.explorer.geometry import Box, Layout, Point
 from kgraph_platform.explorer.labels import labels_of, width_of
-from kgraph_platform.explorer.layout import Box, Point, lay_out
+from kgraph_platform.explorer.layout import lay_out
 from kgraph_platform.questions.impact import directly_hurt
 from kgraph_platform.questions.teams import teams_of
 from kgraph_platform.questions.view import View
@@ -16,6 +17,8 @@ NONE = "(none)"
 _MAX_DRAWN_GROUPS = 40
 _MAX_LINKS_PER_GROUP = 4
 _MAX_LISTED = 300
+# The second line of such a group counts both its services and its other things.
+_MIXED_GROUP_WIDTH = 164
 _NAMESPACE_KEYS = ("k8s.namespace.name", "service.namespace", "compose.project")
 
 Grouping = Literal["team", "namespace"]
@@ -100,9 +103,11 @@ def overview(estate: Estate, things: list[Thing], by: Grouping | None, groups: G
     links = _links(estate, groups)
     labels = labels_of(groups)
     is_drawn = len(groups) <= _MAX_DRAWN_GROUPS and len(links) <= len(groups) * _MAX_LINKS_PER_GROUP
-    layout = lay_out(
-        *(({name: width_of(label) for name, label in labels.items()}, links) if is_drawn else ({}, {}))
-    )
+    mixed = {name for name, owned in groups.items() if 0 < _services(owned) < len(owned)}
+    widths = {
+        name: max(width_of(label), _MIXED_GROUP_WIDTH * (name in mixed)) for name, label in labels.items()
+    }
+    layout = lay_out(widths, links) if is_drawn else Layout()
     outgoing, incoming = (Counter(pair[end] for pair in links) for end in (0, 1))
     members: list[Member] = [
         {"name": thing.name, "kind": thing.kind, "users": len(estate.users.get(thing.id, ()))}

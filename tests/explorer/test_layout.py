@@ -33,6 +33,20 @@ def touches(box, point):
     return is_on_a_side and box.y < point.y < box.y + box.height
 
 
+def assert_is_sound(layout, widths, arrows):
+    boxes = layout.boxes.values()
+    assert all(layout.boxes[name].width >= width for name, width in widths.items())
+    assert all(0 <= box.x <= layout.width - box.width + 0.2 for box in boxes)
+    assert all(0 <= box.y <= layout.height - box.height + 0.2 for box in boxes)
+    assert not any(overlaps(a, b.x, b.y, b.x + b.width, b.y + b.height) for a, b in combinations(boxes, 2))
+    assert layout.routes.keys() == {(tail, head) for tail, head in arrows if tail != head}
+    for (tail, head), route in layout.routes.items():
+        assert touches(layout.boxes[tail], route[0]) and touches(layout.boxes[head], route[-1])
+        for a, b in pairwise(route):
+            bounds = min(a.x, b.x), min(a.y, b.y), max(a.x, b.x), max(a.y, b.y)
+            assert not any(overlaps(box, *bounds) for box in boxes)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("is_centred", [False, True])
 @pytest.mark.parametrize("seed", range(3))
@@ -46,17 +60,20 @@ def test_arrows_join_their_boxes_and_nothing_runs_through_a_box(seed, is_centred
         lay_out_around(f"{seed * 10 + 4}-0", widths, arrows, []) if is_centred else lay_out(widths, arrows)
     )
 
-    boxes = layout.boxes.values()
-    assert all(layout.boxes[name].width >= width for name, width in widths.items())
-    assert all(0 <= box.x <= layout.width - box.width + 0.2 for box in boxes)
-    assert all(0 <= box.y <= layout.height - box.height + 0.2 for box in boxes)
-    assert not any(overlaps(a, b.x, b.y, b.x + b.width, b.y + b.height) for a, b in combinations(boxes, 2))
-    assert layout.routes.keys() == {(tail, head) for tail, head in arrows if tail != head}
-    for (tail, head), route in layout.routes.items():
-        assert touches(layout.boxes[tail], route[0]) and touches(layout.boxes[head], route[-1])
-        for a, b in pairwise(route):
-            bounds = min(a.x, b.x), min(a.y, b.y), max(a.x, b.x), max(a.y, b.y)
-            assert not any(overlaps(box, *bounds) for box in boxes)
+    assert_is_sound(layout, widths, arrows)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_centred", [False, True])
+def test_the_many_users_of_one_service_wrap_into_the_shape_of_a_screen(is_centred):
+    users, between = tangle(3, 110, 0)[0], tangle(3, 20, 2)[1]
+    widths = users | {"hub": 100, "db": 100}
+    arrows = {*((user, "hub") for user in users), ("hub", "db"), ("db", "3-50"), ("hub", "3-60"), *between}
+
+    layout = lay_out_around("hub", widths, arrows, []) if is_centred else lay_out(widths, arrows)
+
+    assert_is_sound(layout, widths, arrows)
+    assert layout.height < min(layout.width, 2500)
 
 
 def test_arrows_point_right_and_in_a_cycle_the_weak_one_points_back():
