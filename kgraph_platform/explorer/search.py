@@ -12,16 +12,21 @@ from kgraph_platform.questions.view import UnknownNameError
 _OTHERS = ("host", "k8s.node", "cloud.zone", "cloud.region", DATABASE, TABLE, "rpc.service", "api.contract")
 # Unicode does not take these letters apart.
 _STROKED = str.maketrans("øłđħı", "oldhi")
+_WHOLE_NAME_RANKS = 4
 
 
 class Match(TypedDict):
     name: str
     kind: str
     ask_as: str
+    exact: bool
+    """Whether the text is a whole name of it, and fits nothing else better."""
 
 
 class _Entry(NamedTuple):
-    match: Match
+    name: str
+    kind: str
+    ask_as: str
     plain_name: str
     spellings: list[str]
     """All that a command takes for it, in plain letters."""
@@ -40,7 +45,7 @@ def _plain(text: str) -> str:
 def _entry(name: str, kind: str, ask_as: str, spellings: list[str]) -> _Entry:
     plain = list(map(_plain, spellings))
     labels = list({spelling.rpartition("/")[2] for spelling in plain})
-    return _Entry({"name": name, "kind": kind, "ask_as": ask_as}, _plain(name), plain, labels)
+    return _Entry(name, kind, ask_as, _plain(name), plain, labels)
 
 
 class NameIndex:
@@ -78,16 +83,17 @@ class NameIndex:
         typed = unicodedata.normalize("NFC", text.strip())
         wanted = _plain(typed)
 
-        def rank(entry: _Entry) -> tuple[bool, ...]:
-            name = unicodedata.normalize("NFC", entry.match["name"])
-            return (
-                name != typed,
-                name.casefold() != typed.casefold(),
-                entry.plain_name != wanted,
-                wanted not in entry.spellings,
-                not entry.plain_name.startswith(wanted),
-                wanted not in entry.plain_name,
+        def rank(entry: _Entry) -> int:
+            name = unicodedata.normalize("NFC", entry.name)
+            fits = (
+                name == typed,
+                name.casefold() == typed.casefold(),
+                entry.plain_name == wanted,
+                wanted in entry.spellings,
+                entry.plain_name.startswith(wanted),
+                wanted in entry.plain_name,
             )
+            return (*fits, True).index(True)
 
         entries = [
             entry
@@ -98,7 +104,16 @@ class NameIndex:
         ]
         if wanted and not any(wanted in (entry.plain_name, *entry.spellings) for entry in entries):
             entries += _named_exactly(graph, typed)
-        return [entry.match for entry in sorted(entries, key=rank)[:limit]]
+        best = sorted(entries, key=rank)[:limit]
+        return [
+            {
+                "name": entry.name,
+                "kind": entry.kind,
+                "ask_as": entry.ask_as,
+                "exact": rank(entry) == rank(best[0]) < _WHOLE_NAME_RANKS,
+            }
+            for entry in best
+        ]
 
 
 def _named_exactly(graph: Questions, name: str) -> list[_Entry]:

@@ -133,6 +133,16 @@ def test_search_puts_first_what_a_command_takes_the_text_for(namesakes, http, te
     assert http.get(f"{namesakes}/api/search", params={"text": text}).json()[0]["name"] == first
 
 
+@pytest.mark.parametrize(
+    ("text", "exact"),
+    [("pg", ["pg:5432", "pg:5433"]), ("cafe", ["cafe"]), ("MAIL", ["Mail", "mail"]), ("work", [])],
+)
+def test_search_says_which_matches_have_the_text_as_their_name(namesakes, http, text, exact):
+    matches = http.get(f"{namesakes}/api/search", params={"text": text}).json()
+
+    assert sorted(match["name"] for match in matches if match["exact"]) == exact
+
+
 def test_an_unknown_environment_is_said_beside_the_answer(shop, http):
     def ask(route, env):
         return http.get(f"{shop}/api/{route}", params={"name": "orders-db", "env": env})

@@ -12,7 +12,7 @@ const MAX_COUNTED = 100;
 const input = byId("search");
 const list = byId("matches");
 let matches = [];
-let active = 0;
+let active = null;
 let searching = Promise.resolve();
 let asking = new AbortController();
 
@@ -27,8 +27,8 @@ function open(isOpen) {
 
 function activate(index) {
   active = index;
-  list.querySelectorAll("[role=option]").forEach((option, each) => option.setAttribute("aria-selected", each === index));
-  list.children[index].scrollIntoView({ block: "nearest" });
+  list.querySelectorAll("[role=option]").forEach((option, position) => option.setAttribute("aria-selected", position === index));
+  byId(`match-${index}`).scrollIntoView({ block: "nearest" });
   input.setAttribute("aria-activedescendant", `match-${index}`);
 }
 
@@ -45,8 +45,13 @@ async function search() {
   const nothing = html("li", { class: "muted" }, isRefusal(answer) ? answer.message : "Nothing has that in its name.");
   const rest = `${answer.length === MAX_COUNTED ? "At least " : ""}${counted(answer.length - MAX_SHOWN, "more match", "more matches")}.`;
   const more = answer.length > MAX_SHOWN ? [html("li", { class: "muted rest" }, `${rest} Type more of the name.`)] : [];
-  list.replaceChildren(...(options.length ? [...options, ...more] : [nothing]));
-  if (options.length) activate(0);
+  // A command refuses a name that several things have, so Enter must not guess one either.
+  const isAmbiguous = matches.filter(({ exact, kind }) => exact && kind === matches[0].kind).length > 1;
+  const question = isAmbiguous ? [html("li", { class: "muted" }, "Several things have this name. Choose one.")] : [];
+  list.replaceChildren(...(options.length ? [...question, ...options, ...more] : [nothing]));
+  active = null;
+  input.removeAttribute("aria-activedescendant");
+  if (options.length && !isAmbiguous) activate(0);
   open(Boolean(text.trim()) && document.activeElement === input);
 }
 
@@ -69,7 +74,7 @@ input.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (step && matches.length) {
     event.preventDefault();
-    activate((active + step + matches.length) % matches.length);
+    activate(((active ?? (step > 0 ? -1 : 0)) + step + matches.length) % matches.length);
   } else if (event.key === "Escape") {
     [input.value, matches] = ["", []];
     asking.abort();
@@ -78,7 +83,7 @@ input.addEventListener("keydown", (event) => {
     input.blur();
     choosing = searching.then(() => {
       choosing = null;
-      if (matches.length) choose(matches[active]);
+      if (matches[active]) choose(matches[active]);
       else input.focus();
       return document.activeElement !== input;
     });
