@@ -33,6 +33,18 @@ def test_search_opens_the_name_that_was_typed_and_counts_what_it_leaves_out(page
     expect(page.locator("#matches")).to_contain_text("3 more matches")
 
 
+def test_search_does_not_guess_among_namesakes(page, namesakes):
+    page.goto(namesakes)
+
+    search(page, "api")
+    expect(page.locator("#matches")).to_be_visible()
+    expect(page.locator("#matches")).to_contain_text("Several things have this name")
+    assert query(page) == {}
+    page.keyboard.press("ArrowUp")
+    page.keyboard.press("Enter")
+    expect(page.locator("#panel h2")).to_have_text("green/api")
+
+
 def test_a_host_and_a_node_of_one_name_have_an_impact(page, namesakes):
     page.goto(f"{namesakes}/?name=n1&impact=1")
 
@@ -156,6 +168,8 @@ def test_a_team_narrows_each_view_and_has_a_panel(page, shop):
     expect(page.locator("#sheet")).to_contain_text("No team is named")
     link(page, "@shop/fulfilment").click()
     expect(page.locator("h1")).to_have_text("Drift of @shop/fulfilment")
+    page.keyboard.press("b")
+    expect(page.locator("#sheet")).to_contain_text("None is noted for this team's services")
 
 
 def test_the_map_goes_back_in_time_and_says_so(page, kgraph, explore):

@@ -32,10 +32,39 @@ def test_names_stay_readable_beside_the_panel(page, shop):
     expect(box(page, "mailer")).to_be_in_viewport(ratio=0.99)
 
 
+def test_an_impact_that_the_whole_map_has_no_room_for_is_drawn_alone_and_a_crop_is_counted(page, shop):
+    out_of_view = page.get_by_role("button", name="out of view")
+    page.set_viewport_size({"width": 1200, "height": 700})
+    page.goto(f"{shop}/?name=orders-db&impact=1")
+
+    expect(page.locator("#scope")).to_contain_text("Impact of orders-db")
+    expect(box(page, "gateway")).to_be_in_viewport(ratio=0.99)
+    expect(out_of_view).to_be_hidden()
+    page.set_viewport_size(PHONE)
+    expect(box(page, "gateway")).not_to_be_in_viewport()
+    out_of_view.click()
+    expect(box(page, "gateway")).to_be_in_viewport(ratio=0.99)
+    expect(out_of_view).to_be_hidden()
+
+
+def test_tab_goes_through_the_header_from_left_to_right(page, shop):
+    page.goto(shop)
+    expect(page.get_by_label("Team", exact=True)).to_be_visible()
+    page.keyboard.press("/")
+
+    lefts = []
+    for _ in range(3):
+        page.keyboard.press("Tab")
+        lefts.append(page.locator("header :focus").bounding_box()["x"])
+
+    assert lefts == sorted(lefts)
+
+
 def test_a_large_estate_opens_on_an_overview_which_expands(page, large):
-    page.goto(large)
+    page.goto(f"{large}/?name=team/team-1")
 
     expect(page.locator("#scope")).to_contain_text("51 services in 5 teams")
+    expect(page.locator(".dependency.lit")).to_have_count(3)
     box(page, "team-1").click()
     expect(box(page, "s15")).to_be_visible()
     assert labels(page.locator(".node")) == {"config", *(f"s{number:02}" for number in range(9, 21))}

@@ -37,6 +37,6 @@ export const blindSpotsSheet = (spots, status) => [
     { class: "card" },
     spots.length
       ? table(["What", "Gap", "Where"], spots, (spot) => [[subject(spot), spot.traced && [" ", tag("traced", "both")]], GAPS[spot.gap] ?? spot.gap, where(spot)])
-      : html("p", {}, "No crawl has noted a blind spot."),
+      : html("p", {}, status.team ? ["None is noted for this team's services. ", link({ team: null }, "See those of all teams")] : "No crawl has noted a blind spot."),
   ),
 ];

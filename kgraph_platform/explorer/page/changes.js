@@ -31,12 +31,12 @@ function listing(report) {
       { class: "card changes" },
       html("p", { class: "muted" }, `${counted(report.changes.length, "change")}, ${period({ from_unix_ms: report.since_unix_ms, until_unix_ms: report.until_unix_ms })}.`, folded),
       report.changes.length > 0 &&
-        table(["When", "Change", "Of", "What", "Evidence"], report.changes.toReversed(), (each) => [
-          link({ view: null, at: new Date(each.at_unix_ms).toISOString() }, html("time", {}, moment(each.at_unix_ms)), { title: "The map at that time" }),
-          tag(`${SIGNS[each.change]} ${each.change}`, each.change),
-          each.subject,
-          what(each),
-          muted(each.detail),
+        table(["When", "Change", "Of", "What", "Evidence"], report.changes.toReversed(), (change) => [
+          link({ view: null, at: new Date(change.at_unix_ms).toISOString() }, html("time", {}, moment(change.at_unix_ms)), { title: "The map at that time" }),
+          tag(`${SIGNS[change.change]} ${change.change}`, change.change),
+          change.subject,
+          what(change),
+          muted(change.detail),
         ]),
     ),
   ];

@@ -40,7 +40,7 @@ function verdict(report) {
 const basis = (row) => row.basis && [" ", tag(basisText(row))];
 
 export function driftSheet(report, status) {
-  const windows = (report.unseen[0]?.looked_at ?? []).map((each) => [named(each.source), `, ${period(each)}`]);
+  const windows = (report.unseen[0]?.looked_at ?? []).map((covered) => [named(covered.source), `, ${period(covered)}`]);
   const aside = [...report.waived, ...report.ignored];
   const unused = [
     ...report.unused_aliases.map((alias) => [`alias ${alias.name} → ${alias.to}`, alias.problem]),

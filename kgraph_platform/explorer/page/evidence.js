@@ -35,18 +35,18 @@ function fact({ statement, sources, reasons, first_seen_unix_ms: firstSeen }) {
   );
 }
 
-function citation(each) {
+function citation(source) {
   return html(
     "div",
     {},
-    tag(SOURCES[each.kind], each.kind === "crawl" ? "declared" : "observed"),
-    each.kind !== "live" && [" ", named(each.source)],
-    each.environment && [" in ", named(each.environment)],
-    each.revision && [" at ", html("code", {}, each.revision.slice(0, 12))],
-    each.basis && [" ", tag(`basis: ${each.basis}`)],
-    each.purpose && [" ", tag(`only in a variant marked ${each.purpose}`)],
-    each.telemetry && [" ", tag("telemetry")],
-    each.from_unix_ms && html("div", { class: "muted" }, period(each)),
-    each.places.map((spot) => html("div", {}, html("code", {}, spot))),
+    tag(SOURCES[source.kind], source.kind === "crawl" ? "declared" : "observed"),
+    source.kind !== "live" && [" ", named(source.source)],
+    source.environment && [" in ", named(source.environment)],
+    source.revision && [" at ", html("code", {}, source.revision.slice(0, 12))],
+    source.basis && [" ", tag(`basis: ${source.basis}`)],
+    source.purpose && [" ", tag(`only in a variant marked ${source.purpose}`)],
+    source.telemetry && [" ", tag("telemetry")],
+    source.from_unix_ms && html("div", { class: "muted" }, period(source)),
+    source.places.map((spot) => html("div", {}, html("code", {}, spot))),
   );
 }

@@ -82,7 +82,7 @@ export function showBanner(title, text) {
 const open = (isOpen) => toggle.setAttribute("aria-expanded", isOpen);
 
 toggle.addEventListener("click", () => open(toggle.ariaExpanded !== "true"));
-document.addEventListener("click", ({ target }) => (target.closest("a") || !target.closest("#toggle, #filters")) && open(false));
+document.addEventListener("click", ({ target }) => (target.closest("a") || !target.closest("#toggle, #filters, #options")) && open(false));
 document.addEventListener(
   "keydown",
   (event) => {

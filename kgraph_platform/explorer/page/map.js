@@ -8,12 +8,15 @@ import { counted, EVIDENCE, joined, lineSample, link, muted, named, notice, refu
 import { draw, drawGroups, highlight, markTraffic } from "./scene.js";
 import { selecting, WHOLE_ESTATE } from "./state.js";
 import { trafficKey, trafficSummary, withTraffic } from "./traffic.js";
+import { canRead } from "./viewport.js";
 
 const DEPTHS = [[null, "1 step"], ["2", "2"], ["3", "3"]];
 const SHOWN = [[null, "All"], ["observed", "Observed"], ["declared", "Declared"]];
 const LEGEND = { ...EVIDENCE, "declared weak": "weakly declared" };
 // Among more boxes than these, a selection's neighbours are too far apart to be read together.
 const MAX_BOXES_BESIDE_PANEL = 40;
+// What the panel and the bars take of the window. The map is chosen before they are on the screen.
+const TAKEN = { width: 370, height: 150 };
 
 byId("legend").append(...Object.entries(LEGEND).map(([key, text]) => html("span", {}, lineSample(key), text)));
 
@@ -35,7 +38,12 @@ function canShow({ nodes, hidden, overview }, { name, to, hurt, rows = [], isOnM
   const drawn = new Set(nodes.map((node) => node.name));
   const isCrowded = overview || nodes.length > MAX_BOXES_BESIDE_PANEL;
   const hasAll = (names) => names.every((wanted) => drawn.has(wanted));
-  if (hurt) return !isCrowded && !around && !hidden && hasAll([...(isOnMap ? [name] : []), ...hurt.map((found) => found.name)]);
+  if (hurt) {
+    const names = [...(isOnMap ? [name] : []), ...hurt.map((found) => found.name)];
+    const boxes = nodes.filter((node) => names.includes(node.name)).map((node) => node.box);
+    const room = { width: innerWidth - TAKEN.width, height: innerHeight - TAKEN.height };
+    return !isCrowded && !around && !hidden && hasAll(names) && canRead(boxes, room);
+  }
   if (!isOnMap) return !overview;
   if (around) return hasAll([name, to ?? name]);
   return !isCrowded && hasAll([name, to ?? name, ...(hidden ? [] : rows.flatMap((row) => [row.from, row.to]))]);

@@ -80,7 +80,7 @@ function heading(details, now) {
   const isOnMap = details.depends_on.length + details.used_by.length > 0;
   return [
     html("h2", { tabindex: -1 }, icon(details.kind), named(details.name)),
-    html("p", { class: "tags" }, tag(details.kind), details.environments.map((each) => tag(named(each)))),
+    html("p", { class: "tags" }, tag(details.kind), details.environments.map((name) => tag(named(name)))),
     html(
       "div",
       { class: "actions" },
@@ -97,11 +97,11 @@ function heading(details, now) {
 
 function overview(details, why, now, status) {
   const { depends_on: dependsOn, used_by: usedBy, neighbours } = details;
-  const contracts = neighbours.filter((each) => CONTRACTS.includes(each.type) && each.direction === "out");
-  const places = neighbours.filter((each) => PLACES.test(each.type) && each.direction === "in" && HOLDING.includes(each.relationship));
-  const others = neighbours.filter((each) => !contracts.includes(each) && !places.includes(each));
+  const contracts = neighbours.filter((group) => CONTRACTS.includes(group.type) && group.direction === "out");
+  const places = neighbours.filter((group) => PLACES.test(group.type) && group.direction === "in" && HOLDING.includes(group.relationship));
+  const others = neighbours.filter((group) => !contracts.includes(group) && !places.includes(group));
   const hosts = details.attributes["k8s.entry.hosts"] ?? [];
-  const versions = neighbours.filter((each) => each.type === "service.version").flatMap((each) => each.names);
+  const versions = neighbours.filter((group) => group.type === "service.version").flatMap((group) => group.names);
   const namesakes = status.teams.filter((team) => team.split(/[/@]/).at(-1).toLowerCase() === details.name.toLowerCase());
   return [
     namesakes.length > 0 && html("p", { class: "muted" }, "A team has this name too: ", joined(namesakes.map((team) => teamLink(team)))),
@@ -113,16 +113,16 @@ function overview(details, why, now, status) {
     MAP_KINDS.includes(details.kind) && !dependsOn.length && !usedBy.length && section("Dependencies", muted("None from or to it is known.")),
     blindSpotsSection(details.blind_spots, "It may depend on more."),
     places.length + versions.length > 0 &&
-      section("Where it runs", facts([...places.map((each) => [placeType(each.type), each.names]), ["version", versions]])),
+      section("Where it runs", facts([...places.map((group) => [placeType(group.type), group.names]), ["version", versions]])),
     contracts.length > 0 &&
-      section("Contracts", facts(contracts.map((each) => [each.relationship.replace("_", " "), each.names]))),
+      section("Contracts", facts(contracts.map((group) => [group.relationship.replace("_", " "), group.names]))),
     section("Evidence", isRefusal(why) ? muted(why.message) : evidence(why)),
     html(
       "details",
       {},
       html("summary", {}, "Attributes and other links"),
       facts([["id", details.id], ...Object.entries(details.attributes)]),
-      facts(others.map((each) => [`${each.relationship} ${each.direction === "out" ? "→" : "←"} ${each.type}`, each.names])),
+      facts(others.map((group) => [`${group.relationship} ${group.direction === "out" ? "→" : "←"} ${group.type}`, group.names])),
     ),
   ];
 }
@@ -140,7 +140,7 @@ function users({ used_by: rows }) {
 const placeType = (type) => type.replace(/^(k8s|cloud)\./, "").replaceAll(".", " ");
 
 function facts(pairs) {
-  const value = (each) => html("li", {}, named(String(each)));
+  const value = (stated) => html("li", {}, named(String(stated)));
   const rows = pairs.map(([term, values]) => [term, [values].flat()]).filter(([, values]) => values.length);
   return html("dl", {}, rows.map(([term, values]) => [html("dt", {}, term), html("dd", {}, some(values, value, 4))]));
 }

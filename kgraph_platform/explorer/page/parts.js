@@ -21,7 +21,7 @@ export const evidenceText = (row) => [EVIDENCE[evidenceOf(row)], basisText(row)]
 
 export function verbOf(row) {
   if (row.from_kind === "entry") return "routes to";
-  const verbs = row.relationships.map((each) => VERBS[each]).filter(Boolean);
+  const verbs = row.relationships.map((relationship) => VERBS[relationship]).filter(Boolean);
   return verbs.join(" and ") || (row.observed ? "connects to" : "depends on");
 }
 

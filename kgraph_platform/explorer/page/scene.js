@@ -160,9 +160,9 @@ function trace(name) {
  * `subject` tells drawings apart: a newer one of the same subject keeps the pan and zoom.
  */
 export function highlight({ name, to, hurt, rows = [], team }, subject, centre) {
-  const paths = (hurt ?? []).map((each) => each.path);
+  const paths = (hurt ?? []).map((found) => found.path);
   const steps = new Set(paths.flatMap((path) => path.slice(1).map((step, index) => pair(path[index], step))));
-  const distances = new Map((hurt ?? []).map((each) => [each.name, each.distance]));
+  const distances = new Map((hurt ?? []).map((found) => [found.name, found.distance]));
   const own = new Set(team?.services);
   const listed = new Set(rows.map((row) => pair(row.from, row.to)));
   const lit = new Set([name, to, ...own, ...paths.flat()]);
@@ -170,6 +170,8 @@ export function highlight({ name, to, hurt, rows = [], team }, subject, centre) 
     // Harm spreads against a dependency, but along with messages.
     const publishes = row.relationships?.includes("publishes_to");
     if (hurt) return steps.has(pair(row.to, row.from)) || (publishes && steps.has(pair(row.from, row.to)));
+    // An overview's arrows join groups, and have a count.
+    if (row.count) return Boolean(team) && [row.from, row.to].includes(name);
     return to ? row.from === name && row.to === to : listed.has(pair(row.from, row.to)) || own.has(row.from);
   };
   for (const [row, element] of arrows) {
@@ -188,7 +190,12 @@ export function highlight({ name, to, hurt, rows = [], team }, subject, centre) 
   scene.setAttribute("class", classes({ picking: chosen || hurt?.length || own.size, impact: hurt }));
   const picked = [...boxes.keys()].filter((node) => lit.has(node.name));
   const anchor = chosen ?? boxOf(centre) ?? picked[0];
-  frame(extent, subject, { anchor: anchor?.box, picked: picked.map((node) => node.box), all: [...boxes.keys()].map((node) => node.box), name: pair(name, to, Boolean(hurt)) });
+  frame(extent, subject, {
+    anchor: anchor?.box,
+    picked: picked.map((node) => node.box),
+    all: [...boxes.keys()].map((node) => node.box),
+    name: pair(name, to, Boolean(hurt)),
+  });
 }
 
 /** A failing arrow carries its share of failures, and a picked one its rate. */
@@ -239,5 +246,5 @@ function nearest(from, [right, down]) {
     const [ahead, aside] = [x * right + y * down, Math.abs(x * down + y * right)];
     return { node, ahead, cost: ahead + aside * (down ? 20 : 1) };
   });
-  return candidates.filter((each) => each.ahead > 0).sort((a, b) => a.cost - b.cost)[0]?.node;
+  return candidates.filter(({ ahead }) => ahead > 0).sort((a, b) => a.cost - b.cost)[0]?.node;
 }

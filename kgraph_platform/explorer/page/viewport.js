@@ -18,6 +18,22 @@ let mode = "automatic";
 function apply(next) {
   view = next;
   byId("scene").setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
+  // The page itself chose this crop, so it must say what that leaves out.
+  const wanted = focus.picked?.length ? focus.picked : (focus.all ?? []);
+  const frame = canvas.getBoundingClientRect();
+  const count = mode === "automatic" ? wanted.filter((box) => !isInside(box, frame)).length : 0;
+  Object.assign(byId("out-of-view"), { hidden: !count, textContent: `${count} out of view` });
+}
+
+function isInside(box, { width, height }) {
+  const [left, top] = [view.x + box[0] * view.scale, view.y + box[1] * view.scale];
+  return left >= 0 && top >= 0 && left + box[2] * view.scale <= width && top + box[3] * view.scale <= height;
+}
+
+/** Whether these boxes can be read together in a frame of that size. */
+export function canRead(boxes, { width, height }) {
+  const span = (axis) => Math.max(...boxes.map((box) => box[axis] + box[axis + 2])) - Math.min(...boxes.map((box) => box[axis]));
+  return [width, height].every((room, axis) => span(axis) * SCALES.readable <= room - 2 * MARGIN);
 }
 
 function scaleToFit() {
@@ -50,7 +66,7 @@ function settle() {
     const centred = (room - Math.min(...boxes.map(start)) - Math.max(...boxes.map(end))) / 2;
     // The anchor keeps away from the edges, so that its nearest neighbours show on both sides.
     const aside = (room - end(anchor) + start(anchor)) / 4;
-    const withAnchor = clamped(centred, aside - start(anchor), room - aside - end(anchor));
+    const withAnchor = canRead(boxes, { width, height }) ? centred : clamped(centred, aside - start(anchor), room - aside - end(anchor));
     return clamped(withAnchor, room - MARGIN - size * scale, MARGIN);
   };
   apply({ x: offset(0, width, content.width), y: offset(1, height, content.height), scale: SCALES.readable });
@@ -74,10 +90,7 @@ export function frame(drawing, nextSubject, nextFocus) {
 }
 
 export function reveal(box) {
-  const { width, height } = canvas.getBoundingClientRect();
-  const [left, top] = [view.x + box[0] * view.scale, view.y + box[1] * view.scale];
-  const isInside = left >= 0 && top >= 0 && left + box[2] * view.scale <= width && top + box[3] * view.scale <= height;
-  if (!isInside) centre(box, view.scale);
+  if (!isInside(box, canvas.getBoundingClientRect())) centre(box, view.scale);
 }
 
 export function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
@@ -132,4 +145,8 @@ canvas.addEventListener("click", (event) => wasDragged && event.stopImmediatePro
 byId("zoom-in").addEventListener("click", () => zoom(1.25));
 byId("zoom-out").addEventListener("click", () => zoom(0.8));
 byId("zoom-fit").addEventListener("click", fit);
+byId("out-of-view").addEventListener("click", () => {
+  fit();
+  byId("zoom-fit").focus();
+});
 new ResizeObserver(settle).observe(canvas);
