@@ -71,7 +71,7 @@ class Graph(Closing):
             return [estate.things[match] for match in dict.fromkeys(found)]
         nodes = [*thing.member_ids, *(address.id for address in thing.addresses)]
         found = [match for node in nodes for match in estate.by_node.get(node, ())]
-        names = [thing.name, *thing.spellings, *_hosts(base, thing)]
+        names = [thing.name, *thing.spellings, *base.hosts(thing)]
         found += next(filter(None, (estate.by_name.get(name.casefold()) for name in names)), [])
         files = _declaring_files(thing)
         # Another repository's `postgres` is not this one, unless it is another checkout of the same.
@@ -89,7 +89,7 @@ class Graph(Closing):
             return None
         callers = self._same(view, base, source)
         targets = {match.id for match in self._same(view, base, target)}
-        hosts = _hosts(base, target)
+        hosts = base.hosts(target)
 
         def is_it(dependency: Dependency) -> bool:
             far_end = view.estate.things[dependency.target]
@@ -187,11 +187,6 @@ def _names(things: Iterable[Thing]) -> list[str]:
 
 def _declaring_files(thing: Thing) -> set[str]:
     return {place.file for stated in thing.provenance for place in stated.places}
-
-
-def _hosts(base: State, thing: Thing) -> list[str]:
-    """Those at which the repository's services reach it."""
-    return sorted(hosts_in(base.side.elements[address.id] for address in thing.addresses))
 
 
 def _host_of(thing: Thing) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from operator import attrgetter
 
+from kgraph_platform.crawler.runner.linking import hosts_in
 from kgraph_platform.estate.diff import counterparts
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Estate, Thing
@@ -15,9 +16,10 @@ from kgraph_platform.estate.vocabulary import CLOUD_RESOURCE, FOLDER, Vocabulary
 from kgraph_platform.model.elements import Edge, ends_of, type_of
 from kgraph_platform.model.provenance import Place, Provenance, provenance_of
 from kgraph_platform.review.reading import Side, edges_of
+from kgraph_platform.review.report import DEFAULT_ENVIRONMENT
 
 _RESOURCES = (CLOUD_RESOURCE, "topic")
-# So few files may be the same in services that were made from one template.
+# Services that were made from one template may have nearly this many files in common.
 _MORE_THAN_BOILERPLATE = 10
 
 
@@ -74,6 +76,14 @@ class State:
         """Those that it is built from, each with a closing slash. The root is empty."""
         return {folder for member in thing.member_ids for folder in self._built_from.get(member, ())}
 
+    def environments(self, provenance: list[Provenance]) -> list[str]:
+        unstated = [DEFAULT_ENVIRONMENT for stated in provenance if not stated.environment]
+        return sorted({*self.estate.environments_in(provenance), *unstated})
+
+    def hosts(self, thing: Thing) -> list[str]:
+        """Those at which the repository's services reach it."""
+        return sorted(hosts_in(self.side.elements[address.id] for address in thing.addresses))
+
     def images(self, thing: Thing) -> set[str]:
         """Its own, and no stock ones."""
         services = (self.side.elements[service].attributes for service in thing.declared_services)
@@ -126,8 +136,13 @@ class Matching:
                 moved = [file for file in gone if destination + file in after]
                 same = [file for file in moved if before[folder + file] == after[destination + file]]
                 if _are_alike(old.short_name, new.short_name):
-                    yield from [destination] * (2 * len(moved) > len(files))
-                elif 2 * len(same) > len(files) >= _MORE_THAN_BOILERPLATE:
+                    has_moved = 2 * len(moved) > len(files)
+                elif len(files) >= _MORE_THAN_BOILERPLATE:
+                    has_moved = 2 * len(same) > len(files)
+                else:
+                    # A lone Dockerfile tells too little.
+                    has_moved = len(same) == len(files) > 1
+                if has_moved:
                     yield destination
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kgraph_platform.crawler.claims import Context
 from kgraph_platform.crawler.formats import is_vendored, openapi, protobuf
 from kgraph_platform.crawler.formats.facts import Facts, Stored
+from kgraph_platform.model.provenance import Place
 
 PROTOBUF = "protobuf"
 
@@ -16,14 +17,11 @@ _PARAMETER = re.compile(r"\{[^{}]*\}|<[^<>]*>|(?<=/):\w+")
 
 
 class Contract(NamedTuple):
-    """As one file has it."""
-
     file: str
     format: str
     name: str
-    lines: dict[str, int]
-    """By operation."""
-    other_files: list[str]
+    places: dict[str, Place]
+    """By operation. A `$ref` may have led to another file."""
 
 
 class Lost(NamedTuple):
@@ -38,14 +36,17 @@ def contracts_in(documents: Iterable[Stored], context: Context, folder: str) -> 
     facts = Facts((stored for stored in own if not is_vendored(stored[0])), context)
     for media_type, api_format in _API_FORMATS.items():
         for key, api in facts.of(media_type, openapi.Api):
-            lines = dict(zip(api.operations, api.operation_lines, strict=True))
-            others = [folder + other for other in api.other_files]
-            yield Contract(folder + key, api_format, api.title, lines, others)
+            places = (Place(folder + file, line) for file, line in api.operation_places)
+            yield Contract(
+                folder + key, api_format, api.title, dict(zip(api.operations, places, strict=True))
+            )
     for key, services in facts.of(protobuf.MEDIA_TYPE, list[protobuf.Service]):
         # Projects keep copies of gRPC's own services, such as its health check.
         for service in (service for service in services if not service.name.startswith("grpc.")):
-            lines = dict(zip(service.methods, service.method_lines, strict=True))
-            yield Contract(folder + key, PROTOBUF, service.name, lines, [])
+            places = (Place(folder + key, line) for line in service.method_lines)
+            yield Contract(
+                folder + key, PROTOBUF, service.name, dict(zip(service.methods, places, strict=True))
+            )
 
 
 def without_parameters(operation: str) -> str:
@@ -61,7 +62,7 @@ def _key(contract: Contract, operation: str) -> tuple[str, str, str]:
 def _holders(contracts: list[Contract]) -> dict[tuple[str, str, str], dict[str, Contract]]:
     holders: dict[tuple[str, str, str], dict[str, Contract]] = defaultdict(dict)
     for contract in contracts:
-        for operation in contract.lines:
+        for operation in contract.places:
             holders[_key(contract, operation)][contract.file] = contract
     return holders
 
@@ -72,7 +73,7 @@ def lost_operations(before: list[Contract], after: list[Contract], files_after: 
     files_before = {contract.file for contract in before}
     for contract in before:
         is_deleted = contract.file not in files_after
-        for operation in contract.lines:
+        for operation in contract.places:
             key = _key(contract, operation)
             copies = [file for file, other in later[key].items() if other.name == contract.name]
             arrivals = later[key].keys() - earlier[key].keys()

@@ -4,6 +4,7 @@ They share a ledger, as two crawls of one folder do. So an unchanged file is par
 change breaks keeps its facts.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 from kgraph_platform.crawler.claims import Context
 from kgraph_platform.crawler.connectors.tuples import KEY, FetchEmitTuple, ItemError, Outcome, TransientError
+from kgraph_platform.crawler.formats import decoded
 from kgraph_platform.crawler.formats.kubernetes.bundle import missing_programs
 from kgraph_platform.crawler.link import Linked
 from kgraph_platform.crawler.link.dependencies.addresses import by_fingerprint
@@ -28,7 +30,7 @@ from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.review.operations import Contract, contracts_in
 from kgraph_platform.review.trees import A_SUBMODULE, Files
 
-# Of a parser's notes, only these do not say that something was passed over.
+# Every other note of a parser says that it passed something over.
 _WHOLE = "rendered with "
 
 
@@ -58,6 +60,10 @@ class Side:
     contracts: list[Contract] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     missing_programs: set[str] = field(default_factory=set)
+
+    def text(self, file: str) -> str:
+        """It is empty if this side lacks the file, or cannot fetch it."""
+        return re.sub(r"\r\n?", "\n", decoded(self.readers[file]())) if file in self.readers else ""
 
 
 class Outside(NamedTuple):
@@ -125,18 +131,11 @@ class _Crawl:
         side.readers |= {folder + key: partial(_content, files, key) for key in files.versions}
         parts = self._processor.connector.parts()
         side.parts |= {folder + key: [folder + part for part in own] for key, own in parts.items()}
-        contracts = list(contracts_in(self._ledger.documents(), context, folder))
-        side.contracts += contracts
+        side.contracts += contracts_in(self._ledger.documents(), context, folder)
         side.gaps |= {
             folder + key: gap._replace(files=[folder + file for file in gap.files])
             for key, gap in self._gaps(files, parts, not_read_again)
         }
-        for path in (
-            path for contract in contracts for path in contract.other_files if path in side.versions
-        ):
-            side.gaps.setdefault(
-                path, Gap("a contract's $ref leads here, and is not followed", side.versions[path], [path])
-            )
         side.warnings += [folder + warning for warning in linked.warnings]
         side.warnings += [f"{key[:200]} is left out: {reason}" for key, reason in held_back.items()]
         side.missing_programs.update(missing_programs(self._ledger.reasons()))

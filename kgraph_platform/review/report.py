@@ -7,7 +7,10 @@ from kgraph_platform.questions.blind_spots import BlindSpot
 from kgraph_platform.questions.deps import Row
 from kgraph_platform.questions.impact import Hurt
 
+DEFAULT_ENVIRONMENT = "default"
+
 Change = Literal["added", "removed"]
+Subject = Literal["dependency", "service", "owner", "operation"]
 
 
 class Revision(TypedDict):
@@ -24,19 +27,28 @@ class Placed(TypedDict):
     places: list[str]
 
 
-class PlacedRow(Row, Placed):
+class InEnvironments(TypedDict):
+    """What is declared without an environment is in `default`."""
+
+    holds_in: list[str]
+    held_in: list[str] | None
+    """Before the change, if they differ."""
+
+
+class PlacedRow(Row, Placed, InEnvironments):
     was: Row | None
     """Of one that changed."""
     seen_in_traces: bool | None
     """Of one that is removed, if there are traces of its caller."""
 
 
-class Service(Placed):
-    change: Change | Literal["renamed"]
+class Service(Placed, InEnvironments):
+    change: Change | Literal["renamed", "changed"]
     name: str
     kind: Kind
     owners: list[str]
     was: str | None
+    """The earlier name of one that is renamed."""
     hurt: list[Hurt] | None
     """Of one that is removed. It is null unless a data folder knows it."""
 
@@ -59,8 +71,8 @@ class Operation(Placed):
 
 
 class Unconfirmed(Placed):
-    change: Change
-    subject: Literal["dependency", "service", "owner", "operation"]
+    change: Change | Literal["changed"]
+    subject: Subject
     name: str
     value: str
     """The dependency's target, the team or the operation."""

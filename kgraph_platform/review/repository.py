@@ -76,7 +76,11 @@ class Repository(Closing):
     def _commit_or_nothing(self, revision: str) -> str:
         # A suffix would become part of a search such as `:/fix`, so the object is found first.
         found = "" if revision.startswith(("-", "^")) else self._answer("rev-parse", "--verify", revision)
-        return found and self._answer("rev-parse", "--verify", f"{found}^{{commit}}")
+        # A first commit has no parent, and is compared with the empty tree.
+        return found and (
+            self._answer("rev-parse", "--verify", f"{found}^{{commit}}")
+            or self._answer("rev-parse", "--verify", f"{found}^{{tree}}")
+        )
 
     def commit(self, revision: str) -> str:
         if found := self._commit_or_nothing(revision):

@@ -72,7 +72,12 @@ def _notes(base: State, head: State, doubts: Doubts, filter: Filter) -> Iterator
     if filter.environment is not None and environment_key(filter.environment) not in environments:
         known = ", ".join(sorted(environments.values())) or "none"
         yield f"No environment is named '{filter.environment}'. There are: {known}."
-    if not (base.deployed or head.deployed):
+    for own, other, when in ((base, head, "before"), (head, base, "after")):
+        if only := [
+            name for key, name in own.estate.environments.items() if key not in other.estate.environments
+        ]:
+            yield f"Environments that are found only {when} the change: {some(sorted(only))}."
+    if not any(state.deployed or state.side.contracts for state in (base, head)):
         yield "Neither side declares a service that kgraph can find."
     for name in sorted(base.side.missing_programs | head.side.missing_programs):
         yield f"{name} is not installed, and the repository needs it."

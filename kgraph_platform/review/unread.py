@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from kgraph_platform.crawler.formats import decoded
 from kgraph_platform.crawler.runner.linking import DOCUMENT_ENDINGS
 from kgraph_platform.review.reading import Gap, Side
 from kgraph_platform.review.report import Change, Unread
@@ -19,7 +18,7 @@ def _wording(gap: Gap) -> str:
 
 
 def _touched(own: Side, other: Side) -> dict[str, Gap]:
-    """Those that the other side does not have as they are, here or in another place."""
+    """The gaps that the change makes or edits. One that only moves is left out."""
     moved = Counter(gap.content for path, gap in other.gaps.items() if path not in own.gaps)
     touched = {}
     for path, gap in own.gaps.items():
@@ -47,13 +46,10 @@ class _Blindness:
 
     @cached_property
     def _texts(self) -> list[str]:
-        return [
-            "\n".join(decoded(side.readers[file]()) for file in self._files & side.readers.keys()).casefold()
-            for side in self._sides
-        ]
+        return ["\n".join(map(side.text, self._files)).casefold() for side in self._sides]
 
     def may_hide(self, files: Iterable[str], name: str) -> bool:
-        """What the other side declares in the unread files, or what they name more often than there."""
+        """Whether it is declared in an unread file, or those name it more often than on the other side."""
         own, other = (text.count(name.casefold()) for text in self._texts)
         return own > other or not self._files.isdisjoint(files)
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from kgraph_platform.model.wording import counted
 from kgraph_platform.questions.deps import Row, is_weak
 from kgraph_platform.review.report import (
+    DEFAULT_ENVIRONMENT,
+    InEnvironments,
     Operation,
     Owner,
     Placed,
@@ -17,7 +19,7 @@ from kgraph_platform.review.report import (
     is_incomplete,
 )
 
-_SIGNS = {"added": "+", "removed": "-", "renamed": "~"}
+_SIGNS = {"added": "+", "removed": "-", "renamed": "~", "changed": "~"}
 _VERBS = {"publishes_to": "publishes", "consumes_from": "consumes"}
 _SIDES = {"base": "before the change", "head": "after the change", "both": "before and after"}
 _MAX_NAMED = 8
@@ -60,8 +62,16 @@ def _sureness(row: Row) -> str:
     return f"weak: {row['basis']}" if is_weak(row) else "firm"
 
 
-def _environments(row: Row) -> Phrase:
-    return _names(row["environments"]) or ["every environment"]
+def _environment_remarks(found: InEnvironments) -> Iterator[Phrase]:
+    if found["held_in"] is not None:
+        yield ["was in ", *_names(found["held_in"]), ", now in ", *_names(found["holds_in"])]
+    elif found["holds_in"] != [DEFAULT_ENVIRONMENT]:
+        yield ["in ", *_names(found["holds_in"])]
+
+
+def _traces_remarks(is_seen: bool | None) -> Iterator[Phrase]:
+    if is_seen is not None:
+        yield ["still seen in traces" if is_seen else "in no trace"]
 
 
 def _row_remarks(row: PlacedRow) -> Iterator[Phrase]:
@@ -70,8 +80,7 @@ def _row_remarks(row: PlacedRow) -> Iterator[Phrase]:
             yield [f"was {_sureness(was)}, now {_sureness(row)}"]
         if _verbs(was) != _verbs(row):
             yield [f"before: {_verbs(was) or 'uses'}, now: {_verbs(row) or 'uses'}"]
-        if was["environments"] != row["environments"]:
-            yield ["was in ", *_environments(was), ", now in ", *_environments(row)]
+        yield from _environment_remarks(row)
         return
     if _verbs(row):
         yield [_verbs(row)]
@@ -79,10 +88,8 @@ def _row_remarks(row: PlacedRow) -> Iterator[Phrase]:
         yield [row["to_kind"]]
     if is_weak(row):
         yield [_sureness(row)]
-    if row["environments"]:
-        yield ["in ", *_environments(row)]
-    if (is_seen := row["seen_in_traces"]) is not None:
-        yield ["still seen in traces" if is_seen else "in no trace"]
+    yield from _environment_remarks(row)
+    yield from _traces_remarks(row["seen_in_traces"])
 
 
 def _service_remarks(service: Service) -> Iterator[Phrase]:
@@ -91,6 +98,7 @@ def _service_remarks(service: Service) -> Iterator[Phrase]:
         return
     if service["kind"] != "service":
         yield [service["kind"]]
+    yield from _environment_remarks(service)
     if service["owners"]:
         yield ["owned by ", *_names(service["owners"])]
     if hurt := service["hurt"]:
@@ -102,8 +110,7 @@ def _service_remarks(service: Service) -> Iterator[Phrase]:
 def _operation_remarks(operation: Operation) -> Iterator[Phrase]:
     if operation["still_in"]:
         yield ["still in the copy ", *_names(operation["still_in"], 1)]
-    if operation["seen_in_traces"] is not None:
-        yield ["still seen in traces" if operation["seen_in_traces"] else "in no trace"]
+    yield from _traces_remarks(operation["seen_in_traces"])
     if operation["callers"]:
         yield ["may be used by ", *_names(operation["callers"])]
 
@@ -190,9 +197,9 @@ def compared(review: Review) -> Phrase:
 
 
 def verdict(review: Review) -> str:
-    changes = [service["change"] for service in review["services"]]
+    changes: list[str] = [service["change"] for service in review["services"]]
     counts = [
-        *((changes.count(change), "service", "", change) for change in ("added", "removed", "renamed")),
+        *((changes.count(change), "service", "", change) for change in _SIGNS),
         (len(review["added"]), "dependency", "dependencies", "added"),
         (len(review["removed"]), "dependency", "dependencies", "removed"),
         (len(review["changed"]), "dependency", "dependencies", "changed"),

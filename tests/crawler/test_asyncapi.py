@@ -31,7 +31,18 @@ def test_a_contract_declares_the_topics_of_its_folders_or_titles_service(declare
     assert repository.edges("consumes_from") == {"checkout -> payments", "billing -> orders"}
     assert repository.ids("topic") == {"topic:kafka:orders", "topic:kafka:payments", "topic::orders"}
     assert repository.nodes("api.contract")["Billing Service"]["api.operations"] == ["RECEIVE orders"]
-    assert "not followed" in repository.ledger["docs/b.yaml"].reason
+    assert "leads to nothing" in repository.ledger["docs/b.yaml"].reason
+
+
+def test_a_channel_in_another_file_has_its_own_place(declared):
+    repository = declared(
+        {
+            "compose.yaml": COMPOSE,
+            "checkout/events.yml": "asyncapi: 2.6.0\nchannels:\n  orders: {$ref: channels/orders.yml}",
+            "checkout/channels/orders.yml": "description: New orders\nsubscribe: {}",
+        }
+    )
+    assert repository.places("publishes_to") == {"checkout -> orders": ["checkout/channels/orders.yml:2"]}
 
 
 def test_a_contract_of_no_known_service_is_reported(declared):

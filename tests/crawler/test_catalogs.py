@@ -125,7 +125,18 @@ def test_a_contract_belongs_to_what_is_built_from_its_folder(declared):
     assert contracts["Orders"]["api.version"] == "1.10"
     assert contracts["Old"]["api.operations"] == ["PUT /v1/a"]
     assert graph.edges("implements") == {"orders -> Orders"}
-    assert graph.ledger["orders/docs/spec.yml"].reason == "line 6: a $ref to another file is not followed"
+    assert graph.ledger["orders/docs/spec.yml"].reason == "line 6: this $ref leads to nothing in the source"
+
+
+def test_a_ref_is_followed_from_file_to_file(declared):
+    files = {
+        "api/openapi.yaml": "openapi: 3.0.0\ninfo: {title: Orders}\npaths: {$ref: 'parts/all%20paths.yml'}",
+        "api/parts/all paths.yml": "/a: {$ref: '../a.json#/own'}\n/b:\n  $ref: ./b.yaml # More",
+        "api/a.json": '{"own": {"$ref": "#/real"}, "real": {"get": {"$ref": "schema.yaml"}}}',
+        "api/schema.yaml": "never: [loaded",
+        "api/parts/b.yaml": "\ufeffput: {}\r\n",
+    }
+    assert declared(files).nodes("api.contract")["Orders"]["api.operations"] == ["GET /a", "PUT /b"]
 
 
 def test_protobuf_services_are_those_that_protoc_finds(declared, tmp_path):

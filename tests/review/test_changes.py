@@ -2,6 +2,7 @@
 
 import shutil
 from importlib.resources import files
+from textwrap import dedent
 
 import pytest
 
@@ -248,6 +249,86 @@ def test_operations_that_leave_a_contract(kgraph, git):
     ]
 
 
+def test_operations_are_followed_into_other_files(kgraph, git):
+    api = "openapi: 3.0.0\ninfo: {title: Orders}\npaths:\n  /orders: %s\n"
+    git.commit({"api/openapi.yaml": api % "{get: {}, delete: {}}"})
+    git.commit(
+        {"api/openapi.yaml": api % "{$ref: paths/all.yaml}", "api/paths/all.yaml": "get: {}\ndelete: {}\n"}
+    )
+    assert kgraph.json("diff", "HEAD~1", "--check")["notes"] == []
+
+    git.write({"api/paths/all.yaml": "get: {}\n"})
+    lost = kgraph.json("diff", "HEAD")["operations"]
+    assert [(one["operation"], one["places"]) for one in lost] == [
+        ("DELETE /orders", ["api/paths/all.yaml:2"])
+    ]
+
+    git.write({"api/paths/all.yaml": None})
+    assert found(kgraph.json("diff", "HEAD")) == {"unread", "unconfirmed"}
+
+
+@needs(need_program, "helm", "Helm")
+def test_the_edited_line_comes_first_though_evidence_names_a_template(kgraph, git):
+    web = {"image": "acme/web", "environment": {"UP_URL": "${UP}"}}
+    variables = "OTHER=http://%s:80\nUP=http://%s:80\n"
+    git.commit(CHART | {"compose.yaml": compose(web=web, cart=[], pay=[]), ".env": variables % ("a", "cart")})
+    git.write({".env": variables % ("pay", "pay"), "chart/values.yaml": "#\nindex: http://b.example.net\n"})
+
+    review = kgraph.json("diff", "HEAD")
+
+    assert [row["places"] for row in review["removed"] + review["added"]] == [
+        ["chart/values.yaml:1", "chart/templates/search.yaml:11"],
+        [".env:2", "compose.yaml:2"],
+        ["chart/values.yaml:2", "chart/templates/search.yaml:11"],
+        [".env:2", "compose.yaml:2"],
+    ]
+
+
+@needs(need_program, "helm", "Helm")
+def test_a_service_that_leaves_one_environment_is_changed(kgraph, git):
+    workload = dedent(CHART["chart/templates/search.yaml"])
+    optional = "{{ if not .Values.idle }}" + workload.replace("search", "indexer") + "{{ end }}"
+    git.commit(CHART | {"chart/templates/indexer.yaml": optional, "chart/values-prod.yaml": "idle: false\n"})
+    git.write({"chart/values-prod.yaml": "idle: true\n", "chart/values-dev.yaml": "idle: false\n"})
+
+    result = kgraph("diff", "HEAD", "--check", exit_code=3)
+
+    changed = [line.split()[1] for line in result.stdout.splitlines() if line.startswith("  ~")]
+    assert changed == ["indexer", "indexer"]
+    assert result.stdout.count("was in default, prod, now in default, dev") == 2
+    assert "1 service changed, 1 dependency changed." in result.stdout
+    assert "found only after the change: dev." in result.stderr
+
+
+def test_a_small_folder_that_moves_whole_takes_its_service_along(kgraph, git):
+    def built(name):
+        return {
+            "compose.yaml": compose(**{name: {"build": name}}),
+            f"{name}/Dockerfile": "FROM python\n",
+            f"{name}/app.py": "print(1)\n",
+        }
+
+    git.commit(built("voting-app"))
+    git.write(dict.fromkeys(built("voting-app")) | built("vote"))
+
+    services = kgraph.json("diff", "HEAD", "--check")["services"]
+
+    assert [(one["was"], one["name"]) for one in services] == [("voting-app", "vote")]
+
+
+def test_a_namesake_in_another_organisation_is_another_owner(kgraph, git):
+    services = compose(web={"build": "web"}, cart={"build": "cart"})
+    git.commit({"compose.yaml": services, "CODEOWNERS": "/web/ @acme/shop\n/cart/ @shop\n"})
+    git.write({"CODEOWNERS": "/web/ @globex/shop\n/cart/ @Acme/Shop\n"})
+
+    owners = kgraph.json("diff", "HEAD")["owners"]
+
+    assert [(one["change"], one["name"], one["team"]) for one in owners] == [
+        ("added", "web", "@globex/shop"),
+        ("removed", "web", "@acme/shop"),
+    ]
+
+
 def test_a_file_that_cannot_be_read_is_neither_a_removal_nor_an_all_clear(kgraph, git):
     api = "openapi: 3.0.0\ninfo: {title: Orders}\npaths:\n  /orders: %s\n"
     git.commit(
@@ -268,7 +349,6 @@ def test_a_file_that_cannot_be_read_is_neither_a_removal_nor_an_all_clear(kgraph
             "c/compose.yaml": compose(mended={"image": "redis"}),
             "cart.proto": "service Cart {",
             "openapi.yaml": api % "{$ref: orders.yaml}",
-            "orders.yaml": "get: {}\n",
         }
     )
 
@@ -277,9 +357,7 @@ def test_a_file_that_cannot_be_read_is_neither_a_removal_nor_an_all_clear(kgraph
     assert not found(review) & set(FINDINGS)
     assert {unread["file"]: unread["side"] for unread in review["unread"]} == {
         "c/compose.yaml": "base",
-        **dict.fromkeys(
-            ["a/compose.yaml", "moved/compose.yaml", "cart.proto", "openapi.yaml", "orders.yaml"], "head"
-        ),
+        **dict.fromkeys(["a/compose.yaml", "moved/compose.yaml", "cart.proto", "openapi.yaml"], "head"),
     }
     assert {(doubt["change"], doubt["name"], doubt["value"]) for doubt in review["unconfirmed"]} == {
         ("added", "mended", ""),

@@ -15,10 +15,26 @@ def review_of(names):
     placed = {"file": names[0], "line": None, "places": names}
     row = {"observed": False, "basis": "address", "relationships": [], "to_kind": "service", **placed}
     rows = [
-        row | {"from": name, "to": name + "!", "environments": names, "was": None, "seen_in_traces": True}
+        row
+        | {
+            "from": name,
+            "to": name + "!",
+            "holds_in": names,
+            "held_in": None,
+            "was": None,
+            "seen_in_traces": True,
+        }
         for name in names
     ]
-    service = {"change": "removed", "kind": "service", "was": None, "hurt": [{"name": names[0]}], **placed}
+    service = {
+        "change": "removed",
+        "kind": "service",
+        "holds_in": names,
+        "held_in": None,
+        "was": None,
+        "hurt": [{"name": names[0]}],
+        **placed,
+    }
     lost = {"still_in": names, "seen_in_traces": None, "callers": names, **placed}
     return {
         "base": {"name": names[0], "commit": "a" * 40},

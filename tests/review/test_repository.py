@@ -29,6 +29,14 @@ def test_three_dots_leave_out_what_the_base_did_since(kgraph, git):
     assert "Compare main... to leave them out." in direct["notes"][0]
 
 
+def test_a_first_commit_is_compared_with_the_empty_tree(kgraph, git):
+    git.commit({"compose.yaml": AFTER})
+
+    review = kgraph.json("diff", git("hash-object", "-t", "tree", os.devnull), "HEAD")
+
+    assert (arrows(review["added"]), review["notes"]) == (["web -> cart"], [])
+
+
 def test_bad_revisions_get_a_clear_error(kgraph, git, tmp_path, monkeypatch):
     def error(*arguments):
         return kgraph("diff", "--", *arguments, exit_code=1).stderr

@@ -10,22 +10,14 @@ from kgraph_platform.crawler.claims import Claim, Contract, Implementers, Thing,
 from kgraph_platform.crawler.formats import Document, Format, NothingToRead
 from kgraph_platform.crawler.formats.common.located_yaml import (
     YAML_NAMES,
-    as_dict,
     as_list,
     as_text,
     at,
     line_of,
 )
 from kgraph_platform.crawler.formats.facts import Facts
-from kgraph_platform.crawler.formats.openapi import (
-    ASYNC_MEDIA_TYPE,
-    Api,
-    contracts,
-    files_referred_to,
-    followed,
-    root_of,
-    states_version,
-)
+from kgraph_platform.crawler.formats.openapi import ASYNC_MEDIA_TYPE, Api, contracts, states_version
+from kgraph_platform.crawler.formats.openapi.references import Specification, companions
 from kgraph_platform.model.provenance import Place
 
 _VERSION = r"""asyncapi["']?\s*:\s*["']?[23]\."""
@@ -48,6 +40,7 @@ class Use(msgspec.Struct):
     topic: str
     system: str
     line: int
+    file: str = ""
 
 
 class AsyncApi(Api):
@@ -55,55 +48,53 @@ class AsyncApi(Api):
 
 
 def _parse(document: Document) -> AsyncApi:
-    root = root_of(document)
+    specification = Specification(document)
+    root = specification.root
     if not as_text(root.get("asyncapi")).startswith(("2", "3")):
         raise NothingToRead("is not AsyncAPI 2 or 3")
-    operations, lines, uses = [], [], []
-    for action, address, channel, line in _operations(root, document):
+    operations, places, uses = [], [], []
+    for action, address, channel, place in _operations(specification):
         if topic := as_text(at(channel, "bindings", "kafka", "topic")) or address:
             operations.append(f"{action.upper()} {topic}")
-            lines.append(line)
-            protocols = _protocols(channel, root, document)
+            places.append(place)
+            protocols = _protocols(channel, specification)
             systems = {_SYSTEMS.get(protocol, "") for protocol in protocols - _WITHOUT_BROKER}
             if systems or not protocols:
-                uses.append(Use(action, topic, systems.pop() if len(systems) == 1 else "", line))
+                system = systems.pop() if len(systems) == 1 else ""
+                uses.append(Use(action, topic, system, place.line or 1, place.file))
     title = at(root, "info", "title")
     name = as_text(title).strip() or PurePosixPath(document.key).stem
-    sections = (as_dict(root.get(section)) for section in ("channels", "operations"))
-    others = [key for section in sections for key in files_referred_to(section, document)]
-    return AsyncApi(
-        name, as_text(at(root, "info", "version")), operations, line_of(title), lines, others, uses
-    )
+    return AsyncApi(name, as_text(at(root, "info", "version")), operations, line_of(title), places, uses)
 
 
-def _operations(root: dict[str, Any], document: Document) -> Iterator[tuple[str, str, dict[str, Any], int]]:
+def _operations(specification: Specification) -> Iterator[tuple[str, str, dict[str, Any], Place]]:
+    root, followed, place_of = specification.root, specification.followed, specification.place_of
     if root["asyncapi"].startswith("2"):
-        for address, item in as_dict(root.get("channels")).items():
-            channel = followed(item, root, document)
-            yield from ((_ACTIONS[key], address, channel, line_of(key)) for key in channel if key in _ACTIONS)
-    for name, item in as_dict(root.get("operations")).items():
-        operation = followed(item, root, document)
+        for address, item in followed(root.get("channels")).items():
+            channel = followed(item)
+            yield from (
+                (_ACTIONS[key], address, channel, place_of(key)) for key in channel if key in _ACTIONS
+            )
+    for name, item in followed(root.get("operations")).items():
+        operation = followed(item)
         if (action := as_text(operation.get("action"))) in ("send", "receive"):
             opposite = "send" if action == "receive" else "receive"
-            for way, holder in (
-                (action, operation),
-                (opposite, followed(operation.get("reply"), root, document)),
-            ):
-                channel = followed(holder.get("channel"), root, document)
-                yield way, as_text(channel.get("address")), channel, line_of(name)
+            for way, holder in ((action, operation), (opposite, followed(operation.get("reply")))):
+                channel = followed(holder.get("channel"))
+                yield way, as_text(channel.get("address")), channel, place_of(name)
 
 
-def _protocols(channel: dict[str, Any], root: dict[str, Any], document: Document) -> set[str]:
-    servers = as_dict(root.get("servers"))
+def _protocols(channel: dict[str, Any], specification: Specification) -> set[str]:
+    followed = specification.followed
+    servers = followed(specification.root.get("servers"))
     named = [
         servers.get(server) if isinstance(server, str) else server
         for server in as_list(channel.get("servers"))
     ]
     stated = {
-        as_text(followed(server, root, document).get("protocol")).strip().lower()
-        for server in named or servers.values()
+        as_text(followed(server).get("protocol")).strip().lower() for server in named or servers.values()
     }
-    return stated - {""} or set(followed(channel.get("bindings"), root, document))
+    return stated - {""} or set(followed(channel.get("bindings")))
 
 
 def _recognises(name: str, text: str) -> object:
@@ -120,10 +111,21 @@ def _claims(facts: Facts) -> Iterator[Claim]:
         )
         yield from (contract, Contract(contract.place, contract.thing, [api.title, short_title]))
         for use in api.uses:
-            place = Place(key, use.line)
+            place = Place(use.file or key, use.line)
             topic = Thing("topic", {"messaging.system": use.system, "messaging.destination.name": use.topic})
             yield Uses(place, contract.thing, "mentions_topic", topic)
             yield Uses(place, Implementers(contract.thing), _RELATIONSHIPS[use.action], topic)
 
 
-FORMATS = [Format(ASYNC_MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=2, claims=_claims)]
+FORMATS = [
+    Format(
+        ASYNC_MEDIA_TYPE,
+        (*YAML_NAMES, "*.json"),
+        _parse,
+        _recognises,
+        priority=4,
+        version=2,
+        claims=_claims,
+        companions=companions,
+    )
+]

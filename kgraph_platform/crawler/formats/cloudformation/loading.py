@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kgraph_platform.crawler.formats import Document
-from kgraph_platform.crawler.formats.common.located_yaml import Text, load_unless_template
+from kgraph_platform.crawler.formats.common.located_yaml import Text, in_file, load_unless_template
 
 _SIGN = re.compile(r"""\bType["']?\s*:\s*["']?(?:AWS::\w+::\w|Custom::\w)|AWSTemplateFormatVersion""")
 _IN_JSON = re.compile(r'"Resources"\s*:\s*\{')
@@ -25,13 +25,7 @@ def is_template(text: str) -> bool:
 def load(key: str, data: bytes) -> Any:
     """Each text in it knows its file."""
     content = next(filter(None, load_unless_template(Document(key, data), _long_form)), None)
-    waiting = [content]
-    while waiting:
-        if isinstance(value := waiting.pop(), Text):
-            value.file = key
-        elif isinstance(value, dict | list):
-            waiting += [*value, *value.values()] if isinstance(value, dict) else value
-    return content
+    return in_file(content, key)
 
 
 def _long_form(tag: Text, value: Any) -> Any:

@@ -168,6 +168,17 @@ def load_unless_template(document: Document, on_tag: OnTag | None = None) -> lis
         raise
 
 
+def in_file(content: Any, key: str) -> Any:
+    """Tells each text within it its file."""
+    waiting = [content]
+    while waiting:
+        if isinstance(value := waiting.pop(), Text):
+            value.file = key
+        elif isinstance(value, dict | list):
+            waiting += [*value, *value.values()] if isinstance(value, dict) else value
+    return content
+
+
 def as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 

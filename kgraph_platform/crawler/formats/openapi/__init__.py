@@ -4,22 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
-from urllib.parse import unquote
 
 import msgspec
 
 from kgraph_platform.crawler.claims import Claim, Contract, Folder, Resource, Thing
-from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, folder_of, key_from
-from kgraph_platform.crawler.formats.common.located_yaml import (
-    YAML_NAMES,
-    as_dict,
-    as_text,
-    at,
-    line_of,
-    load_all,
-)
+from kgraph_platform.crawler.formats import Document, Format, NothingToRead, folder_of
+from kgraph_platform.crawler.formats.common.located_yaml import YAML_NAMES, as_text, at, line_of
 from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.crawler.formats.openapi.references import Specification, companions
 from kgraph_platform.model.provenance import Place
 
 MEDIA_TYPE = "application/vnd.oai.openapi"
@@ -34,9 +26,7 @@ class Api(msgspec.Struct):
     version: str
     operations: list[str]
     line: int
-    operation_lines: list[int] = []
-    other_files: list[str] = []
-    """The keys of those that may hold more of its operations."""
+    operation_places: list[Place] = []
 
 
 def states_version(version: str, text: str) -> object:
@@ -49,50 +39,23 @@ def _recognises(name: str, text: str) -> object:
     return name.split(".")[-2] in ("openapi", "swagger") or states_version(_VERSION, text)
 
 
-def root_of(document: Document) -> dict[str, Any]:
-    return as_dict(next(iter(load_all(document.text())), None))
-
-
 def _parse(document: Document) -> Api:
-    root = root_of(document)
+    specification = Specification(document)
+    root = specification.root
     if not as_text(root.get("openapi") or root.get("swagger")).startswith(("2", "3")):
         raise NothingToRead("states no OpenAPI version")
     base = as_text(root.get("basePath")).rstrip("/")
-    paths = as_dict(root.get("paths"))
     operations = {
-        f"{method.upper()} {base}{path}": line_of(method)
-        for path, item in paths.items()
+        f"{method.upper()} {base}{path}": specification.place_of(method)
+        for path, item in specification.followed(root.get("paths")).items()
         if path.startswith("/")
-        for method in followed(item, root, document)
+        for method in specification.followed(item)
         if method in _METHODS
     }
     title = at(root, "info", "title")
     name = as_text(title).strip() or PurePosixPath(document.key).stem
-    version, others = as_text(at(root, "info", "version")), files_referred_to(paths, document)
-    return Api(name, version, list(operations), line_of(title), list(operations.values()), others)
-
-
-def files_referred_to(section: dict[str, Any], document: Document) -> list[str]:
-    """By the section as a whole, or by one of its entries."""
-    references = (as_text(as_dict(item).get("$ref")) for item in (section, *section.values()))
-    paths = filter(None, (unquote(reference.partition("#")[0]) for reference in references))
-    return sorted(set(filter(None, (key_from(folder_of(document.key), path) for path in paths))))
-
-
-def followed(value: Any, root: dict[str, Any], document: Document) -> dict[str, Any]:
-    """A mapping, with what its `$ref` leads to within the file."""
-    item, seen = as_dict(value), set()
-    while isinstance(reference := item.get("$ref"), str):
-        if reference in seen:
-            raise ParseError(f"line {line_of(reference)}: this $ref leads back to itself")
-        seen.add(reference)
-        item = {key: value for key, value in item.items() if key != "$ref"}
-        if reference.startswith("#/"):
-            steps = (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
-            item |= as_dict(at(root, *steps))
-        else:
-            document.notes.append(f"line {line_of(reference)}: a $ref to another file is not followed")
-    return item
+    version = as_text(at(root, "info", "version"))
+    return Api(name, version, list(operations), line_of(title), list(operations.values()))
 
 
 def contracts(facts: Facts) -> dict[str, Resource]:
@@ -126,4 +89,15 @@ def _claims(facts: Facts) -> Iterator[Claim]:
             yield from (resource, Contract(resource.place, resource.thing))
 
 
-FORMATS = [Format(MEDIA_TYPE, (*YAML_NAMES, "*.json"), _parse, _recognises, priority=2, claims=_claims)]
+FORMATS = [
+    Format(
+        MEDIA_TYPE,
+        (*YAML_NAMES, "*.json"),
+        _parse,
+        _recognises,
+        priority=3,
+        version=2,
+        claims=_claims,
+        companions=companions,
+    )
+]

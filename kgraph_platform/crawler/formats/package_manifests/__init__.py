@@ -126,4 +126,4 @@ def _claims(facts: Facts) -> Iterator[Claim]:
                 yield from requirements_of(key, [package], holder.removeprefix("./"))
 
 
-FORMATS = [Format(MEDIA_TYPE, tuple(_READERS), _parse, priority=4, version=3, claims=_claims)]
+FORMATS = [Format(MEDIA_TYPE, tuple(_READERS), _parse, priority=5, version=3, claims=_claims)]
