@@ -11,7 +11,8 @@ from kgraph_platform.review.wording import Line, Phrase, Quoted, compared, secti
 MAX_BYTES = 30_000
 """GitHub refuses a comment of more than 65,536 characters."""
 
-_LINES_PER_SECTION = (25, 10, 3, 1)
+# The last fits however long the names are.
+_LINES_PER_SECTION = (25, 10, 3, 1, 0)
 _MAX_TEXT = 160
 _MAX_ARROWS = 15
 _MAX_LABEL = 40
@@ -76,7 +77,8 @@ def _lines(review: Review, most: int) -> Iterator[str]:
         if listed:
             yield from ("", f"#### {title}", "", *listed[:most])
         if listed[most:]:
-            yield f"- and {len(listed) - most:,} more, which `kgraph diff` lists"
+            count = f"and {len(listed) - most:,} more" if most else f"{len(listed):,} in all"
+            yield f"- {count}, which `kgraph diff` lists"
     yield from ("", _phrase(compared(review)))
 
 

@@ -13,28 +13,10 @@ HOSTILE = ["@acme/team", "`a` ``b`` **c**", "<img src=x> [a](b) #12", 'x"] --> y
 
 def review_of(names):
     placed = {"file": names[0], "line": None, "places": names}
-    row = {"observed": False, "basis": "address", "relationships": [], "to_kind": "service", **placed}
-    rows = [
-        row
-        | {
-            "from": name,
-            "to": name + "!",
-            "holds_in": names,
-            "held_in": None,
-            "was": None,
-            "seen_in_traces": True,
-        }
-        for name in names
-    ]
-    service = {
-        "change": "removed",
-        "kind": "service",
-        "holds_in": names,
-        "held_in": None,
-        "was": None,
-        "hurt": [{"name": names[0]}],
-        **placed,
-    }
+    common = {"holds_in": names, "held_in": None, "was": None, **placed}
+    row = {"observed": False, "basis": "address", "relationships": [], "to_kind": "service", **common}
+    rows = [row | {"from": name, "to": name + "!", "seen_in_traces": True} for name in names]
+    service = {"change": "removed", "kind": "service", "hurt": [{"name": names[0]}], **common}
     lost = {"still_in": names, "seen_in_traces": None, "callers": names, **placed}
     return {
         "base": {"name": names[0], "commit": "a" * 40},
@@ -66,12 +48,13 @@ def test_names_stay_text():
     assert len(labels) == 2 * len(HOSTILE) == diagram.count("[")
 
 
-def test_a_large_change_fits_a_comment_and_says_what_is_left_out():
-    text = markdown(review_of([f"{'注' * 300}{number}" for number in range(100)]))
+@pytest.mark.parametrize(("length", "count"), [(60, "more"), (300, "in all")])
+def test_a_large_change_fits_a_comment_and_says_what_is_left_out(length, count):
+    text = markdown(review_of([f"{'注' * length}{number}" for number in range(100)]))
 
     assert len(text.encode()) <= MAX_BYTES
     assert "The diagram has 15 of the 200 dependencies." in text
-    assert text.count("more, which `kgraph diff` lists") == text.count("####") == 8
+    assert text.count(f"{count}, which `kgraph diff` lists") == text.count("####") == 8
 
 
 @pytest.mark.slow
