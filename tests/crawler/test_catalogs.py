@@ -128,6 +128,22 @@ def test_a_contract_belongs_to_what_is_built_from_its_folder(declared):
     assert graph.ledger["orders/docs/spec.yml"].reason == "line 6: this $ref leads to nothing in the source"
 
 
+def test_the_examples_in_a_contracts_parts_are_no_settings(declared):
+    service = "services:\n  api: {image: acme/api, volumes: ['./resources:/etc/api']}"
+    files = {
+        "compose.yaml": service,
+        "resources/api.yaml": "openapi: 3.0.0\ninfo: {title: Orders}\npaths: {/a: {$ref: a.yaml}}",
+        "resources/all/old.yaml": "example: {url: 'https://old.acme.io:8443'}",
+        **{f"resources/all/{number}.yaml": f"$ref: {number + 1}.yaml" for number in range(5)},
+        "resources/a.yaml": "get: {responses: {200: {$ref: all/0.yaml, example: {url: 'https://hooks.acme.io:8443'}}}}",
+        "resources/b.yaml": "hooks: {url: 'https://pay.acme.io:8443'}",
+    }
+    assert {address["server.address"] for address in declared(files).nodes("address").values()} == {
+        "api",
+        "pay.acme.io",
+    }
+
+
 def test_a_ref_is_followed_from_file_to_file(declared):
     files = {
         "api/openapi.yaml": "openapi: 3.0.0\ninfo: {title: Orders}\npaths: {$ref: 'parts/all%20paths.yml'}",

@@ -64,7 +64,8 @@ def _parse(document: Document) -> AsyncApi:
                 uses.append(Use(action, topic, system, place.line or 1, place.file))
     title = at(root, "info", "title")
     name = as_text(title).strip() or PurePosixPath(document.key).stem
-    return AsyncApi(name, as_text(at(root, "info", "version")), operations, line_of(title), places, uses)
+    version = as_text(at(root, "info", "version"))
+    return AsyncApi(name, version, operations, line_of(title), places, list(document.files), uses)
 
 
 def _operations(specification: Specification) -> Iterator[tuple[str, str, dict[str, Any], Place]]:
@@ -124,7 +125,7 @@ FORMATS = [
         _parse,
         _recognises,
         priority=4,
-        version=2,
+        version=3,
         claims=_claims,
         companions=companions,
     )

@@ -1,7 +1,7 @@
 """Anyone's config file, and those of proxies and monitoring tools, in the syntax that each shows."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from kgraph_platform.crawler.claims import Claim, Setting
@@ -10,6 +10,7 @@ from kgraph_platform.crawler.formats.config import kinds
 from kgraph_platform.crawler.formats.config.choice import NAMES, may_have_a_syntax, syntax_of
 from kgraph_platform.crawler.formats.config.reading import ConfigFile, read_config, settings_in
 from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.crawler.formats.openapi import contract_files
 
 MEDIA_TYPE = "application/vnd.kgraph.config"
 """A format may ask for a file of any name as this, through `Document.wants`. That replaces the file's own
@@ -18,6 +19,8 @@ format, so ask only where `may_be_read` is false."""
 MAX_SIZE = 2**19
 
 _MAX_SIZE_OF_OTHER_JSON = 2**16
+# In a folder with so many parts of a contract, the other files are parts that nothing refers to any more.
+_MANY_PARTS = 5
 _INCLUDED_FOLDER = re.compile(
     r"(?:(?:^|/)(?:[\w-]+\.d|sites[\w-]*|includes?|snippets|templates|upstreams?|\.))+$"
 )
@@ -55,8 +58,14 @@ def _parse(document: Document) -> ConfigFile:
 
 
 def _claims(facts: Facts) -> Iterator[Claim]:
+    # The parts of a contract look like any other YAML, and the addresses in them are examples.
+    parts = contract_files(facts)
+    held = Counter(map(folder_of, parts))
+    of_contracts = {folder for folder, count in held.items() if count >= _MANY_PARTS}
     files = [
-        (_INCLUDED_FOLDER.sub("", folder_of(key)), file) for key, file in facts.of(MEDIA_TYPE, ConfigFile)
+        (_INCLUDED_FOLDER.sub("", folder_of(key)), file)
+        for key, file in facts.of(MEDIA_TYPE, ConfigFile)
+        if key not in parts and (folder_of(key) not in of_contracts or kinds.is_named_as_config(key))
     ]
     upstreams: dict[str, dict[str, list[Setting]]] = defaultdict(dict)
     for folder, file in files:

@@ -27,6 +27,8 @@ class Api(msgspec.Struct):
     operations: list[str]
     line: int
     operation_places: list[Place] = []
+    files: list[str] = []
+    """Its own, and all that its references lead to."""
 
 
 def states_version(version: str, text: str) -> object:
@@ -55,7 +57,9 @@ def _parse(document: Document) -> Api:
     title = at(root, "info", "title")
     name = as_text(title).strip() or PurePosixPath(document.key).stem
     version = as_text(at(root, "info", "version"))
-    return Api(name, version, list(operations), line_of(title), list(operations.values()))
+    return Api(
+        name, version, list(operations), line_of(title), list(operations.values()), list(document.files)
+    )
 
 
 def contracts(facts: Facts) -> dict[str, Resource]:
@@ -83,6 +87,11 @@ def contracts(facts: Facts) -> dict[str, Resource]:
     return resources
 
 
+def contract_files(facts: Facts) -> set[str]:
+    apis = (api for media_type in (MEDIA_TYPE, ASYNC_MEDIA_TYPE) for _, api in facts.of(media_type, Api))
+    return {file for api in apis for file in api.files}
+
+
 def _claims(facts: Facts) -> Iterator[Claim]:
     for resource in contracts(facts).values():
         if resource.thing.attributes["api.format"] == "openapi":
@@ -96,7 +105,7 @@ FORMATS = [
         _parse,
         _recognises,
         priority=3,
-        version=2,
+        version=3,
         claims=_claims,
         companions=companions,
     )
