@@ -1,6 +1,5 @@
 """Teams, whose names each source spells in its own way."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,14 +7,13 @@ from typing import NamedTuple
 
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.estate.model import Estate, Thing
-from kgraph_platform.estate.owners import team_key
+from kgraph_platform.estate.owners import team_identities, team_key, team_path
 from kgraph_platform.estate.snapshot import Snapshot
 from kgraph_platform.estate.vocabulary import TEAM
 from kgraph_platform.questions.view import AmbiguousNameError, UnknownNameError, View, only_match
 
 _NO_TEAMS = "No team is known. Owners come from CODEOWNERS, catalogs and tags, which `kgraph crawl` reads."
 # Backstage writes a team as `group:default/payments`, and a person as `user:ana`.
-_CATALOG_PREFIX = re.compile(r"^(?:(?:group|user):)?(?:default/)?")
 
 
 class Team(NamedTuple):
@@ -31,46 +29,42 @@ class Team(NamedTuple):
 
 
 class Teams:
-    """`payments` is `@org/payments`, unless another organisation or group has a team of that name too."""
-
     def __init__(self, spellings: Iterable[str]) -> None:
-        by_key: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for spelling in spellings:
-            by_key[_key(spelling)][_path(spelling)].add(spelling)
+        by_identity = defaultdict(set)
+        for spelling, identity in team_identities(spellings).items():
+            by_identity[identity].add(spelling)
         self._by_path: dict[str, Team] = {}
-        for key, paths in by_key.items():
-            is_one = len(paths.keys() - {key}) <= 1
-            for path, own in paths.items():
-                written = frozenset().union(*paths.values()) if is_one else frozenset(own)
-                self._by_path[path] = Team(min(written, key=lambda text: (-len(text), text)), written)
+        for written in by_identity.values():
+            team = Team(min(written, key=lambda text: (-len(text), text)), frozenset(written))
+            self._by_path |= dict.fromkeys(map(team_path, written), team)
 
     def names(self) -> list[str]:
         return sorted({team.name for team in self._by_path.values()})
 
     def name_of(self, spelling: str) -> str:
         """The fullest spelling of that team."""
-        return team.name if (team := self._by_path.get(_path(spelling))) else spelling
+        return team.name if (team := self._by_path.get(team_path(spelling))) else spelling
 
     def find(self, name: str) -> Team:
         found = self.matching(name)
         if len(found) > 1:
             raise AmbiguousNameError(name, [team.name for team in found])
         if not found:
-            by_key = {_key(known): known for known in self.names()}
-            near = [by_key[key] for key in get_close_matches(_key(name), by_key, n=3)]
+            by_key = {team_key(known): known for known in self.names()}
+            near = [by_key[key] for key in get_close_matches(team_key(name), by_key, n=3)]
             hint = "" if near else "`kgraph owners` lists the teams." if by_key else _NO_TEAMS
             raise UnknownNameError(name, near, hint, subject="No team")
         return found[0]
 
     def matching(self, name: str) -> list[Team]:
         """A team's name may leave its organisation out, or give one where its sources give none."""
-        wanted = _path(name)
+        wanted = team_path(name)
         if exact := self._by_path.get(wanted):
             return [exact]
         found = {team for path, team in self._by_path.items() if path.endswith(f"/{wanted}")}
         if not found and wanted.startswith("team/"):
             return self.matching(wanted.removeprefix("team/"))
-        bare = self._by_path.get(_key(name))
+        bare = self._by_path.get(team_key(name))
         if bare and "/" not in bare.name and name.strip().startswith("@"):
             found.add(bare)
         return sorted(found)
@@ -115,12 +109,3 @@ def things_named(view: View, name: str) -> list[Thing]:
     """One thing, or all that a team owns."""
     found = thing_or_team(view, name)
     return found.things(view.estate) if isinstance(found, Team) else [found]
-
-
-def _path(spelling: str) -> str:
-    """A tag may say `Front End` or `front_end`, where GitHub's name for that team is `front-end`."""
-    return re.sub(r"[\s_]+", "-", _CATALOG_PREFIX.sub("", spelling.strip().lstrip("@").casefold()))
-
-
-def _key(spelling: str) -> str:
-    return team_key(_path(spelling))

@@ -248,9 +248,10 @@ def test_alternatives_share_the_label_of_a_resource_and_environments_keep_their_
 
 def test_tags_give_owners(tmp_path):
     template = function("api", 'tags = { Team = "checkout", Name = "x" }')
-    template += block("sqs_queue", "jobs", name='"jobs"', tags='{ "acme:owner" = "platform" }')
+    template += block("sqs_queue", "jobs", name='"jobs"', tags='{ "acme:owner" = "Équipe R&D" }')
     things = estate(tmp_path, {"main.tf": template}).things.values()
-    assert {thing.name: thing.owners.teams for thing in things} == {"api": ["checkout"], "jobs": ["platform"]}
+    owners = {thing.name: thing.owners.teams for thing in things}
+    assert owners == {"api": ["checkout"], "jobs": ["Équipe R&D"]}
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,15 @@ def test_a_team_is_found_as_catalogs_and_tags_write_it():
     assert teams.find("group:retail/tills").name == "retail/tills"
 
 
+def test_owners_are_one_team_or_two_as_teams_are(kgraph):
+    with Declared(kgraph) as declared:
+        declared.compose("shop", "edge", owners=["@acme/platform", "@globex/platform"])
+        declared.compose("shop", "web", service="web", owners=["@acme/front-end"])
+        declared.own(declared.node("service", {"service.name": "web"}), "Front End")
+    found = [(len(owned["owners"]), owned["conflict"]) for owned in kgraph.json("owners")]
+    assert found == [(2, False), (1, False)]
+
+
 def test_namesakes_in_two_groups_are_two_teams():
     teams = Teams(["@acme/pay/backend", "@acme/search/backend", "@acme/web", "web", "ops"])
     assert teams.names() == ["@acme/pay/backend", "@acme/search/backend", "@acme/web", "ops"]

@@ -28,6 +28,7 @@ from kgraph_platform.model.cloud import home_in, resources_in
 from kgraph_platform.model.provenance import Place
 
 _NAME = re.compile(r"[\w./:@ -]{1,255}", re.ASCII)
+_TEAM = re.compile(r"[\w./:@&+ -]{1,255}")
 _HOST = re.compile(r"(?:[a-z]+://)?((?:[\w-]+\.)*[\w-]+)\.?(?:[:/].*)?", re.ASCII)
 _FIELD = re.compile(r"\{([\w.*]+)\}")
 _TAGS = ["tags", "tags_all", "labels", "user_labels"]
@@ -89,11 +90,11 @@ class _Reader:
     def _word(self, block: Block, paths: Paths) -> str:
         return self._name_in(text_at(block.fields, paths))
 
-    def _name_in(self, text: str) -> str:
+    def _name_in(self, text: str, shape: re.Pattern[str] = _NAME) -> str:
         """A field may give a name by the id or the ARN of what has it."""
         found, named = self.references.block_named(text), next(resources_in(text), None)
         word = self._stack.name_of(found[1]) if found else named.name if named else self._stack.plain(text)
-        return str(word) if is_known(word) and _NAME.fullmatch(word) else ""
+        return str(word) if is_known(word) and shape.fullmatch(word) else ""
 
     def _stem(self, block: Block, row: Row, name: str) -> str:
         start, is_random, _ = name.partition(GENERATED)
@@ -125,7 +126,8 @@ class _Reader:
         for tags in (tags for path in _TAGS for _, tags in values_at(block.fields, path)):
             pairs = tags.items() if isinstance(tags, Mapping) else ()
             for key, value in [(text_at(tags, "Key"), text_at(tags, "Value")), *pairs]:
-                if _OWNER_TAG.fullmatch(key) and isinstance(value, str) and (team := self._name_in(value)):
+                is_owner = _OWNER_TAG.fullmatch(key) and isinstance(value, str)
+                if is_owner and (team := self._name_in(value, _TEAM)):
                     found.setdefault(team, block.place_of(key))
         yield from found.items()
 
