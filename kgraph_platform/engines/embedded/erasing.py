@@ -6,6 +6,7 @@ The bytes stay in the file's free pages and its write-ahead log until `Database.
 from collections.abc import Collection
 
 from kgraph_platform.engines.embedded.state import SqliteState
+from kgraph_platform.store.examples import EXAMPLE_RECORDS
 from kgraph_platform.store.sqlite import SqliteStore
 
 
@@ -17,6 +18,9 @@ def erase(store: SqliteStore, element_ids: Collection[str]) -> None:
     state = SqliteState(store.database)
     with store.writing():
         state.erase(store.erase(element_ids))
+        # An example repeats the names of its call's ends, and is not tied to their ids.
+        for source in store.records(EXAMPLE_RECORDS) if element_ids else ():
+            store.put_record(EXAMPLE_RECORDS, source, None)
 
 
 def erase_history(store: SqliteStore, element_ids: Collection[str]) -> None:
