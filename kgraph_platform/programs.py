@@ -14,6 +14,10 @@ def git_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
 
 
+def git_complaint(done: subprocess.CompletedProcess[str]) -> str:
+    return f"git says: {' '.join(done.stderr.replace('fatal: ', '').split())}"
+
+
 def run_program(
     argv: Sequence[str],
     seconds: float,

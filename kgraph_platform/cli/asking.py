@@ -13,6 +13,15 @@ if TYPE_CHECKING:
     from kgraph_platform.settings import Settings
     from kgraph_platform.store.base import GraphStore
 
+env_option = click.option(
+    "--env", metavar="NAME", help="Only this environment, and what is declared for all."
+)
+telemetry_option = click.option(
+    "--telemetry", is_flag=True, help="Include dependencies on telemetry back ends."
+)
+all_variants_option = click.option(
+    "--all-variants", is_flag=True, help="Include variants for tests, examples and local work."
+)
 team_option = click.option(
     "--team", metavar="NAME", help="Only what concerns the services that this team owns."
 )
@@ -48,10 +57,10 @@ def duration_ms(context: click.Context, option: click.Parameter, text: str | Non
 def question(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that narrow the graph, and passes it, opened, as the first argument."""
 
-    @click.option("--env", metavar="NAME", help="Only this environment, and what is declared for all.")
+    @env_option
     @click.option("--live", is_flag=True, help="Leave imported recordings out. Pulls stay.")
-    @click.option("--telemetry", is_flag=True, help="Include dependencies on telemetry back ends.")
-    @click.option("--all-variants", is_flag=True, help="Include variants for tests, examples and local work.")
+    @telemetry_option
+    @all_variants_option
     @click.option(
         "--at", callback=unix_ms, metavar="TIME", help="As it was then: like 2h, or an ISO 8601 time."
     )

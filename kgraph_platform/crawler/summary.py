@@ -1,10 +1,9 @@
 """What sources declare, in the terms of the questions."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Set
 from typing import Any
 
 from kgraph_platform.crawler.packages import Packages
-from kgraph_platform.crawler.packages.linked_data import ELEMENT_ID, EVIDENCE, elements_of
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.resolve import resolve
 from kgraph_platform.estate.vocabulary import Vocabulary
@@ -31,20 +30,12 @@ def summary_of(elements: Iterable[Element], registry: Registry) -> dict[str, Any
     }
 
 
-def joint_summary(packages: Packages, names: Collection[str]) -> dict[str, Any]:
+def joint_summary(packages: Packages, names: Set[str]) -> dict[str, Any]:
     """The same for several sources together, in which what they share counts once."""
     merged: dict[str, Element] = {}
-    for element in elements_of_sources(packages, names):
+    for element in packages.elements_of_sources(names):
         other = merged.get(element.id)
         merged[element.id] = (
             element.with_attributes(other.attributes | element.attributes) if other else element
         )
     return summary_of(merged.values(), packages.registry)
-
-
-def elements_of_sources(packages: Packages, names: Collection[str]) -> Iterator[Element]:
-    wanted = set(names)
-    for node in packages.nodes():
-        for name, evidence in node.get(EVIDENCE, {}).items():
-            if name in wanted:
-                yield from elements_of(node[ELEMENT_ID], evidence)

@@ -8,6 +8,7 @@ from kgraph_platform.estate.model import OwnerClaim, Owners
 from kgraph_platform.model.elements import Node
 from kgraph_platform.model.provenance import Provenance
 
+# Backstage writes a team as `group:default/payments`, and a person as `user:ana`.
 _CATALOG_PREFIX = re.compile(r"^(?:(?:group|user):)?(?:default/)?")
 
 

@@ -27,9 +27,9 @@ from kgraph_platform.questions.details import Details
 from kgraph_platform.questions.drift import Drift
 from kgraph_platform.questions.impact import Hurt
 from kgraph_platform.questions.owners import Ownership
-from kgraph_platform.questions.traffic import TrafficReport
+from kgraph_platform.questions.traffic import TrafficReport, check_window
 from kgraph_platform.questions.why import Explanation
-from kgraph_platform.store.base import SOURCE_RECORDS, now_ms
+from kgraph_platform.store.base import count_crawls, now_ms
 
 Answer = TypeVar("Answer")
 
@@ -39,7 +39,6 @@ ANSWER_TYPES: dict[str, Any] = {}
 _MAX_NAME_LENGTH = 4096
 # Answers that name a stretch of time age even while the graph stays the same.
 _FRESH_SECONDS = 20
-_MAX_WINDOW_SECONDS = 366 * 86_400
 
 _name = Query(description="A display name or an element id.", max_length=_MAX_NAME_LENGTH)
 _moment = Query(description="A duration ago, such as `2h`, or an ISO 8601 time.", max_length=64)
@@ -127,12 +126,11 @@ def _unix_ms(moment: str, now: int | None = None) -> int:
 
 def _window_ms(text: str) -> int:
     try:
-        seconds = parse_duration(text)
-    except ValueError as error:
+        window_ms = parse_duration(text) * 1000
+        check_window(window_ms)
+    except (ValueError, KgraphError) as error:
         raise HTTPException(422, str(error)) from None
-    if not 1 <= seconds <= _MAX_WINDOW_SECONDS:
-        raise HTTPException(422, "Traffic is counted over a time between a second and a year.")
-    return round(seconds * 1000)
+    return round(window_ms)
 
 
 def _has_prometheus(graph: Questions) -> bool:
@@ -166,7 +164,6 @@ def status(asking: Asking, team: OptionalTeam = None) -> Status:
     revision, health, names = revision_of(graph), graph.health(), asking.names()
     environments = {environment_key(name): name for name in asking.environments()}
     teams = graph.teams(team) if team else []
-    sources = graph.store.records(SOURCE_RECORDS).values()
     is_empty = not (names.services or graph.filter.is_narrowed)
     return {
         "revision": revision,
@@ -179,7 +176,7 @@ def status(asking: Asking, team: OptionalTeam = None) -> Status:
         "team": teams[0] if len(teams) == 1 else None,
         "services": names.services,
         "blind_spots": len(asking.blind_spots(f"team/{teams[0]}" if len(teams) == 1 else None)),
-        "crawled_sources": sum(source["kind"] == "crawl" for source in sources),
+        "crawled_sources": count_crawls(graph.store),
         "has_declarations": names.has_declarations,
         "has_prometheus": _has_prometheus(graph),
         "empty_because": " ".join(caveats.of_emptiness(graph)) if is_empty else None,

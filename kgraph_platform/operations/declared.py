@@ -5,7 +5,6 @@ from hashlib import sha256
 from kgraph_platform.crawler.packages import Packages, packages_lock
 from kgraph_platform.crawler.settings import packages_folder
 from kgraph_platform.crawler.sources import dead_letters, with_members
-from kgraph_platform.crawler.summary import elements_of_sources
 from kgraph_platform.engines.profile import open_store
 from kgraph_platform.model.elements import payload_hash
 from kgraph_platform.operations.verdict import Verdict, cannot_tell
@@ -14,7 +13,7 @@ from kgraph_platform.questions.deps import is_weak
 from kgraph_platform.questions.drift import Drift, has_findings
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
-from kgraph_platform.store.base import SOURCE_RECORDS
+from kgraph_platform.store.base import count_crawls
 
 SHOWN_ROWS = 100
 
@@ -26,7 +25,7 @@ def declarations_hash(settings: Settings, source_name: str) -> str:
     folder = packages_folder(settings)
     with packages_lock(folder):
         packages = Packages(folder, load_registry(settings.registry))
-    elements = elements_of_sources(packages, with_members(settings, [source_name]))
+    elements = packages.elements_of_sources(with_members(settings, [source_name]))
     return sha256("".join(sorted(map(payload_hash, elements))).encode()).hexdigest()
 
 
@@ -62,7 +61,7 @@ def finding_counts(report: Drift) -> dict[str, int]:
 
 def nothing_has_drifted(settings: Settings) -> Verdict:
     with open_store(settings) as store:
-        if not any(record["kind"] == "crawl" for record in store.records(SOURCE_RECORDS).values()):
+        if not count_crawls(store):
             return cannot_tell("nothing has been crawled, so there is nothing to compare traces with.")
     report = drift_report(settings)
     if missing := report["nothing_to_compare"]:

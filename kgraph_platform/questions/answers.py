@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kgraph_platform.closing import Closing
-from kgraph_platform.errors import KgraphError
 from kgraph_platform.estate.cache import estate_of
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.settings import IdentitySettings
@@ -31,14 +30,12 @@ from kgraph_platform.questions.teams import (
     thing_or_team,
     things_named,
 )
-from kgraph_platform.questions.traffic import TrafficReport, with_traffic
+from kgraph_platform.questions.traffic import TrafficReport, check_window, with_traffic
 from kgraph_platform.questions.view import View
 from kgraph_platform.questions.why import Explanation, why_dependency, why_thing
 from kgraph_platform.questions.windows import trace_windows
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import GraphStore, now_ms
-
-_LONGEST_WINDOW_MS = 366 * 86_400_000
 
 
 class Questions(Closing):
@@ -73,10 +70,11 @@ class Questions(Closing):
         """`deps` with what Prometheus has counted in the window that ends now, or at `at_unix_ms`."""
         from kgraph_platform.questions.prometheus import counted_calls
 
-        if not 1_000 <= window_ms <= _LONGEST_WINDOW_MS:
-            raise KgraphError("Traffic is counted over a time between a second and a year.")
+        check_window(window_ms)
         # A wrong name should fail before Prometheus is asked, and the store should not wait for its answer.
-        self.deps(name, team=team)
+        with self.viewing() as view:
+            centres(view, name, None)
+            centres(view, None, team)
         until_ms = now_ms() if self.at_unix_ms is None else self.at_unix_ms
         counts, doubts = counted_calls(self.settings, until_ms, window_ms)
         with self.viewing() as view:

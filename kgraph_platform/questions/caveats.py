@@ -27,9 +27,12 @@ _SHORT_WINDOW_MS = 150_000
 
 
 def of_environment(graph: Questions) -> list[str]:
-    if (env := graph.filter.environment) is None:
-        return []
-    if environment_key(env) in map(environment_key, known := graph.environments()):
+    env = graph.filter.environment
+    return [] if env is None else of_environment_among(env, graph.environments())
+
+
+def of_environment_among(env: str, known: list[str]) -> list[str]:
+    if environment_key(env) in map(environment_key, known):
         return []
     return [f"No environment is named '{env}'. There are: {', '.join(known) or 'none'}."]
 

@@ -13,7 +13,6 @@ from kgraph_platform.estate.vocabulary import TEAM
 from kgraph_platform.questions.view import AmbiguousNameError, UnknownNameError, View, only_match
 
 _NO_TEAMS = "No team is known. Owners come from CODEOWNERS, catalogs and tags, which `kgraph crawl` reads."
-# Backstage writes a team as `group:default/payments`, and a person as `user:ana`.
 
 
 class Team(NamedTuple):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypedDict
 
+from kgraph_platform.errors import KgraphError
 from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.model import Estate
 from kgraph_platform.model.calls import SERVICE, Items
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from kgraph_platform.traces.pull.traffic import Counted
 
 UNNAMED = "an unnamed server"
+
+_LONGEST_WINDOW_MS = 366 * 86_400_000
 
 OtherCalls = TypedDict("OtherCalls", {"from": str, "to": str, "traffic": Traffic})
 
@@ -26,6 +29,11 @@ class TrafficReport(TypedDict):
     other_failures: list[OtherCalls]
     """Calls that fail, and that belong to no single dependency in the graph."""
     doubts: list[str]
+
+
+def check_window(window_ms: float) -> None:
+    if not 1_000 <= window_ms <= _LONGEST_WINDOW_MS:
+        raise KgraphError("Traffic is counted over a time between a second and a year.")
 
 
 def with_traffic(

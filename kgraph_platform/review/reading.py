@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kgraph_platform.crawler.claims import Context
+from kgraph_platform.crawler.connectors.git import A_SUBMODULE
 from kgraph_platform.crawler.connectors.tuples import KEY, FetchEmitTuple, ItemError, Outcome, TransientError
 from kgraph_platform.crawler.formats import decoded
 from kgraph_platform.crawler.formats.kubernetes.bundle import missing_programs
@@ -28,7 +29,7 @@ from kgraph_platform.crawler.settings import CrawlSettings
 from kgraph_platform.model.elements import Edge, Element
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.review.operations import Contract, contracts_in
-from kgraph_platform.review.trees import A_SUBMODULE, Files
+from kgraph_platform.review.trees import Files
 
 # Every other note of a parser says that it passed something over.
 _WHOLE = "rendered with "

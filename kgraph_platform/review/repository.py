@@ -14,7 +14,7 @@ from typing import NamedTuple
 from kgraph_platform.closing import Closing
 from kgraph_platform.crawler.connectors.tuples import ItemError
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.programs import git_variables, run_program
+from kgraph_platform.programs import git_complaint, git_variables, run_program
 
 LINK, SUBMODULE = "120000", "160000"
 
@@ -62,7 +62,7 @@ class Repository(Closing):
     def _git(self, *arguments: str) -> str:
         done = self._run(*arguments)
         if done.returncode:
-            raise KgraphError(f"git says: {' '.join(done.stderr.replace('fatal: ', '').split())}")
+            raise KgraphError(git_complaint(done))
         return done.stdout
 
     def _answer(self, *arguments: str) -> str:

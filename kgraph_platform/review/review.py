@@ -10,8 +10,8 @@ from kgraph_platform.estate.filter import Filter
 from kgraph_platform.estate.settings import IdentitySettings
 from kgraph_platform.estate.vocabulary import Vocabulary
 from kgraph_platform.garbage import garbage_collection_paused
-from kgraph_platform.model.environments import environment_key
 from kgraph_platform.model.wording import counted, some
+from kgraph_platform.questions.caveats import of_environment_among
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.review.comparison import Comparison
 from kgraph_platform.review.graph import Graph
@@ -68,10 +68,9 @@ def review(settings: Settings, base: str, head: str | None, filter: Filter) -> R
 def _notes(base: State, head: State, doubts: Doubts, filter: Filter) -> Iterator[str]:
     if "" not in (folders := sorted(set(head.side.folders.values()))):
         yield f"Only the sources that kgraph.toml lists were read: {some(folders)}."
-    environments = base.estate.environments | head.estate.environments
-    if filter.environment is not None and environment_key(filter.environment) not in environments:
-        known = ", ".join(sorted(environments.values())) or "none"
-        yield f"No environment is named '{filter.environment}'. There are: {known}."
+    if filter.environment is not None:
+        environments = base.estate.environments | head.estate.environments
+        yield from of_environment_among(filter.environment, sorted(environments.values()))
     for own, other, when in ((base, head, "before"), (head, base, "after")):
         if only := [
             name for key, name in own.estate.environments.items() if key not in other.estate.environments

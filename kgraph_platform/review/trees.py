@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kgraph_platform.crawler.connectors import Item, Skip, Unlisted
+from kgraph_platform.crawler.connectors.git import A_SUBMODULE
 from kgraph_platform.crawler.connectors.git_index import with_folders
 from kgraph_platform.crawler.connectors.tuples import FetchEmitTuple, ItemError
 from kgraph_platform.crawler.connectors.workspace import Workspace
@@ -17,8 +18,6 @@ from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.review.repository import LINK, SUBMODULE, Entry, Repository
 from kgraph_platform.settings import Settings
-
-A_SUBMODULE = "a submodule, which is a source of its own"
 
 _MAX_LINKS = 40
 

@@ -217,3 +217,7 @@ def renamed_types(old: Registry | None, new: Registry) -> list[str]:
         for name, entity in (old.entities if old else {}).items()
         if new.entities.get(name, entity).name_attribute != entity.name_attribute
     ]
+
+
+def count_crawls(store: GraphStore) -> int:
+    return sum(record["kind"] == "crawl" for record in store.records(SOURCE_RECORDS).values())

@@ -51,9 +51,13 @@ class Side:
         self.newest_key = b""
         self.number = -1
 
+    def sends_message_to(self, child: "Side") -> bool:
+        return self.kind == "producer" or child.kind == "consumer"
+
     def call_to(self, child: "Side") -> Call:
-        is_messaging = self.kind == "producer" or child.kind == "consumer"
-        return Call(self.resource, child.resource, (), "producer" if is_messaging else "client")
+        return Call(
+            self.resource, child.resource, (), "producer" if self.sends_message_to(child) else "client"
+        )
 
 
 class SideMaker:
@@ -96,7 +100,7 @@ class SideMaker:
         return call if call.peer_name else None
 
     def connection(self, parent: Side, child: Side) -> LabelItems:
-        is_messaging = parent.kind == "producer" or child.kind == "consumer"
+        is_messaging = parent.sends_message_to(child)
         return (("connection_type", (self._messaging if is_messaging else self._call).connection_type),)
 
     def _select(self, side: Side, source: EvidenceSource) -> Iterator[tuple[str, str]]:

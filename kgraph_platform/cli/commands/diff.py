@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kgraph_platform.cli.asking import all_variants_option, env_option, telemetry_option
 from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import (
     CHECK_FOUND_SOMETHING,
@@ -33,9 +34,9 @@ if TYPE_CHECKING:
 @click.option(
     "--check", is_flag=True, help="Exit 3 if anything changed, or part of the change cannot be read."
 )
-@click.option("--env", metavar="NAME", help="Only this environment, and what is declared for all.")
-@click.option("--telemetry", is_flag=True, help="Include dependencies on telemetry back ends.")
-@click.option("--all-variants", is_flag=True, help="Include variants for tests, examples and local work.")
+@env_option
+@telemetry_option
+@all_variants_option
 @json_option
 def diff(
     base: str,

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 
 def _has_several_crawls(graph: "Questions") -> bool:
-    from kgraph_platform.store.base import SOURCE_RECORDS
+    from kgraph_platform.store.base import count_crawls
 
-    return sum(source["kind"] == "crawl" for source in graph.store.records(SOURCE_RECORDS).values()) > 1
+    return count_crawls(graph.store) > 1
 
 
 @click.command()

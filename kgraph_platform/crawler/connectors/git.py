@@ -24,10 +24,11 @@ from kgraph_platform.durations import PositiveSeconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.values import repository_name
 from kgraph_platform.masking import mask
-from kgraph_platform.programs import git_variables, run_program
+from kgraph_platform.programs import git_complaint, git_variables, run_program
 from kgraph_platform.settings import Settings
 
 GIT_URL = re.compile(r"(?:https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:(?!//)")
+A_SUBMODULE = "a submodule, which is a source of its own"
 
 _REF = re.compile(r"\w[^\s:*?^~\[\\]*")
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
@@ -78,7 +79,7 @@ class Git(Workspace):
             if mode in _FILE_MODES:
                 blobs[key] = blob
             elif mode == "160000" and key.isprintable():
-                yield Skip(f"{key}/", "a submodule, which is a source of its own")
+                yield Skip(f"{key}/", A_SUBMODULE)
         for listed in super().items():
             yield listed._replace(version=blobs.get(listed.key)) if isinstance(listed, Item) else listed
 
@@ -151,8 +152,7 @@ class Git(Workspace):
             seconds = self._options.clone_timeout
             raise TransientError(f"git did not finish within clone_timeout ({seconds:g}s)") from None
         if done.returncode:
-            said = " ".join(done.stderr.replace("fatal: ", "").split())
-            raise TransientError(mask(f"git says: {said}", [secret]))
+            raise TransientError(mask(git_complaint(done), [secret]))
         return done.stdout
 
     def _secret(self) -> str:

@@ -9,6 +9,7 @@ from kgraph_platform.crawler.organisations.listing import Organisation
 from kgraph_platform.crawler.organisations.options import Choice, Repository
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.model.wording import some
 
 _NAMED = 3
 # So many repositories, or a tenth of them, may vanish at once.
@@ -85,7 +86,7 @@ def _doubt(missing: list[Repository], members: int, listed: list[Repository]) ->
 
 
 def _narrower(name: str, keys: list[str]) -> KgraphError:
-    named = ", ".join(keys[:_NAMED]) + (f" and {len(keys) - _NAMED:,} more" if keys[_NAMED:] else "")
+    named = some(keys, _NAMED)
     return KgraphError(
         f"These patterns and options leave out repositories that the last crawl of {name} read ({named}). "
         "That would retract their facts, so nothing was changed. If that is meant, run it again with --force."

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -94,12 +94,14 @@ class Packages:
         return (node for _, document in sorted(self.documents.items()) for node in document[NODES])
 
     def elements(self, source_name: str) -> dict[str, Element]:
-        return {
-            element.id: element
-            for node in self.nodes()
-            if source_name in node.get(EVIDENCE, ())
-            for element in elements_of(node[ELEMENT_ID], node[EVIDENCE][source_name])
-        }
+        return {element.id: element for element in self.elements_of_sources({source_name})}
+
+    def elements_of_sources(self, names: Set[str]) -> Iterator[Element]:
+        """An element comes once for each of them that declares it."""
+        for node in self.nodes():
+            for name, evidence in node.get(EVIDENCE, {}).items():
+                if name in names:
+                    yield from elements_of(node[ELEMENT_ID], evidence)
 
     def replace(self, name: str, elements: Mapping[str, Element], entry: dict[str, Any] | None) -> None:
         """Replace what one source says. Without an entry, the source leaves the index."""

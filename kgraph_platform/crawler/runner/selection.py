@@ -10,6 +10,7 @@ from kgraph_platform.crawler.formats.terraform.roots import is_read_with_folder
 from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, ledgers
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.model.wording import some
 from kgraph_platform.settings import Settings
 
 # They declare nothing by themselves, and a Compose file takes its variables from them.
@@ -113,7 +114,7 @@ def refuse_narrower(connector: Connector, ledger: Ledger) -> None:
         if entry.key in left_out or any(f"{folder}/" in left_out for folder in Path(entry.key).parents)
     ]
     if lost:
-        named = ", ".join(lost[:_NAMED]) + (f" and {len(lost) - _NAMED:,} more" if lost[_NAMED:] else "")
+        named = some(lost, _NAMED)
         raise KgraphError(
             f"These patterns leave out what the last crawl of {source.name} read ({named}). That would "
             "retract its facts, so nothing was changed. If that is meant, run it again with --force."

@@ -42,7 +42,7 @@ class CallCounter:
             self._arrivals.append((now_ns, list(batch.outgoing)))
             callees.update((key, None) for key, _, _ in batch.outgoing)
         for parent, child, _, key in pairs:
-            if child.kind == "consumer" or parent.kind == "producer":
+            if parent.sends_message_to(child):
                 # A consumer that names its topic is counted by itself.
                 if TOPIC not in dict(child.call.attributes if child.call else ()):
                     self._recent[parent, child] += 1
