@@ -24,10 +24,20 @@ _SHUTDOWN_SECONDS = 10
 
 
 class ListenSettings(Section):
-    host: str = "127.0.0.1"
-    token: SecretStr | None = None
-    tls_certificate: FilePath | None = None
-    tls_key: FilePath | None = None
+    host: str = Field(default="127.0.0.1", description="The address to listen on.")
+    token: SecretStr | None = Field(
+        default=None,
+        description="If set, clients must send it as `Authorization: Bearer TOKEN`. "
+        "Health checks need no token.",
+    )
+    tls_certificate: FilePath | None = Field(
+        default=None,
+        description="A PEM certificate file, which turns TLS on. "
+        "A relative path starts at the working directory.",
+    )
+    tls_key: FilePath | None = Field(
+        default=None, description="The certificate's PEM key file, found in the same way."
+    )
 
     @field_validator("token")
     @classmethod
@@ -68,7 +78,9 @@ class GuardedSettings(ListenSettings):
 
     risk: ClassVar[str]
 
-    allow_anonymous: bool = False
+    allow_anonymous: bool = Field(
+        default=False, description="Allow listening beyond loopback without a token."
+    )
 
     def with_flags(self, *, allow_anonymous: bool = False, **flags: object) -> Self:
         """Return a copy in which the given flags override their settings."""

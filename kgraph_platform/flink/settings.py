@@ -17,24 +17,54 @@ _Port = Annotated[int, Field(ge=1, le=65_535)]
 class FlinkSettings(Section):
     table: ClassVar[str] = "flink"
 
-    url: Annotated[str, Field(pattern=r"^$|^https?://[^/@\s]+(/\S*)?$")] = ""
-    """The REST address of a session cluster. If it is empty, `kgraph up` starts one."""
-    state_dir: str = ""
-    """A folder, or a URL that Flink can write to, for checkpoints and savepoints."""
-    python: str = "python3"
-    """The interpreter that has kgraph, on the machines of an existing cluster."""
+    url: str = Field(
+        default="",
+        pattern=r"^$|^https?://[^/@\s]+(/\S*)?$",
+        description="The REST address of your own session cluster. "
+        "Without it, `kgraph up` starts a local one.",
+    )
+    state_dir: str = Field(
+        default="",
+        description="The folder or URL for checkpoints and savepoints. By default it is `flink/state` in "
+        "the data folder. With `url`, it is required, and all the cluster's machines must share "
+        "it.",
+    )
+    python: str = Field(
+        default="python3",
+        description="The Python interpreter that has kgraph installed, on the machines of your own cluster.",
+    )
 
-    port: _Port = 8081
-    rpc_port: _Port = 6123
-    memory_mb: Annotated[int, Field(ge=512)] = 1024
-    """The local TaskManager's heap and RocksDB cache. Python's memory comes on top."""
+    port: _Port = Field(
+        default=8081, description="The local JobManager's REST port, which also serves Flink's web page."
+    )
+    rpc_port: _Port = Field(default=6123, description="The local JobManager's RPC port.")
+    memory_mb: int = Field(
+        default=1024,
+        ge=512,
+        description="The local TaskManager's heap and RocksDB cache, in MB, and at least 512. "
+        "Python's memory comes on top.",
+    )
 
-    parallelism: Annotated[int, Field(ge=1, le=MAX_PARALLELISM)] = 1
-    checkpoint_interval: Annotated[Seconds, Field(ge=0.1)] = 2
-    timeout: PositiveSeconds = 300
-    """How long each step of a deploy may take."""
-    options: dict[str, str | int | float | bool] = {}  # noqa: RUF012
-    """More of Flink's own configuration, for the job and the local cluster."""
+    parallelism: int = Field(
+        default=1,
+        ge=1,
+        le=MAX_PARALLELISM,
+        description="How many subtasks share the job's work, up to 120. "
+        "The local TaskManager has 4 slots, or more if this was higher at `kgraph up`.",
+    )
+    checkpoint_interval: Annotated[Seconds, Field(ge=0.1)] = Field(
+        default=2,
+        description="The time between checkpoints. `ingest`, `forget` and a crawl wait for one. "
+        "Live evidence does not.",
+    )
+    timeout: PositiveSeconds = Field(
+        default=300, description="The time limit for each step of `kgraph up` and of a deploy."
+    )
+    options: dict[str, str | int | float | bool] = Field(
+        default={},
+        description="More of Flink's own configuration, for the job and the local cluster, "
+        'such as `{ "state.backend.rocksdb.thread.num" = 4 }`.',
+    )
 
     @model_validator(mode="after")
     def _has_a_place_for_state(self) -> Self:

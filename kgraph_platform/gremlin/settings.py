@@ -15,20 +15,46 @@ _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 class GremlinSettings(Section):
     table: ClassVar[str] = "gremlin"
 
-    host: str = "127.0.0.1"
-    port: Annotated[int, Field(ge=1, le=65_535)] = 8182
-    backend: Literal["replica", "arangodb"] = "replica"
-    time_limit: PositiveSeconds = 30
-    memory: Annotated[str, Field(pattern=r"^[1-9]\d*[mMgG]$")] = "2g"
-    user: str = "kgraph"
-    password: Annotated[SecretStr, Field(min_length=1)] | None = None
-    allow_anonymous: bool = False
-    tls_certificate: Path | None = None
-    tls_key: Path | None = None
+    host: str = Field(default="127.0.0.1", description="The address to listen on.")
+    port: int = Field(default=8182, ge=1, le=65_535, description="The WebSocket port.")
+    backend: Literal["replica", "arangodb"] = Field(
+        default="replica",
+        description="With `replica`, the server keeps a copy of the graph in memory. "
+        "With `arangodb`, it queries ArangoDB.",
+    )
+    time_limit: PositiveSeconds = Field(
+        default=30, description="The time limit for one traversal, including the sending of its results."
+    )
+    memory: str = Field(
+        default="2g",
+        pattern=r"^[1-9]\d*[mMgG]$",
+        description="The JVM's largest heap, such as `512m` or `4g`. A replica must fit in it.",
+    )
+    user: str = Field(default="kgraph", description="The user name that goes with `password`.")
+    password: Annotated[SecretStr, Field(min_length=1)] | None = Field(
+        default=None,
+        description="If set, clients must log in with SASL PLAIN, as TinkerPop's drivers do. "
+        "Use TLS with it. Without it, every user of the machine can read the graph.",
+    )
+    allow_anonymous: bool = Field(
+        default=False, description="Allow listening beyond loopback without a password."
+    )
+    tls_certificate: Path | None = Field(
+        default=None, description="A PEM certificate file, which turns TLS on. It is read at the start."
+    )
+    tls_key: Path | None = Field(
+        default=None,
+        description="The certificate's unencrypted PEM key, unless it is in the certificate's file.",
+    )
 
     # These two are for clients of a server that runs elsewhere.
-    url: Annotated[str, Field(pattern=r"^wss?://[^@\s]+$")] | None = None
-    tls_ca: Path | None = None
+    url: Annotated[str, Field(pattern=r"^wss?://[^@\s]+$")] | None = Field(
+        default=None,
+        description="For clients: a server that runs elsewhere, such as `wss://graph.example:8182/gremlin`.",
+    )
+    tls_ca: Path | None = Field(
+        default=None, description="For clients: a PEM file of the certificate authorities to trust."
+    )
 
     @model_validator(mode="after")
     def _key_has_its_certificate(self) -> Self:

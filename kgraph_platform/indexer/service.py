@@ -43,8 +43,17 @@ _KAFKA_TIMEOUT_SECONDS = 5
 class IndexerSettings(Section):
     table: ClassVar[str] = "indexer"
 
-    batch_size: int = Field(default=25_000, ge=1, le=100_000)
-    lease: PositiveSeconds = DEFAULT_TERM_SECONDS
+    batch_size: int = Field(
+        default=25_000,
+        ge=1,
+        le=100_000,
+        description="The most events in one write to the store, up to 100,000.",
+    )
+    lease: PositiveSeconds = Field(
+        default=DEFAULT_TERM_SECONDS,
+        description="How long a standby waits before it takes over from an indexer that has died on another "
+        "machine.",
+    )
 
 
 class Indexer:

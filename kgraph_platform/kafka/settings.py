@@ -32,31 +32,70 @@ class Topics(NamedTuple):
 class KafkaSettings(Section):
     table: ClassVar[str] = "kafka"
 
-    bootstrap_servers: Annotated[str, _Joined] = ""
-    """If this is empty, `kgraph up` starts a broker."""
-    port: _Port = 9092
-    controller_port: _Port = 9093
-
-    tls: bool = False
-    ca_file: Path | None = None
-    certificate_file: Path | None = None
-    key_file: Path | None = None
-    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None, _UpperCase] = None
-    username: str = ""
-    password: SecretStr = SecretStr("")
-
-    prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{0,100}$")] = ""
-    """This goes before every topic and consumer group, so that several graphs can share a cluster."""
-    partitions: PositiveInt = 2
-    replication_factor: PositiveInt | None = None
-    max_message_size: Annotated[ByteSize, Field(ge=SMALLEST_MESSAGE_SIZE, le=_LARGEST_MESSAGE_SIZE)] = (
-        ByteSize(16 * 2**20)
+    bootstrap_servers: Annotated[str, _Joined] = Field(
+        default="",
+        description="Your own brokers, as a list or with commas between them. "
+        "Without it, `kgraph up` starts a local broker on loopback.",
     )
-    evidence_retention: PositiveSeconds = 86_400
-    tombstone_retention: PositiveSeconds = 7 * 86_400
-    timeout: PositiveSeconds = 15
-    publish_timeout: PositiveSeconds = 60
-    """How long a publisher waits for a job or an indexer that makes no progress."""
+    port: _Port = Field(default=9092, description="The local broker's port for clients.")
+    controller_port: _Port = Field(default=9093, description="The local broker's controller port.")
+
+    tls: bool = Field(default=False, description="Connect to your brokers over TLS.")
+    ca_file: Path | None = Field(
+        default=None,
+        description="A PEM file of the certificate authorities to trust. "
+        "By default the system's are trusted.",
+    )
+    certificate_file: Path | None = Field(default=None, description="A PEM client certificate.")
+    key_file: Path | None = Field(
+        default=None, description="The client certificate's key, as unencrypted PKCS #8 PEM."
+    )
+    sasl_mechanism: Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None, _UpperCase] = Field(
+        default=None,
+        description="`PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`. It needs `username` and `password`.",
+    )
+    username: str = Field(default="", description="The SASL user.")
+    password: SecretStr = Field(default=SecretStr(""), description="The SASL password.")
+
+    prefix: str = Field(
+        default="",
+        pattern=r"^[A-Za-z0-9._-]{0,100}$",
+        description="Text to put before the name of every topic and consumer group, "
+        "so that several graphs can share a cluster.",
+    )
+    partitions: PositiveInt = Field(
+        default=2,
+        description="The partitions of the evidence and events topics, set when they are created. "
+        "Do not add partitions to a compacted topic later.",
+    )
+    replication_factor: PositiveInt | None = Field(
+        default=None,
+        description="The replicas of new topics. By default the broker decides. "
+        "Their `min.insync.replicas` is half of this, rounded up, so use 3 or more.",
+    )
+    max_message_size: ByteSize = Field(
+        default=ByteSize(16 * 2**20),
+        ge=SMALLEST_MESSAGE_SIZE,
+        le=_LARGEST_MESSAGE_SIZE,
+        description="The largest record, from `1MB` to `32MiB`. "
+        "Lower it if a hosted broker has a cap, and give every part the same value.",
+    )
+    evidence_retention: PositiveSeconds = Field(
+        default=86_400,
+        description="How long the evidence topic keeps records, set when it is created. "
+        "The job may be down this long without loss.",
+    )
+    tombstone_retention: PositiveSeconds = Field(
+        default=7 * 86_400,
+        description="How long the compacted topics keep deletions, set when they are created. "
+        "The indexer may be down this long without needing a rebuild.",
+    )
+    timeout: PositiveSeconds = Field(default=15, description="The time limit for one call to Kafka.")
+    publish_timeout: PositiveSeconds = Field(
+        default=60,
+        description="How long `ingest`, `forget`, "
+        "a pull or a crawl waits for a job or an indexer that makes no progress.",
+    )
 
     @classmethod
     def of(cls, settings: Settings) -> "KafkaSettings":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from kgraph_platform.durations import PositiveSeconds, Seconds, to_ns
 from kgraph_platform.errors import KgraphError
@@ -14,15 +14,48 @@ from kgraph_platform.settings import Section
 class LifecycleSettings(Section):
     table: ClassVar[str] = "lifecycle"
 
-    ttl: PositiveSeconds = 86_400
-    ttl_by_type: dict[str, PositiveSeconds] = {}  # noqa: RUF012
-    coalesce: PositiveSeconds = 300
-    out_of_orderness: Seconds = 60
-    expiry: Literal["hold", "plain"] = "hold"
-    outage_after: PositiveSeconds = 300
-    grace: Seconds = 600
-    max_contributors: PositiveInt = 50_000
-    max_elements_per_type: PositiveInt = 500_000
+    ttl: PositiveSeconds = Field(
+        default=86_400,
+        description="How long an element from live traces or a pull stays after it was last seen, "
+        "unless the registry gives its type another TTL.",
+    )
+    ttl_by_type: dict[str, PositiveSeconds] = Field(
+        default={},
+        description='TTLs for single types, such as `{ "k8s.pod" = "1h" }`. '
+        "They win over `ttl` and the registry.",
+    )
+    coalesce: PositiveSeconds = Field(
+        default=300,
+        description="Repeats of the same live evidence within this interval count once. "
+        "It is capped at a quarter of the shortest TTL.",
+    )
+    out_of_orderness: Seconds = Field(
+        default=60,
+        description="How far out of order evidence may arrive. "
+        "A timestamp further in the future than this counts as now.",
+    )
+    expiry: Literal["hold", "plain"] = Field(
+        default="hold",
+        description="With `hold`, nothing expires during an outage of the evidence. "
+        "With `plain`, elements expire by the clock regardless, which suits very sparse traffic.",
+    )
+    outage_after: PositiveSeconds = Field(
+        default=300,
+        description="A silence this long counts as an outage. It is capped at half of the shortest TTL.",
+    )
+    grace: Seconds = Field(
+        default=600,
+        description="How long expiry stays paused after an outage ends or kgraph starts. "
+        "It is capped at the shortest TTL.",
+    )
+    max_contributors: PositiveInt = Field(
+        default=50_000,
+        description="The most contributors that are tracked for one element. Further ones share one slot.",
+    )
+    max_elements_per_type: PositiveInt = Field(
+        default=500_000,
+        description="The most elements of one type. Further new ones are left out, with a warning.",
+    )
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from itertools import chain
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from pydantic import Field
+
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.ports import is_free
 from kgraph_platform.processes.running import recorded_port
@@ -20,10 +22,19 @@ _FIRST_PORTS = range(20_000, 30_000, 10)
 class MonitoringSettings(ListenSettings):
     table: ClassVar[str] = "monitoring"
 
-    port: Port = 0
-    """With 0, any free port is used."""
-    log_format: Literal["text", "json"] = "text"
-    service_graph: bool | None = None
+    port: Port = Field(
+        default=0,
+        description="The port for health and metrics. With 0, a free one is chosen, and each part logs it. "
+        "Two parts on one machine need a port each. `kgraph up` uses five in a row, starting "
+        "with this one.",
+    )
+    log_format: Literal["text", "json"] = Field(default="text", description="`text` or `json`.")
+    service_graph: bool | None = Field(
+        default=None,
+        description="Whether the receiver counts calls between services and exports them on `/metrics`. "
+        "Their labels name your services and hosts, so by default it does only on loopback or "
+        "with a token.",
+    )
 
     @property
     def exports_service_graph(self) -> bool:

@@ -26,16 +26,28 @@ DEFAULT_IGNORED = (
 class Waiver(Justified):
     """Both ends are patterns over display names."""
 
-    source: Text = Field(alias="from")
-    to: Text
+    source: Text = Field(
+        alias="from", description="The caller's name, as `kgraph deps` shows it. `*` matches any text."
+    )
+    to: Text = Field(description="The callee's name, or a pattern.")
 
 
 class DriftSettings(Section):
     table: ClassVar[str] = "drift"
 
-    ignore: tuple[Text, ...] = DEFAULT_IGNORED
-    also_ignore: tuple[Text, ...] = ()
-    waivers: tuple[Waiver, ...] = ()
+    ignore: tuple[Text, ...] = Field(
+        default=DEFAULT_IGNORED,
+        description="Patterns for hosts that are never findings. "
+        "Setting it replaces the default list of cloud metadata and link-local hosts.",
+    )
+    also_ignore: tuple[Text, ...] = Field(
+        default=(), description='More such patterns, which add to `ignore`, such as `["*.amazonaws.com"]`.'
+    )
+    waivers: tuple[Waiver, ...] = Field(
+        default=(),
+        description="Findings that you accept. "
+        "They are listed as waived, and do not fail `kgraph drift --check`.",
+    )
 
 
 class PrometheusSettings(Section):
@@ -43,14 +55,33 @@ class PrometheusSettings(Section):
 
     table: ClassVar[str] = "prometheus"
 
-    url: str | None = Field(None, repr=False)
-    timeout: PositiveSeconds = 15
-    credential: CredentialName | None = None
-    tenant: str | None = None
-    tenant_header: str | None = None
-    ca_file: Path | None = None
-    certificate_file: Path | None = None
-    key_file: Path | None = None
+    url: str | None = Field(
+        default=None,
+        repr=False,
+        description="The base URL of a server with Prometheus's query API. "
+        "Without it, the pull of kind `prometheus` is used, if there is exactly one.",
+    )
+    timeout: PositiveSeconds = Field(
+        default=15, description="How long the server may stay silent during a reply."
+    )
+    credential: CredentialName | None = Field(
+        default=None,
+        description="The name of a secret. "
+        "It is sent as a bearer token, or as the password of a user in the URL.",
+    )
+    tenant: str | None = Field(
+        default=None, description="The tenant, for a server that has several, such as Mimir."
+    )
+    tenant_header: str | None = Field(
+        default=None, description="The header that carries the tenant. By default it is `X-Scope-OrgID`."
+    )
+    ca_file: Path | None = Field(
+        default=None,
+        description="A PEM file of the certificate authorities to trust. "
+        "By default the system's are trusted.",
+    )
+    certificate_file: Path | None = Field(default=None, description="A PEM client certificate.")
+    key_file: Path | None = Field(default=None, description="The client certificate's unencrypted key.")
 
 
 def _checked_link(text: str) -> str:
@@ -62,7 +93,11 @@ def _checked_link(text: str) -> str:
 class TracesSettings(Section):
     table: ClassVar[str] = "traces"
 
-    ui_url: Annotated[str, AfterValidator(_checked_link)] | None = None
+    ui_url: Annotated[str, AfterValidator(_checked_link)] | None = Field(
+        default=None,
+        description="Turns example traces into links, such as `https://jaeger.example/trace/{trace_id}`. "
+        "A URL without `{trace_id}` is taken to be Jaeger's address.",
+    )
 
     def link(self, trace_id: str) -> str | None:
         """Without a place for the id, the URL is taken for that of a Jaeger."""

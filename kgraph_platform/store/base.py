@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from kgraph_platform.closing import Closing
 from kgraph_platform.durations import NS_PER_MS, PositiveSeconds
@@ -29,8 +29,15 @@ _LOG_PAGE = 5_000
 class StoreSettings(Section):
     table: ClassVar[str] = "store"
 
-    log_retention: PositiveSeconds = 7 * 86_400
-    log_max_entries: PositiveInt = 1_000_000
+    log_retention: PositiveSeconds = Field(
+        default=7 * 86_400,
+        description="How long the change log keeps an entry. "
+        "`kgraph changes` and `--at` reach back this far.",
+    )
+    log_max_entries: PositiveInt = Field(
+        default=1_000_000,
+        description="The most entries in the change log. Beyond it, the oldest are removed early.",
+    )
 
 
 class StoreUnavailableError(KgraphError):

@@ -17,21 +17,36 @@ _Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
 class ArangoSettings(Section):
     table: ClassVar[str] = "arango"
 
-    url: str = ""
-    """An empty URL means that the graph is in SQLite."""
-    database: _Name = "kgraph"
-    graph: _Name = "kgraph"
-    ca_file: Path | None = None
-    timeout: PositiveSeconds = 20
-    replication_factor: PositiveInt = 2
-    """The fewest copies of each collection in a cluster."""
+    url: str = Field(
+        default="",
+        description="ArangoDB's address, such as `https://arango.example.com:8529`. "
+        "Without it, the graph is kept in SQLite.",
+    )
+    database: _Name = Field(default="kgraph", description="The database's name.")
+    graph: _Name = Field(default="kgraph", description="The name of the named graph in that database.")
+    ca_file: Path | None = Field(
+        default=None,
+        description="A PEM file of the certificate authorities to trust. "
+        "By default the usual public ones are trusted.",
+    )
+    timeout: PositiveSeconds = Field(default=20, description="The time limit for one request.")
+    replication_factor: PositiveInt = Field(
+        default=2,
+        description="The fewest copies of each collection in a cluster. `kgraph migrate` adds copies and "
+        "never removes one. A single server ignores it, and a OneShard database keeps its own.",
+    )
 
-    username: str = "root"
-    password: SecretStr = SecretStr("")
-    writer_username: str = ""
-    writer_password: SecretStr = SecretStr("")
-    migrator_username: str = ""
-    migrator_password: SecretStr = SecretStr("")
+    username: str = Field(default="root", description="The account that reads the graph.")
+    password: SecretStr = Field(default=SecretStr(""), description="The reader's password.")
+    writer_username: str = Field(
+        default="", description="The account that writes documents. By default the reader's is used."
+    )
+    writer_password: SecretStr = Field(default=SecretStr(""), description="The writer's password.")
+    migrator_username: str = Field(
+        default="",
+        description="The account that creates collections and indexes. By default the writer's is used.",
+    )
+    migrator_password: SecretStr = Field(default=SecretStr(""), description="The migrator's password.")
 
     @classmethod
     def of(cls, settings: Settings) -> "ArangoSettings":

@@ -41,20 +41,58 @@ def _checked_url(text: str) -> str:
 class PullSource(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
-    kind: Annotated[Kind, BeforeValidator(lambda kind: str(kind).lower())]
-    url: Annotated[str, AfterValidator(_checked_url)] = Field(repr=False)
-    name: str = ""
-    since: PositiveSeconds | None = None
-    """Without it, a pull reads an hour, or back to where the last one ended."""
-    limit: PositiveInt = 100_000
-    page_size: Annotated[int, Field(ge=2, le=LARGEST_PAGE)] = 500
-    timeout: PositiveSeconds = 120
-    credential: CredentialName | None = None
-    tenant: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None
-    tenant_header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")] | None = None
-    ca_file: Path | None = None
-    certificate_file: Path | None = None
-    key_file: Path | None = None
+    kind: Annotated[Kind, BeforeValidator(lambda kind: str(kind).lower())] = Field(
+        description="`jaeger`, `tempo`, `zipkin` or `prometheus`."
+    )
+    url: Annotated[str, AfterValidator(_checked_url)] = Field(
+        repr=False,
+        description="The server's base URL. "
+        "It may name a user if there is a `credential`, but never a password.",
+    )
+    name: str = Field(
+        default="",
+        description="The source's name. By default it is made from the kind, URL and tenant. "
+        "Its flag is `--source`.",
+    )
+    since: PositiveSeconds | None = Field(
+        default=None,
+        description="How far back each pull reads. "
+        "By default it reads an hour, or back to the last pull if that is longer ago.",
+    )
+    limit: PositiveInt = Field(
+        default=100_000,
+        description="The most traces in one pull or, for Prometheus, the most edges. "
+        "A pull that reaches it is incomplete.",
+    )
+    page_size: int = Field(
+        default=500,
+        ge=2,
+        le=LARGEST_PAGE,
+        description="How many traces one search asks for, from 2 to 10,000.",
+    )
+    timeout: PositiveSeconds = Field(
+        default=120, description="How long the server may stay silent during a reply."
+    )
+    credential: CredentialName | None = Field(
+        default=None,
+        description="The name of a secret. "
+        "It is sent as a bearer token, or as the password of a user in the URL.",
+    )
+    tenant: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = Field(
+        default=None, description="The tenant, for a server that has several."
+    )
+    tenant_header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")] | None = Field(
+        default=None,
+        description="The header that carries the tenant. "
+        "By default it is `X-Scope-OrgID`, or `x-tenant` for Jaeger.",
+    )
+    ca_file: Path | None = Field(
+        default=None,
+        description="A PEM file of the certificate authorities to trust. "
+        "By default the system's are trusted. Certificates are always verified.",
+    )
+    certificate_file: Path | None = Field(default=None, description="A PEM client certificate.")
+    key_file: Path | None = Field(default=None, description="The client certificate's unencrypted key.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -97,8 +135,13 @@ def _without_secret(source: PullSource) -> PullSource:
 class PullSettings(Section):
     table: ClassVar[str] = "pull"
 
-    sources: tuple[Annotated[PullSource, AfterValidator(_without_secret)], ...] = ()
-    stale_after: PositiveSeconds = 3 * 3_600
+    sources: tuple[Annotated[PullSource, AfterValidator(_without_secret)], ...] = Field(
+        default=(), description="The back ends that `kgraph pull` reads when you name none."
+    )
+    stale_after: PositiveSeconds = Field(
+        default=3 * 3_600,
+        description="Dagster's check fails when a source has had no successful pull for this long.",
+    )
 
 
 def configured_pulls(settings: Settings) -> dict[str, PullSource]:
