@@ -55,12 +55,12 @@ SPAN_NAME = "span.name"
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _GROUP = re.compile(r"\(\?P<(\w+)>")
-_STORED = "stored"
+UNCHECKED_PATTERNS = "unchecked patterns"
 
 
 def _compiles(pattern: str, info: ValidationInfo) -> str:
     # Every question reads the stored registry, whose patterns were checked before it was stored.
-    if info.context == _STORED:
+    if info.context == UNCHECKED_PATTERNS:
         return pattern
     try:
         re.compile(pattern, re.DOTALL)
@@ -266,7 +266,7 @@ class Registry(Definition):
     def from_json(cls, text: str | bytes) -> "Registry":
         fields = json.loads(text)
         check_format_version("The stored registry", fields["format_version"], FORMAT_VERSION)
-        return cls.model_validate(fields, context=_STORED)
+        return cls.model_validate(fields, context=UNCHECKED_PATTERNS)
 
     @cached_property
     def hash(self) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -19,7 +19,8 @@ from kgraph_platform.registry.definitions import (
 )
 from kgraph_platform.registry.faults import Fault, RegistryError
 from kgraph_platform.registry.parse import KeyPath, RegistryFile, parse_folder
-from kgraph_platform.registry.validate import Names, find_faults
+from kgraph_platform.registry.salvage import DefinitionT, salvage
+from kgraph_platform.registry.validate import Faulty, find_faults
 
 BUILT_IN = Path(str(files("registry_defs")))
 
@@ -32,8 +33,6 @@ _APPENDED = {
     "evidence": {"rewrites"},
 }
 _REPLACED = {"ttl"}
-
-DefinitionT = TypeVar("DefinitionT", bound=Definition)
 
 
 def load_registry(user_folder: Path | None = None) -> Registry:
@@ -61,6 +60,7 @@ def _load(*folders: Path) -> Registry:
 class _Draft:
     def __init__(self) -> None:
         self.faults: list[Fault] = []
+        self._faulty: Faulty = set()
         self._parts: dict[KeyPath, list[tuple[RegistryFile, dict[str, Any]]]] = defaultdict(list)
 
     def add(self, file: RegistryFile) -> None:
@@ -79,14 +79,10 @@ class _Draft:
         entities = self._section("entities", Entity)
         relationships = self._section("relationships", Relationship)
         evidence = self._definition(("evidence",), Evidence)
-        if evidence is None:
-            raise RegistryError(self.faults)
         registry = Registry(
             attributes=attributes, entities=entities, relationships=relationships, evidence=evidence
         )
-        # A faulty definition still counts as defined, so that its users are not reported as well.
-        defined = Names(self._names("attributes"), self._names("entities"))
-        self.faults += [self._fault(keys, message) for keys, message in find_faults(registry, defined)]
+        self.faults += [self._fault(keys, message) for keys, message in find_faults(registry, self._faulty)]
         if self.faults:
             raise RegistryError(self.faults)
         return registry
@@ -96,14 +92,10 @@ class _Draft:
             self.faults.append(file.fault(keys, f"{_dotted(keys) or 'the file'} must be a mapping"))
         return content if isinstance(content, dict) else {}
 
-    def _names(self, section: str) -> list[str]:
-        return [str(keys[1]) for keys in self._parts if keys[0] == section]
-
     def _section(self, section: str, model: type[DefinitionT]) -> dict[str, DefinitionT]:
-        definitions = {name: self._definition((section, name), model) for name in self._names(section)}
-        return {name: definition for name, definition in definitions.items() if definition is not None}
+        return {str(keys[1]): self._definition(keys, model) for keys in self._parts if keys[0] == section}
 
-    def _definition(self, keys: KeyPath, model: type[DefinitionT]) -> DefinitionT | None:
+    def _definition(self, keys: KeyPath, model: type[DefinitionT]) -> DefinitionT:
         fields = self._merge(keys, model)
         try:
             return model.model_validate(fields)
@@ -115,11 +107,9 @@ class _Draft:
                 # Pydantic also calls a list too short when its only items are faulty.
                 if fault["type"] != "too_short" or not fault["input"]:
                     self.faults.append(self._fault((*keys, *fault["loc"]), message))
-        # Going on without the unknown keys lets the definition's other faults show in the same run.
-        try:
-            return model.model_validate(fields, extra="ignore")
-        except ValidationError:
-            return None
+                location = (*keys, *fault["loc"])
+                self._faulty.update(location[:depth] for depth in range(1, len(location) + 1))
+        return salvage(model, fields)
 
     def _merge(self, keys: KeyPath, model: type[Definition]) -> dict[str, Any]:
         # Files that only add rewrites may come before the one that defines the evidence.

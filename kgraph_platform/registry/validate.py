@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from typing import NamedTuple
 
 from kgraph_platform.registry.definitions import (
     SPAN_KIND,
@@ -18,6 +17,8 @@ from kgraph_platform.registry.definitions import (
 from kgraph_platform.registry.parse import KeyPath
 
 Found = Iterator[tuple[KeyPath, str]]
+Faulty = set[KeyPath]
+"""The values that were left out as faulty. What depends on one is not checked, since it may be right."""
 
 _TYPE_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}(\.[a-z0-9_]{1,64}){0,7}")
 _ATTRIBUTE_NAME = re.compile(r"[A-Za-z][\w./\[\]-]{0,199}", re.ASCII)
@@ -32,24 +33,19 @@ _CARRIES_SECRETS = re.compile(
 )
 
 
-class Names(NamedTuple):
-    attributes: list[str]
-    entities: list[str]
-
-
-def find_faults(registry: Registry, defined: Names) -> Found:
+def find_faults(registry: Registry, faulty: Faulty) -> Found:
     yield from _check_names(registry)
-    yield from _check_attributes(registry, defined)
+    yield from _check_attributes(registry)
     for name, entity in registry.entities.items():
-        yield from _check_entity(("entities", name), entity, registry, defined)
+        yield from _check_entity(("entities", name), entity, registry, faulty)
     for name, relationship in registry.relationships.items():
         for index, rule in enumerate(relationship.rules):
-            yield from _check_rule(("relationships", name, "rules", index), rule, registry, defined)
+            yield from _check_rule(("relationships", name, "rules", index), rule, registry, faulty)
     for index, rewrite in enumerate(registry.evidence.rewrites):
         keys: KeyPath = ("evidence", "rewrites", index)
-        yield from _check_change(keys, rewrite, registry, defined)
+        yield from _check_change(keys, rewrite, registry)
         for step, change in enumerate(rewrite.then):
-            yield from _check_change((*keys, "then", step), change, registry, defined)
+            yield from _check_change((*keys, "then", step), change, registry)
 
 
 def _check_names(registry: Registry) -> Found:
@@ -70,7 +66,7 @@ def _check_names(registry: Registry) -> Found:
             taken.setdefault(stored, name)
 
 
-def _check_attributes(registry: Registry, defined: Names) -> Found:
+def _check_attributes(registry: Registry) -> Found:
     derived_later = {name for name, attribute in registry.attributes.items() if attribute.derive}
     for name, attribute in registry.attributes.items():
         for index, synonym in enumerate(attribute.synonyms):
@@ -80,32 +76,34 @@ def _check_attributes(registry: Registry, defined: Names) -> Found:
         for index, rule in enumerate(attribute.derive):
             keys = ("attributes", name, "derive", index)
             for read in rule.inputs:
-                yield from _check_defined(keys, read, "attribute", defined.attributes)
+                yield from _check_defined(keys, read, "attribute", registry.attributes)
                 if read in derived_later:
                     yield keys, f"'{read}' is derived too, so it must be defined before '{name}'"
         derived_later.discard(name)
 
 
-def _check_entity(keys: KeyPath, entity: Entity, registry: Registry, defined: Names) -> Found:
+def _check_entity(keys: KeyPath, entity: Entity, registry: Registry, faulty: Faulty) -> Found:
     for field in ("identifying", "descriptive"):
         for index, name in enumerate(getattr(entity, field)):
-            yield from _check_defined((*keys, field, index), name, "attribute", defined.attributes)
+            yield from _check_defined((*keys, field, index), name, "attribute", registry.attributes)
             if secret := next(filter(_CARRIES_SECRETS.fullmatch, _origins(name, registry)), None):
                 yield (*keys, field, index), f"'{secret}' can carry secrets, so it is never stored"
             if entity.attributes.count(name) > 1:
                 yield (*keys, field, index), f"'{name}' is listed twice"
+    if entity.qualifier:
+        yield from _check_defined((*keys, "qualifier"), entity.qualifier, "attribute", registry.attributes)
+    yield from _check_conditions(keys, entity, registry)
+    if entity.short_lived:
+        yield from _check_conditions((*keys, "short_lived"), entity.short_lived, registry)
+    if (*keys, "identifying") in faulty:
+        return
     for index, name in enumerate(entity.optional):
         if name not in entity.identifying:
             yield (*keys, "optional", index), f"'{name}' is not one of the identifying attributes"
-    if entity.qualifier:
-        yield from _check_defined((*keys, "qualifier"), entity.qualifier, "attribute", defined.attributes)
     if not entity.required:
         yield (*keys, "optional"), "at least one identifying attribute must be required"
-    if entity.name and entity.name not in entity.attributes:
+    if entity.name and entity.name not in entity.attributes and (*keys, "descriptive") not in faulty:
         yield (*keys, "name"), f"'{entity.name}' is not one of this entity's attributes"
-    yield from _check_conditions(keys, entity, defined)
-    if entity.short_lived:
-        yield from _check_conditions((*keys, "short_lived"), entity.short_lived, defined)
 
 
 def _origins(name: str, registry: Registry, depth: int = 0) -> Iterator[str]:
@@ -118,9 +116,9 @@ def _origins(name: str, registry: Registry, depth: int = 0) -> Iterator[str]:
                 yield from _origins(read, registry, depth + 1)
 
 
-def _check_change(keys: KeyPath, change: Change, registry: Registry, defined: Names) -> Found:
+def _check_change(keys: KeyPath, change: Change, registry: Registry) -> Found:
     for name in dict.fromkeys(change.attributes):
-        yield from _check_defined(keys, name, "attribute", defined.attributes)
+        yield from _check_defined(keys, name, "attribute", registry.attributes)
         if name == SPAN_NAME or (name in registry.attributes and registry.attributes[name].derive):
             yield keys, f"'{name}' is not known yet when a span is rewritten"
     if SPAN_KIND in change.set:
@@ -131,15 +129,19 @@ def _check_change(keys: KeyPath, change: Change, registry: Registry, defined: Na
             yield (*keys, "set", name), f"'{secret}' can carry secrets, so it is never copied"
 
 
-def _check_rule(keys: KeyPath, rule: Rule, registry: Registry, defined: Names) -> Found:
+def _check_rule(keys: KeyPath, rule: Rule, registry: Registry, faulty: Faulty) -> Found:
     for field, types in (("from", rule.from_types), ("to", rule.to_types)):
         for index, name in enumerate(types):
-            yield from _check_defined((*keys, field, index), name, "entity", defined.entities)
-            if name in registry.entities and not set(rule.sources) & set(registry.entities[name].sources):
+            yield from _check_defined((*keys, field, index), name, "entity", registry.entities)
+            sources = [(*keys, "sources"), ("entities", name, "sources")]
+            entity = registry.entities.get(name) if faulty.isdisjoint(sources) else None
+            if entity and not set(rule.sources) & set(entity.sources):
                 yield (*keys, field, index), f"none of this rule's sources yields '{name}'"
-    yield from _check_conditions(keys, rule, defined)
+    yield from _check_conditions(keys, rule, registry)
     if rule.other:
-        yield from _check_conditions((*keys, "other"), rule.other, defined)
+        yield from _check_conditions((*keys, "other"), rule.other, registry)
+    if not faulty.isdisjoint([(*keys, "scope"), (*keys, "connection")]):
+        return
     connections = [name for name, connection in registry.evidence.connections.items() if connection.server]
     if rule.scope == "observation":
         if rule.connection:
@@ -152,10 +154,10 @@ def _check_rule(keys: KeyPath, rule: Rule, registry: Registry, defined: Names) -
         yield (*keys, "sources"), "an interaction comes from service_graph"
 
 
-def _check_conditions(keys: KeyPath, conditional: Conditional, defined: Names) -> Found:
+def _check_conditions(keys: KeyPath, conditional: Conditional, registry: Registry) -> Found:
     for field in ("when", "unless"):
         for name in getattr(conditional, field):
-            yield from _check_defined((*keys, field, name), name, "attribute", defined.attributes)
+            yield from _check_defined((*keys, field, name), name, "attribute", registry.attributes)
 
 
 def _check_defined(keys: KeyPath, name: str, what: str, known: Iterable[str]) -> Found:

@@ -70,6 +70,7 @@ def test_every_fault_is_reported_at_once_with_its_file_and_line(tmp_path):
         "a.yaml:10: entities > tenant > colour: unknown key",
         "a.yaml:11: entities > Bad Name: a name is lower-case",
         "a.yaml:14: entities > service is already defined in services.yaml",
+        "a.yaml:15: entities > k8s_pod: it would be stored as 'k8s_pod', as 'k8s.pod' already is",
         "a.yaml:17: entities > k8s_pod > ttl: 'soon' is not a duration",
         "a.yaml:21: relationships > runs > rules > from: unknown entity 'tennant'; did you mean 'tenant'?",
         "a.yaml:25: 'greets' is given twice",
@@ -79,6 +80,46 @@ def test_every_fault_is_reported_at_once_with_its_file_and_line(tmp_path):
     ]
     assert len(faults) == len(expected), faults
     assert [fault[: len(start)] for fault, start in zip(faults, expected, strict=True)] == expected
+
+
+def test_a_faulty_value_hides_no_other_fault_and_causes_none(tmp_path):
+    text = """\
+attributes:
+  tenant.id: {type: text, synonyms: [not a name]}
+entities:
+  tenant:
+    identifying: [tenant.di]
+    ttl: soon
+    sources: [rumour]
+  plan:
+    optional: [tenant.id]
+    when: {tenant.plan: "("}
+relationships:
+  serves:
+    rules:
+      - {from: service, scope: chat, connection: request}
+      - {from: servcie, to: tenant, sources: [declared]}
+evidence:
+  rewrites:
+    - {when: nothing}
+    - {set: {tenant.name: x}}
+"""
+    found = [fault.split(": ")[:3] for fault in faults_of(tmp_path, a=text)]
+    assert [(place[7:], keys.rpartition(" ")[2], message[:17]) for place, keys, message in found] == [
+        ("2", "synonyms", "'not a name' is n"),
+        ("2", "type", "Input should be '"),
+        ("5", "identifying", "unknown attribute"),
+        ("6", "ttl", "'soon' is not a d"),
+        ("7", "sources", "Input should be '"),
+        ("8", "identifying", "this is required"),
+        ("10", "tenant.plan", "not a regular exp"),
+        ("10", "tenant.plan", "unknown attribute"),
+        ("14", "scope", "Input should be '"),
+        ("14", "to", "this is required"),
+        ("15", "from", "unknown entity 's"),
+        ("18", "when", "Input should be a"),
+        ("19", "rewrites", "unknown attribute"),
+    ]
 
 
 @pytest.mark.parametrize(
