@@ -1,16 +1,18 @@
 """Opens the store and the engine of a data folder, whichever profile it holds."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 
 from kgraph_platform.errors import KgraphError, require_extra
 from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.lifecycle.engine import Engine
 from kgraph_platform.lifecycle.policy import LifecycleSettings
+from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.arango.settings import ArangoSettings
 from kgraph_platform.store.base import STATUS_RECORDS, GraphStore, Record, Role, StoreSettings, now_ms
-from kgraph_platform.store.migration import migrate, plan_migration
+from kgraph_platform.store.migration import check_compatible, migrate, plan_migration
 from kgraph_platform.store.sqlite import SqliteStore
 
 logger = logging.getLogger(__name__)
@@ -138,11 +140,26 @@ def migrate_store(settings: Settings, *, only_plan: bool = False) -> list[str]:
         return changes
 
 
-def open_engine(settings: Settings) -> Engine:
+def last_good_registry(settings: Settings) -> Registry:
+    """Return the user's registry, or the store's while the user's is faulty or does not fit the graph."""
+    from kgraph_platform.registry.resolve import load_registry
+
+    with suppress(NoGraphError), open_store(settings, "writer") as store:
+        if stored := store.registry():
+            try:
+                check_compatible(store, registry := load_registry(settings.registry))
+            except KgraphError as error:
+                logger.warning("%s\nThe store's registry applies until that is put right.", error)
+                return stored
+            return registry
+    return load_registry(settings.registry)
+
+
+def open_engine(settings: Settings, registry: Registry | None = None) -> Engine:
     """Open the engine, for writing. An unused data folder becomes an embedded one."""
     from kgraph_platform.registry.resolve import load_registry
 
-    registry = load_registry(settings.registry)
+    registry = registry or load_registry(settings.registry)
     if profile_of(settings) == STREAMING:
         return _streaming_engine(settings, registry.hash)
     from kgraph_platform.engines.embedded.engine import EmbeddedEngine

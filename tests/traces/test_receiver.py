@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import ssl
 import subprocess
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
+from kgraph_platform.store.sqlite import SqliteStore
 from tests.support.command import Kgraph, free_port, wait_for
 from tests.support.servers import need_openssl
 from tests.support.spans import Span, call, ingest, request
@@ -189,6 +191,21 @@ def test_sigterm_loses_neither_evidence_nor_waiting_spans(tmp_path):
     with served.running():
         served.post(request(child))
     assert served.kgraph.deps() == {"a -> b", "before -> after"}
+
+
+@pytest.mark.parametrize("later", ["entities: {tenant: [", "", None], ids=["faulty", "unfit", "gone"])
+def test_a_restart_keeps_to_the_last_good_registry(tmp_path, later):
+    (model := tmp_path / "model").mkdir()
+    (model / "own.yaml").write_text("entities: {tenant: {identifying: service.name}}")
+    served = Served(tmp_path / "home")
+    served.kgraph.variables["KGRAPH_REGISTRY"] = str(model)
+    with served.running():
+        served.post(request(*call("a", "b")))
+    shutil.rmtree(model) if later is None else (model / "own.yaml").write_text(later)
+    with served.running():
+        served.post(request(*call("c", "d")))
+    with SqliteStore(tmp_path / "home" / "graph.db") as store:
+        assert store.counts()["tenant"] == 4
 
 
 def test_senders_are_told_to_retry_while_evidence_backs_up(tmp_path):

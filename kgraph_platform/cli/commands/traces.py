@@ -80,7 +80,7 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
     """Receive live traces over OTLP, and serve the explorer, until stopped."""
     stop = stop_on_signal()
     from kgraph_platform.cli.monitored import monitored
-    from kgraph_platform.engines.profile import EMBEDDED, open_engine, profile_of
+    from kgraph_platform.engines.profile import EMBEDDED, last_good_registry, open_engine, profile_of
     from kgraph_platform.explorer.server import serving_explorer
     from kgraph_platform.explorer.settings import ExplorerSettings
     from kgraph_platform.monitoring.parts import receiver_status
@@ -97,7 +97,7 @@ def serve(no_ui: bool, allow_anonymous: bool, **flags: str | int | None) -> None
         receiver_settings.check_exposure()
         if not no_ui:
             settings.section(ExplorerSettings).with_flags(allow_anonymous=allow_anonymous).check_exposure()
-        engine = resources.enter_context(open_engine(settings))
+        engine = resources.enter_context(open_engine(settings, last_good_registry(settings)))
         counts_calls = settings.section(MonitoringSettings).exports_service_graph
         receiver = Receiver(engine, receiver_settings, settings.home, counts_calls=counts_calls)
         ui = nullcontext() if no_ui else serving_explorer(settings, allow_anonymous=allow_anonymous)
