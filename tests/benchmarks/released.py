@@ -24,15 +24,15 @@ def run_kgraph(code, home, *arguments):
 
 class Released:
     def __init__(self, folder, commit=RELEASE):
-        self._code = folder / commit
-        self._code.mkdir()
+        self.code = folder / commit
+        self.code.mkdir()
         archive = subprocess.run(["git", "archive", commit], cwd=CHECKOUT, capture_output=True)
         if archive.returncode:
             pytest.skip(f"The commit {commit} is not in this checkout. Fetch its history.")
-        subprocess.run(["tar", "-x"], cwd=self._code, input=archive.stdout, check=True)
+        subprocess.run(["tar", "-x"], cwd=self.code, input=archive.stdout, check=True)
 
     def __call__(self, home, *arguments):
-        return run_kgraph(self._code, home, *arguments)
+        return run_kgraph(self.code, home, *arguments)
 
     def copy_graph(self, home):
         """A data folder that the release can open, with the same elements."""
