@@ -7,12 +7,21 @@ from typing import Literal
 import msgspec
 
 from kgraph_platform.errors import check_format_version
+from kgraph_platform.flink.kept_settings import Kept
 from kgraph_platform.store.base import GraphStore
 
 VERSION = 1
 _KIND, _NAME = "deployment", "job"
 
 Wanted = Literal["running", "stopped", "dropped"]
+
+
+class Resumable(msgspec.Struct, frozen=True):
+    """The state and the settings with which the job last worked."""
+
+    snapshot: str | None = None
+    is_state_lost: bool = False
+    settings: Kept | None = None
 
 
 class Deployment(msgspec.Struct, frozen=True, kw_only=True):
@@ -24,7 +33,10 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
     job_id: str = ""
     """The id of the newest job, which may not have reached the cluster yet."""
     restored_from: str | None = None
+    settings: Kept | None = None
     has_checkpointed: bool = False
+    earlier: Resumable | None = None
+    """What to go back to if that job never takes a checkpoint."""
     final_snapshot: str | None = None
     """That job's last snapshot, if kgraph ended it. Flink forgets ended jobs within the hour."""
     loaded_code: dict[str, str] = {}

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from kgraph_platform.durations import format_duration
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.flink.deployment import Deployment
+from kgraph_platform.flink.deployment import Deployment, Resumable
 from kgraph_platform.flink.rest import FlinkRest, Job
 from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.flink.spec import FINGERPRINT_PREFIX, hash_of, job_name
@@ -46,9 +46,7 @@ class Observed(NamedTuple):
     """The status of the newest job."""
     active: list[str]
     """The ids of the jobs that have not ended, oldest first."""
-    snapshot: str | None
-    """The newest state to resume from."""
-    is_state_lost: bool
+    resumable: Resumable
     taskmanagers: dict[str, str | None]
     """Each TaskManager's id, with the hash of the code that it has loaded, if known."""
 
@@ -77,15 +75,20 @@ def observe(
     for job in reversed(jobs):
         if snapshot is None and job.id >= deployment.job_id and (taken := rest.newest_snapshot(job.id)):
             snapshot = taken.path
-    # Older state would bring back elements that have been deleted since, so it is never chosen unasked.
-    is_lost = snapshot is None and deployment.has_checkpointed
     return Observed(
         status=_status(rest, flink, jobs),
         active=[job.id for job in jobs if not job.has_ended],
-        snapshot=None if is_lost else snapshot or deployment.restored_from,
-        is_state_lost=is_lost,
+        resumable=_resumable(deployment, snapshot),
         taskmanagers={name: deployment.loaded_code.get(name) for name in rest.taskmanagers()},
     )
+
+
+def _resumable(deployment: Deployment, own_snapshot: str | None) -> Resumable:
+    if own_snapshot or deployment.has_checkpointed:
+        # Older state would bring back elements that have been deleted since, so it is never chosen unasked.
+        return Resumable(own_snapshot, own_snapshot is None, deployment.settings)
+    # The newest job has yet to work, so the snapshot or the settings that it was given may be faulty.
+    return deployment.earlier or Resumable(deployment.restored_from, False, deployment.settings)
 
 
 def _status(rest: FlinkRest, flink: FlinkSettings, jobs: list[Job]) -> JobStatus:

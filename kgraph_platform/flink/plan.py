@@ -50,7 +50,7 @@ def plan(desired: Desired, observed: Observed) -> Plan:
     else:
         return Plan("The job is up to date.", surplus)
 
-    if observed.is_state_lost and not (desired.restore_from or status.health == "running"):
+    if observed.resumable.is_state_lost and not (desired.restore_from or status.health == "running"):
         return Plan(
             reason,
             refusal="The job had state, and no checkpoint of it can be found from here. Name the newest one "
@@ -83,6 +83,6 @@ def _origin(desired: Desired, observed: Observed) -> str:
         return f"from {desired.restore_from}"
     if observed.status.health == "running":
         return "from that savepoint"
-    if observed.snapshot is None:
+    if observed.resumable.snapshot is None:
         return "with empty state"
-    return "from that checkpoint" if observed.active else f"from {observed.snapshot}"
+    return "from that checkpoint" if observed.active else f"from {observed.resumable.snapshot}"

@@ -46,7 +46,12 @@ class Job(NamedTuple):
     name: str
     state: str
     started_ms: int
-    has_all_tasks: bool
+    tasks: int
+    running_tasks: int
+
+    @property
+    def has_all_tasks(self) -> bool:
+        return 0 < self.running_tasks == self.tasks
 
     @property
     def has_ended(self) -> bool:
@@ -103,7 +108,8 @@ class FlinkRest(Closing):
                 job["name"],
                 job["state"],
                 job["start-time"],
-                0 < job["tasks"]["running"] == job["tasks"]["total"],
+                job["tasks"]["total"],
+                job["tasks"]["running"],
             )
             for job in self._call("GET", "/jobs/overview")["jobs"]
         )
@@ -131,8 +137,14 @@ class FlinkRest(Closing):
 
     def failures(self, job_id: str) -> list[str]:
         """Return the root cause of each recent failure, newest first."""
-        entries = self._call("GET", f"/jobs/{job_id}/exceptions")["exceptionHistory"]["entries"]
-        return [root_cause(entry["stacktrace"]) for entry in entries]
+        return [root_cause(entry["stacktrace"]) for entry in self._exceptions(job_id)]
+
+    def failure_times(self, job_id: str) -> list[int]:
+        """Return when each recent failure happened, newest first."""
+        return [entry["timestamp"] for entry in self._exceptions(job_id)]
+
+    def _exceptions(self, job_id: str) -> list[dict[str, Any]]:
+        return list(self._call("GET", f"/jobs/{job_id}/exceptions")["exceptionHistory"]["entries"])
 
     def restarts(self, job_id: str) -> int | None:
         """Return the restart count. Flink collects metrics when asked, so the first answer may lack it."""
@@ -142,7 +154,10 @@ class FlinkRest(Closing):
     def run_python(
         self, job_id: str, arguments: Sequence[str], options: Mapping[str, str], restore_from: str | None
     ) -> None:
-        """Run the program on the JobManager. Its lib/ has all the Java, so the uploaded jar is empty."""
+        """Run the program on the JobManager, and raise only if its job does not reach the cluster.
+
+        The cluster's lib/ has all the Java, so the uploaded jar is empty.
+        """
         jar = io.BytesIO()
         with zipfile.ZipFile(jar, "w") as archive:
             archive.writestr("META-INF/MANIFEST.MF", "Manifest-Version: 1.0\n")
@@ -167,6 +182,10 @@ class FlinkRest(Closing):
                     # A deploy that was killed may have submitted this same job already.
                     if self.job(job_id) is None:
                         self._call("POST", f"{path}/run", json=request, timeout=self._flink.timeout)
+        except FlinkRefusedError as error:
+            if self.job(job_id) is None:
+                log = "`kgraph logs jobmanager`" if self._flink.is_local else "the JobManager's log"
+                raise FlinkRefusedError(f"{error}\nThe reason is in {log}.") from error
         finally:
             with suppress(KgraphError):
                 self._call("DELETE", path)

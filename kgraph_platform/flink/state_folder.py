@@ -9,13 +9,16 @@ _KEPT_JOBS = 2
 
 
 class StateFolder:
-    """The folder of snapshots. It looks empty if the state is elsewhere, such as in an object store."""
+    """The folder of snapshots. It looks empty if the state is elsewhere, such as in an object store.
 
-    def __init__(self, url: str) -> None:
-        self._path = Path(url.removeprefix("file://")) if url.startswith("file://") else None
+    While a change of `flink.state_dir` waits for a deploy, it spans the old folder and the new one.
+    """
+
+    def __init__(self, *urls: str) -> None:
+        self._paths = [path for url in dict.fromkeys(urls) if (path := _local_path(url))]
 
     def _jobs(self) -> list[Path]:
-        return sorted(self._path.glob(_JOB_ID)) if self._path else []
+        return sorted((job for path in self._paths for job in path.glob(_JOB_ID)), key=lambda job: job.name)
 
     def newest_snapshot(self, since_job_id: str) -> str | None:
         for job in reversed(self._jobs()):
@@ -38,6 +41,22 @@ class StateFolder:
                 (snapshot / "_metadata").unlink(missing_ok=True)
             # Flink goes on deleting and writing files here for a moment after the job has ended.
             shutil.rmtree(job, ignore_errors=True)
+
+
+def as_url(place: str) -> str:
+    """Make a path absolute, since Flink has a working directory of its own."""
+    return place if ":/" in place else f"file://{Path(place).expanduser().absolute()}"
+
+
+def is_no_snapshot(url: str) -> bool:
+    """Return whether the URL names a place on this machine that is neither a savepoint nor a checkpoint."""
+    path = _local_path(url)
+    return path is not None and not (path.is_file() or (path / "_metadata").is_file())
+
+
+def _local_path(url: str) -> Path | None:
+    # Flink itself writes one slash after the scheme.
+    return Path("/", url.removeprefix("file:").lstrip("/")) if url.startswith("file:/") else None
 
 
 def _snapshots(job: Path) -> list[Path]:

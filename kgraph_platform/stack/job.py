@@ -1,31 +1,28 @@
 """Deploys and stops the job. The command line and Dagster share this code, its record and its lease."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
-
-from msgspec.structs import replace
+from contextlib import contextmanager
 
 from kgraph_platform.engines.profile import STREAMING, migrate_store, open_store, profile_of
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.flink.cluster import TASKMANAGER
 from kgraph_platform.flink.deployment import Deployment, Wanted
-from kgraph_platform.flink.observe import JobStatus, Observed, flink_in_use, job_status, observe
-from kgraph_platform.flink.plan import Desired, Plan, Step, plan
-from kgraph_platform.flink.rest import FlinkRefusedError, FlinkRest, FlinkUnavailableError, Snapshot
+from kgraph_platform.flink.kept_settings import as_deployed, keep
+from kgraph_platform.flink.observe import JobStatus, flink_in_use, job_status
+from kgraph_platform.flink.plan import Plan
+from kgraph_platform.flink.rest import FlinkRefusedError, FlinkRest, FlinkUnavailableError
 from kgraph_platform.flink.settings import FlinkSettings
-from kgraph_platform.flink.spec import JOB_MODULE, JobSpec, job_name, state_url
-from kgraph_platform.flink.state_folder import StateFolder
+from kgraph_platform.flink.spec import JobSpec, job_name, state_url
+from kgraph_platform.flink.state_folder import as_url, is_no_snapshot
+from kgraph_platform.flink.submission import why_unreadable
 from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.processes.running import supervised
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
-from kgraph_platform.store.base import GraphStore, Role
+from kgraph_platform.stack.job_steps import JobSteps
 from kgraph_platform.store.lease import holding
 from kgraph_platform.store.migration import check_compatible
-
-_MOST_FAILURES = 3
 
 
 class JobControl:
@@ -39,8 +36,6 @@ class JobControl:
         self._settings = settings
         self._progress = progress
         self._flink = settings.section(FlinkSettings)
-        self._state_url = state_url(settings)
-        self._folder = StateFolder(self._state_url)
         self.name = job_name(settings.section(KafkaSettings))
 
     def spec(self) -> JobSpec:
@@ -58,42 +53,45 @@ class JobControl:
             return Deployment.read(store).wanted == "running"
 
     def plan(self, restore_from: str | None = None) -> Plan:
-        with self._connected("reader"):
-            return plan(self._desired(self.spec(), restore_from), self._observe())
+        with self._connect() as rest, open_store(self._settings) as store:
+            steps = JobSteps(self._settings, rest, store, self._progress)
+            return self._plan(steps, self.spec(), restore_from and as_url(restore_from))
 
     def deploy(self, restore_from: str | None = None) -> Plan:
-        """Deploy, wait for the job's first checkpoint, and return what was done."""
-        with self._with_lease():
-            return self._deploy(restore_from)
+        """Deploy, wait for the job's first checkpoint, and return what was done.
+
+        If the new job does not run, the one before it is put back, and the error says so.
+        """
+        with self._with_lease() as steps:
+            return self._deploy(steps, restore_from and as_url(restore_from))
 
     def recover(self) -> Plan | None:
-        """Deploy again if the job should run and has ended. Flink itself restarts one that is only sick."""
-        with self._with_lease():
-            if self._record.wanted != "running" or self._observe().active:
+        """Resume the job as it last ran, if it should run and has ended. Flink itself restarts a sick one."""
+        with self._with_lease() as steps:
+            if steps.record.wanted != "running" or steps.observe().active:
                 return None
-            # Use the store's registry, since the folder may be faulty or hold a change that is not rolled
-            # out.
-            return self._deploy(None, self._store.registry())
+            return self._resume(steps)
 
     def stop(self) -> str | None:
         """Stop the job, and return the snapshot that the next deploy will resume from."""
-        with self._with_lease():
-            self._refuse_while_dropping()
-            self._end("stopped")
-            return self._observe().snapshot
+        with self._with_lease() as steps:
+            self._refuse_while_dropping(steps)
+            steps.end("stopped")
+            return steps.observe().resumable.snapshot
 
     def savepoint(self, folder: str | None = None) -> str:
         """Take a savepoint, and return its path.
 
         The job keeps running, and kgraph never removes the savepoint.
         """
-        with self._with_lease():
-            observed = self._observe()
+        with self._with_lease() as steps:
+            observed = steps.observe()
             if observed.status.health != "running":
                 raise KgraphError(
                     f"A savepoint needs a running job, and this one is: {observed.status.detail}."
                 )
-            return self._rest.savepoint(observed.active[-1], folder or f"{self._state_url}/savepoints")
+            target = as_url(folder) if folder else f"{state_url(self._settings)}/savepoints"
+            return steps.rest.savepoint(observed.active[-1], target)
 
     def drop_state(self, name: str) -> None:
         """Empty the job's state, the events topic and the store, and start again from what Kafka holds."""
@@ -101,16 +99,16 @@ class JobControl:
 
         if name != self.name:
             raise KgraphError(f"Nothing was dropped. To confirm, give the job's name: {self.name}")
-        with self._with_lease():
+        with self._with_lease() as steps:
             self.spec()
-            self._end("dropped")
+            steps.end("dropped")
             self._progress("Empty the job's state, the events topic and the store")
-            self._folder.clear()
+            steps.folder.clear()
             reset_graph(self._settings)
             # A changed identity can be migrated only now, while the store is empty.
             migrate_store(self._settings)
-            self._begin_job(None, wanted="running")
-            self._deploy(None)
+            steps.begin_job(None, wanted="running")
+            self._deploy(steps)
 
     def _is_down(self) -> bool:
         """Return whether the local Flink is down.
@@ -119,168 +117,99 @@ class JobControl:
         """
         return self._flink.is_local and TASKMANAGER not in supervised(self._settings.home)
 
-    @contextmanager
-    def _connected(self, role: Role) -> Iterator[None]:
+    def _connect(self) -> FlinkRest:
         if self._is_down():
             is_streaming = profile_of(self._settings) == STREAMING
             cause = "Flink is not running" if is_streaming else "Only the streaming profile has a job"
             raise FlinkUnavailableError(f"{cause}. Start it with `kgraph up`.")
-        with FlinkRest(flink_in_use(self._settings)) as rest, open_store(self._settings, role) as store:
-            self._rest: FlinkRest = rest
-            self._store: GraphStore = store
-            self._record = Deployment.read(store)
-            yield
+        return FlinkRest(flink_in_use(self._settings))
 
     @contextmanager
-    def _with_lease(self) -> Iterator[None]:
+    def _with_lease(self) -> Iterator[JobSteps]:
         with (
-            self._connected("writer"),
+            self._connect() as rest,
+            open_store(self._settings, "writer") as store,
             holding(lambda: open_store(self._settings, "writer"), "deploy", wait_seconds=0) as lease,
         ):
-            self._lease = lease
-            self._record = Deployment.read(self._store)
-            yield
+            yield JobSteps(self._settings, rest, store, self._progress, lease)
 
-    def _update_record(self, **changes: Any) -> None:
-        self._lease.check()
-        self._record = replace(self._record, **changes)
-        self._record.write(self._store)
-
-    def _begin_job(self, restored_from: str | None, **changes: Any) -> None:
-        job_id = self._record.next_job_id()
-        self._update_record(
-            job_id=job_id, restored_from=restored_from, has_checkpointed=False, final_snapshot=None, **changes
-        )
-
-    def _observe(self) -> Observed:
-        def settled() -> Observed | None:
-            observed = observe(self._rest, self._flink, self.name, self._record, self._folder)
-            return None if observed.status.flink_state == "INITIALIZING" else observed
-
-        return self._rest.wait("the job to be initialised", settled)
-
-    def _desired(self, spec: JobSpec, restore_from: str | None) -> Desired:
-        return Desired(spec.fingerprint, self._flink.is_local, restore_from)
-
-    def _refuse_while_dropping(self) -> None:
-        if self._record.wanted == "dropped":
+    def _refuse_while_dropping(self, steps: JobSteps) -> None:
+        if steps.record.wanted == "dropped":
             raise KgraphError(
                 "A restore, or dropping the state, was cut short. Run `kgraph restore` again, "
                 f"or start afresh: kgraph job drop-state {self.name}"
             )
 
-    def _end(self, wanted: Wanted) -> None:
-        self._update_record(wanted=wanted)
-        for step in plan(Desired(None), self._observe()).steps:
-            self._progress(step.description)
-            self._end_job(step)
-
-    def _deploy(self, restore_from: str | None, registry: Registry | None = None) -> Plan:
-        self._refuse_while_dropping()
-        registry = registry or load_registry(self._settings.registry)
-        spec = JobSpec.of(self._settings, registry)
-        check_compatible(self._store, registry)
-        observed = self._observe()
-        if self._record.wanted == "stopped" and self._record.job_id in observed.active:
-            # A stop was interrupted, and Flink may be about to finish it.
-            self._end("stopped")
-            observed = self._observe()
-        planned = plan(self._desired(spec, restore_from), observed)
-        if planned.refusal:
-            raise KgraphError(planned.refusal)
-        self._update_record(wanted="running")
-        for step in planned.steps:
-            self._progress(step.description)
-            if step.action == "submit":
-                self._submit(spec, restore_from)
-            elif step.action == "restart_taskmanagers":
-                self._restart_taskmanager()
-            else:
-                self._end_job(step)
-
-        job_id = (self._observe().active or [self._record.job_id])[-1]
-        self._await_checkpoint(job_id)
-        self._update_record(job_id=job_id, has_checkpointed=True, final_snapshot=None)
-        self._folder.prune()
-        if self._observe().status.hash != spec.hash:
-            # An earlier deploy was killed, and its submission, with other settings, arrived first.
-            return self._deploy(None, registry)
+    def _plan(self, steps: JobSteps, spec: JobSpec, restore_from: str | None) -> Plan:
+        planned = steps.plan(spec, restore_from)
+        if restore_from and self._flink.is_local and is_no_snapshot(restore_from):
+            return Plan(
+                planned.reason,
+                refusal=f"There is no savepoint or checkpoint at {restore_from}, so the job stays as it is. "
+                "Name the folder that holds its `_metadata` file.",
+            )
         return planned
 
-    def _end_job(self, step: Step) -> None:
-        assert step.job_id
-        self._lease.check()
-        final = None
-        if step.action == "stop":
-            try:
-                final = self._rest.stop(step.job_id, f"{self._state_url}/{step.job_id}")
-            except FlinkRefusedError as error:
-                self._progress(f"{error} The newest checkpoint will do instead")
-        if final is None:
-            self._rest.cancel(step.job_id)
-        if not self._observe().active:
-            newest = self._rest.newest_snapshot(step.job_id)
-            if final := final or (newest.path if newest else None):
-                self._update_record(job_id=step.job_id, has_checkpointed=True, final_snapshot=final)
+    def _allowed_plan(
+        self, steps: JobSteps, spec: JobSpec, registry: Registry, restore_from: str | None = None
+    ) -> Plan:
+        self._refuse_while_dropping(steps)
+        check_compatible(steps.store, registry)
+        if steps.record.wanted == "stopped" and steps.record.job_id in steps.observe().active:
+            # A stop was interrupted, and Flink may be about to finish it.
+            steps.end("stopped")
+        planned = self._plan(steps, spec, restore_from)
+        if planned.refusal:
+            raise KgraphError(planned.refusal)
+        return planned
 
-    def _restart_taskmanager(self) -> None:
-        before = self._rest.taskmanagers().keys()
-        supervised(self._settings.home)[TASKMANAGER].stop()
-        self._rest.wait(
-            "the TaskManager to return", lambda: (now := self._rest.taskmanagers()) and before.isdisjoint(now)
-        )
-
-    def _submit(self, spec: JobSpec, restore_from: str | None) -> None:
-        observed, record = self._observe(), self._record
-        if observed.active:
-            return
-        snapshot = restore_from or observed.snapshot
-        # Reuse the id of a killed deploy's submission, so that Flink accepts only one of the two.
-        may_be_under_way = (
-            record.job_id
-            and not record.has_checkpointed
-            and snapshot == record.restored_from
-            and self._rest.job(record.job_id) is None
-        )
-        if not may_be_under_way:
-            self._begin_job(snapshot)
-        self._update_record(
-            loaded_code={name: code or spec.code_hash for name, code in observed.taskmanagers.items()}
-        )
-        arguments = [
-            "-pyclientexec",
-            spec.python,
-            "-pyexec",
-            spec.python,
-            "-pym",
-            JOB_MODULE,
-            spec.to_argument(),
-        ]
+    def _deploy(self, steps: JobSteps, restore_from: str | None = None) -> Plan:
+        registry, was_wanted = load_registry(self._settings.registry), steps.record.wanted
+        spec = JobSpec.of(self._settings, registry)
+        planned = self._allowed_plan(steps, spec, registry, restore_from)
+        if any(step.action == "stop" for step in planned.steps):
+            self._check_kafka()
+        if restore_from:
+            self._progress(f"Check {restore_from}")
+            if cause := why_unreadable(steps.rest, spec, restore_from):
+                raise KgraphError(f"Flink cannot read {restore_from}, so the job stays as it is. {cause}")
         try:
-            self._rest.run_python(self._record.job_id, arguments, spec.flink_options, snapshot)
+            steps.carry_out(planned, spec, keep(self._settings), restore_from)
         except FlinkRefusedError as error:
-            if self._rest.job(self._record.job_id) is None:
-                log = "`kgraph logs jobmanager`" if self._flink.is_local else "the JobManager's log"
-                raise FlinkRefusedError(f"{error}\nThe reason is in {log}. The state is kept.") from error
+            raise FlinkRefusedError(f"{error}\n{self._go_back(steps, was_wanted)}".strip()) from error
+        return planned
 
-    def _await_checkpoint(self, job_id: str) -> None:
-        """Wait for a checkpoint, which alone shows that every operator has opened and restored its state."""
-        is_asked = False
+    def _check_kafka(self) -> None:
+        """A job that cannot reach its topics still takes a checkpoint, so it would pass for working."""
+        from kgraph_platform.kafka.admin import KafkaAdmin
 
-        def checkpoint() -> Snapshot | None:
-            nonlocal is_asked
-            job = self._rest.job(job_id)
-            if job is None or job.state == "INITIALIZING":
-                return None
-            if not job.has_ended and (snapshot := self._rest.newest_snapshot(job_id)):
-                return snapshot
-            failures = self._rest.failures(job_id)
-            if job.has_ended or len(failures) >= _MOST_FAILURES:
-                raise FlinkRefusedError(f"The job does not run: {(failures or [job.state])[0]}")
-            if job.has_all_tasks and not is_asked:
-                is_asked = True
-                with suppress(FlinkRefusedError):
-                    self._rest.checkpoint(job_id)
-            return None
+        with KafkaAdmin(KafkaSettings.of(self._settings)) as admin:
+            admin.end_offsets([admin.kafka.topics.evidence])
 
-        self._rest.wait("the job's first checkpoint", checkpoint)
+    def _resume(self, steps: JobSteps) -> Plan:
+        settings = as_deployed(self._settings, steps.observe().resumable.settings)
+        # The registry folder, too, may be faulty or hold a change that is not rolled out.
+        registry = steps.store.registry() or load_registry(settings.registry)
+        spec = JobSpec.of(settings, registry)
+        planned = self._allowed_plan(steps, spec, registry)
+        steps.carry_out(planned, spec, keep(settings))
+        return planned
+
+    def _go_back(self, steps: JobSteps, was_wanted: Wanted) -> str:
+        """Undo a deploy whose job does not run, and say how things stand."""
+        earlier, tried = steps.observe().resumable, steps.record
+        state = f"The state is kept in {earlier.snapshot}" if earlier.snapshot else ""
+        is_same = earlier.snapshot == tried.restored_from and earlier.settings in (None, tried.settings)
+        if tried.has_checkpointed or (is_same and was_wanted != "running"):
+            # There is nothing to go back to, so Flink and recovery may keep trying.
+            return state
+        self._progress("The new job does not run, so go back to the one before it")
+        try:
+            steps.end(was_wanted)
+            if was_wanted != "running":
+                return f"The job stays stopped. {state}"
+            self._resume(steps)
+        except KgraphError as error:
+            return f"Going back failed too, so the job is down. {error}\n{state}"
+        origin = f"from {earlier.snapshot}" if earlier.snapshot else "with empty state"
+        return f"Nothing is lost: the job runs again with its earlier settings, {origin}"

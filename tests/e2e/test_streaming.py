@@ -258,6 +258,18 @@ def test_a_lost_job_is_recovered_from_its_checkpoint_and_a_stopped_one_is_not(st
     both.assert_same_export()
 
 
+def test_a_mistaken_deploy_leaves_the_job_running(stack, both, tmp_path):
+    before = both.active_jobs()
+    assert "There is no savepoint" in stack.run("job", "deploy", "--from", tmp_path, exit_code=1)
+    (tmp_path / "_metadata").write_text("This is no savepoint.")
+    assert "Flink cannot read" in stack.run("job", "deploy", "--from", tmp_path, exit_code=1)
+    assert both.active_jobs() == before
+    with both.in_mid_stream("mistake"), patch.dict(stack.variables, KGRAPH_FLINK_PARALLELISM="9"):
+        assert "runs again with its earlier settings" in stack.run("job", "deploy", exit_code=1)
+    assert "up to date" in stack.run("job", "plan")
+    both.assert_same_export()
+
+
 def test_a_code_change_restarts_the_taskmanager(stack, both):
     readers = stack.folder / "code" / "flink_jobs" / "readers.py"
     readers.write_text(readers.read_text().replace('DeadLetter.of("job"', 'DeadLetter.of("changed job"'))

@@ -12,7 +12,7 @@ from kgraph_platform.flink.observe import job_status, observe
 from kgraph_platform.flink.rest import root_cause, snapshot_pointer
 from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.flink.spec import JOB_MODULE, JOB_SOURCES, SOURCE_ROOT, JobSpec
-from kgraph_platform.flink.state_folder import StateFolder
+from kgraph_platform.flink.state_folder import StateFolder, as_url, is_no_snapshot
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.sqlite import SqliteStore
 from tests.support.command import free_port
@@ -37,7 +37,7 @@ def state_folder(path, *snapshots):
 
 
 def resumed_from(folder, **record):
-    seen = observe(EmptyCluster(), FlinkSettings(), "name", Deployment(**record), folder)
+    seen = observe(EmptyCluster(), FlinkSettings(), "name", Deployment(**record), folder).resumable
     return "lost" if seen.is_state_lost else seen.snapshot
 
 
@@ -92,6 +92,24 @@ def test_a_snapshot_that_cannot_be_deleted_is_an_error(tmp_path):
     (tmp_path / FIRST / "chk-1" / "_metadata").mkdir(parents=True)
     with pytest.raises(OSError, match="_metadata"):
         state_folder(tmp_path).clear()
+
+
+def test_snapshots_are_found_in_both_folders_while_the_state_moves(tmp_path):
+    state_folder(tmp_path, f"old/{FIRST}/chk-1", f"new/{SECOND}/chk-1", f"old/{THIRD}/chk-1")
+    folder = StateFolder(f"file://{tmp_path}/old", f"file://{tmp_path}/new")
+    assert resumed_from(folder) == f"file://{tmp_path}/old/{THIRD}/chk-1"
+
+
+def test_a_local_path_is_no_snapshot_without_its_metadata(tmp_path):
+    state_folder(tmp_path, "saved")
+    for place in (
+        f"{tmp_path}/saved",
+        f"file:{tmp_path}/saved/",
+        f"{tmp_path}/saved/_metadata",
+        "s3://unseen",
+    ):
+        assert not is_no_snapshot(as_url(place))
+    assert is_no_snapshot(as_url(str(tmp_path))) and is_no_snapshot(as_url("svaed"))
 
 
 def test_job_ids_ascend_even_if_the_clock_goes_back():

@@ -1,5 +1,6 @@
 import pytest
 
+from kgraph_platform.flink.deployment import Resumable
 from kgraph_platform.flink.observe import JobStatus, Observed
 from kgraph_platform.flink.plan import Desired, plan
 
@@ -8,10 +9,12 @@ NEW_REGISTRY = {"code": "c1", "registry": "r2"}
 NEW_CODE = {"code": "c2", "registry": "r1"}
 
 
-def observed(health="running", **changes):
+def observed(health="running", snapshot="chk-7", is_state_lost=False, **changes):
     is_active = health in ("running", "starting", "sick")
     status = JobStatus(health, health, "j1", fingerprint=None if health == "absent" else SAME)
-    return Observed(status, ["j1"] if is_active else [], "chk-7", False, {"tm": "c1"})._replace(**changes)
+    return Observed(
+        status, ["j1"] if is_active else [], Resumable(snapshot, is_state_lost), {"tm": "c1"}
+    )._replace(**changes)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """`kgraph job plan`, `deploy`, `stop`, `savepoint` and `drop-state`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -18,18 +17,10 @@ def _control() -> "JobControl":
     return JobControl(loaded_settings(), lambda step: note(f"{step}..."))
 
 
-def _as_url(context: click.Context, parameter: click.Parameter, place: str | None) -> str | None:
-    """Make a path absolute, since Flink has a working directory of its own."""
-    if place is None or ":/" in place:
-        return place
-    return f"file://{Path(place).expanduser().absolute()}"
-
-
 _from_option = click.option(
     "--from",
     "restore_from",
     metavar="PATH",
-    callback=_as_url,
     help="Resume from this savepoint or checkpoint, instead of the newest.",
 )
 
@@ -75,7 +66,7 @@ def stop() -> None:
 
 
 @job.command()
-@click.argument("folder", required=False, callback=_as_url)
+@click.argument("folder", required=False)
 def savepoint(folder: str | None) -> None:
     """Save the running job's state, and print where."""
     say(_control().savepoint(folder))

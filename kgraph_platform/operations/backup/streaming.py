@@ -178,7 +178,7 @@ class Saved:
         topics = kafka.topics
         with KafkaAdmin(kafka) as admin, open_store(settings, "writer") as store:
             _require_ready(store)
-            with job.emptied():
+            with job.emptied() as steps:
                 admin.recreate([topics.declarations, topics.records])
                 reset_graph(settings)
                 migrate_store(settings)
@@ -188,7 +188,7 @@ class Saved:
                 writer.write(
                     topics.records, ((update.key, update.to_json()) for update in self._source_records())
                 )
-                with job.taking_seeds():
+                with job.taking_seeds(steps):
                     wait_for_job(admin, writer)
                 writer.write(
                     topics.declarations,
