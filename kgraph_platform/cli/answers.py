@@ -207,6 +207,13 @@ def print_drift(report: "Drift", *, with_sources: bool = False) -> None:
     def places(spots: "Iterable[Spot]") -> str:
         return some([_line(spot, with_sources) for spot in spots], 2)
 
+    def unseen(*, traced: bool) -> list[tuple[str, ...]]:
+        return [
+            (_arrow(finding) + _weakness(finding), places(finding["declared_in"]))
+            for finding in report["unseen"]
+            if finding["caller_sends_traces"] == traced
+        ]
+
     sections: dict[str, list[tuple[str, ...]]] = {
         "Undeclared: seen in traces, declared nowhere": [
             (
@@ -217,14 +224,8 @@ def print_drift(report: "Drift", *, with_sources: bool = False) -> None:
             )
             for finding in report["undeclared"]
         ],
-        "Unseen: declared, but in no trace": [
-            (
-                _arrow(finding) + _weakness(finding),
-                places(finding["declared_in"]),
-                "" if finding["caller_sends_traces"] else f"{finding['from']} sends no traces",
-            )
-            for finding in report["unseen"]
-        ],
+        "Unseen: declared, but in no trace": unseen(traced=True),
+        "Unseen: declared, but the caller sends no traces at all": unseen(traced=False),
         "Unresolved: nothing says what this is": [
             (
                 _arrow(finding),
@@ -234,13 +235,13 @@ def print_drift(report: "Drift", *, with_sources: bool = False) -> None:
             )
             for finding in report["unresolved"]
         ],
-        "Likely aliases: add them to [[identity.aliases]] if they are": [
-            (f"{alias['name']} may be {alias['to']}",) for alias in report["likely_aliases"]
+        "Likely aliases: if the two are one service, add them under [[identity.aliases]] in kgraph.toml": [
+            (f'name = "{alias["name"]}"', f'to = "{alias["to"]}"') for alias in report["likely_aliases"]
         ],
         "Unused settings: they match nothing in this answer": [(line,) for line in unused_settings(report)],
     }
-    # With one side missing, the first two sections would only repeat the other side.
-    for title, rows in list(sections.items())[2 if report["nothing_to_compare"] else 0 :]:
+    # With one side missing, the first three sections would only repeat the other side.
+    for title, rows in list(sections.items())[3 if report["nothing_to_compare"] else 0 :]:
         if rows:
             _heading(title)
             print_table([], rows, indent="  ")

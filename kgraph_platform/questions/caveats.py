@@ -126,7 +126,7 @@ def _started_after(graph: Questions, name: str) -> list[str]:
 
 
 def of_blind_spots(spots: list[BlindSpot]) -> list[str]:
-    return [] if spots else ["No crawl has noted such a blind spot."]
+    return [] if spots else ["No crawl has noted a blind spot here."]
 
 
 def of_owners(graph: Questions, name: str | None, found: list[Ownership], *, missing: bool) -> list[str]:

@@ -126,7 +126,9 @@ def test_drift_sorts_each_disagreement_and_says_where_to_look(shop):
     assert unseen["web"]["declared_in"][0]["line"] == 11
     assert (unseen["web"]["caller_sends_traces"], unseen["report"]["caller_sends_traces"]) == (True, False)
     assert unseen["web"]["looked_at"][0]["from_unix_ms"] == START_NS // 10**6
-    assert "report sends no traces" in shop("drift").stdout
+    traced, untraced = shop("drift").stdout.split("the caller sends no traces")
+    assert "web -> stock" in traced
+    assert "report -> db" in untraced
 
 
 def test_waivers_and_the_ignore_list_are_the_users(shop, tmp_path):
