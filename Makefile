@@ -2,8 +2,10 @@ PYTHON ?= python3
 WORKERS ?= 2
 BIN := .venv/bin
 SOURCE := $(wildcard kgraph_platform flink_jobs dagster_project)
+# The pins hold for every Python from 3.11 and every platform, and name no index.
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test quick lint bench faults soak fuzz compatibility deployed jaeger pins
+.PHONY: demo test quick lint bench faults soak fuzz compatibility deployed jaeger pins wheels
 
 demo: .venv/.base ## Run the real pipeline on a made-up shop.
 	@$(BIN)/kgraph demo
@@ -19,6 +21,8 @@ lint: .venv/.all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict $(SOURCE)
 	$(BIN)/lint-imports
+	$(BIN)/deptry . --extend-exclude tests --optional-dependencies-dev-groups dev,fuzz
+	$(BIN)/deptry .
 	$(BIN)/kgraph registry generate --check
 
 bench: .venv/.all ## All benchmarks, or some: make bench ONLY="ingest core"
@@ -44,8 +48,16 @@ fuzz: .venv/.all ## Fuzz every reader, or some: make fuzz ONLY="jaeger sql" SECO
 compatibility: .venv/.all ## Add fixtures for new format versions, and record new public names.
 	$(BIN)/python -m tests.compatibility $(ONLY) $(if $(ANEW),--anew)
 
-pins: .venv/.all ## Rewrite constraints.txt after a change of dependencies.
-	$(BIN)/uv pip compile --quiet --all-extras --no-header --no-annotate -o constraints.txt pyproject.toml
+pins: | $(BIN)/uv ## Rewrite the pins after a change of dependencies, or move them all on: make pins UPGRADE=1
+	$(PIN) $(if $(UPGRADE),--upgrade) --all-extras -o constraints.txt pyproject.toml
+	$(PIN) $(if $(UPGRADE),--upgrade) -o tests/instrumentation/requirements.txt tests/instrumentation/requirements.in
+
+wheels: .venv/.all ## Download the base install as wheels alone, for each Python and platform.
+	$(BIN)/pytest tests/installation/download_wheels.py
+
+# The pins may contradict a changed pyproject.toml, so `make pins` installs nothing else.
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt uv
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import msgspec
-from shacl import Shapes
+import shacl_rust
 
 from kgraph_platform.crawler.packages.linked_data import (
     ELEMENT_CLASS,
@@ -23,25 +23,38 @@ _NODE_COUNT = """
 kgraph:nodeCount a sh:NodeShape ; sh:targetNode {counted} ;
   sh:property [ sh:path [ sh:inversePath rdf:type ] ; sh:minCount {count} ; sh:maxCount {count} ] .
 """
+_ELEMENT_CLASS_IRI = ELEMENT_CLASS.replace("kgraph:", PREFIXES["kgraph"])
 
 
 def violations(nodes: list[JsonNode], registry: Registry) -> dict[str, str]:
     """Why each failing node fails, by its IRI."""
     if not nodes:
         raise KgraphError("The SHACL gate was given an empty graph, which proves nothing.")
-    shapes = Shapes.from_turtle(
-        shacl_shapes(registry) + _NODE_COUNT.format(counted=ELEMENT_CLASS, count=len(nodes))
-    )
+    shapes = _shapes_for(nodes, registry) + _NODE_COUNT.format(counted=ELEMENT_CLASS, count=len(nodes))
     # With the context first, the engine need not hold the whole document back.
-    document = msgspec.json.encode({"@context": json_ld_context(registry), "@graph": nodes})
+    document = msgspec.json.encode({"@context": json_ld_context(registry), "@graph": nodes}).decode()
+    # The index halves the engine's time and memory.
+    report = shacl_rust.validate(document, shapes, data_format="jsonld", experimental_index=True)
     found: dict[str, str] = {}
-    for result in shapes.validate_text(document.decode(), "jsonld").results:
-        if result.root_shape and result.root_shape.strip("<>") == f"{PREFIXES['kgraph']}nodeCount":
+    for result in report["results"]:
+        node = result["focusNode"].strip("<>")
+        if node == _ELEMENT_CLASS_IRI:
             raise KgraphError(f"The SHACL engine did not see all {len(nodes)} nodes, so none was emitted.")
-        path = (result.path or "").strip("<>").rpartition(":")[2]
-        constraint = result.component.removesuffix("ConstraintComponent")
-        found.setdefault(result.focus_node.strip("<>"), f"{path} breaks the constraint {constraint}")
+        path = result.get("resultPath", "").strip("<>").rpartition(":")[2]
+        constraint = (
+            result["sourceConstraintComponent"].rpartition("#")[2].removesuffix("ConstraintComponent>")
+        )
+        reason = f"{path} breaks the constraint {constraint}"
+        # The engine reports in no fixed order, and a node's reason should not change between crawls.
+        found[node] = min(reason, found.get(node, reason))
     return found
+
+
+def _shapes_for(nodes: list[JsonNode], registry: Registry) -> str:
+    """The shapes of the types that occur. Reading the others would be most of the work for a small source."""
+    types = {name for node in nodes for name in node["@type"]}
+    entities = {name: entity for name, entity in registry.entities.items() if f"type:{name}" in types}
+    return shacl_shapes(registry.model_copy(update={"entities": entities}))
 
 
 def admit(elements: Mapping[str, Element], registry: Registry) -> tuple[dict[str, Element], dict[str, str]]:
