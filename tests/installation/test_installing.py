@@ -1,24 +1,15 @@
 """A wheel and a git URL, each in an environment with the base dependencies alone."""
 
 import json
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
+from tests.installation.platforms import ROOT, run
 from tests.support.needs import need, need_program
 from tests.support.spans import call, request
 
 pytestmark = pytest.mark.slow
-
-ROOT = Path(__file__).parents[1]
-
-
-def run(*command, cwd=None, exit_code=0):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == exit_code, done.stderr
-    return done
 
 
 def wheel(folder):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kgraph_platform.errors import KgraphError
+from kgraph_platform.errors import KgraphError, why_unavailable
 from kgraph_platform.processes.jvm import find_java
 
 
@@ -42,7 +42,7 @@ def need_maven():
 
 
 def need_module(name, extra):
-    need(find_spec(name), f"pip install '.[{extra}]'")
+    need(find_spec(name), why_unavailable(name) or f"pip install '.[{extra}]'")
 
 
 def need_data(relative):

@@ -15,7 +15,7 @@ import psutil
 
 from kgraph_platform.durations import format_duration
 from kgraph_platform.engines.profile import EMBEDDED, STREAMING, open_store, profile_of, uses_arango
-from kgraph_platform.errors import KgraphError, require_extra
+from kgraph_platform.errors import KgraphError, require_extra, why_unavailable
 from kgraph_platform.explorer.settings import ExplorerSettings
 from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.gremlin.settings import GremlinSettings
@@ -41,7 +41,9 @@ _EXTRAS = {
     "dagster": "dagster_webserver",
     "databases": "sqlalchemy",
     "documents": "iscc_tika",
+    "kafka": "confluent_kafka",
     "kubernetes": "kubernetes",
+    "mcp": "mcp",
 }
 
 
@@ -58,6 +60,8 @@ def _prerequisites(settings: Settings) -> Iterator[Finding]:
     found = list(_needs_of_up(settings))
     if profile == STREAMING:
         yield from found
+    elif reason := why_unavailable("pyflink"):
+        yield Finding("prerequisites", "ok", f"The embedded profile has all that it needs. {reason}")
     elif lacking := [finding.check for finding in found if finding.state != "ok"]:
         detail = f"The embedded profile has all that it needs. `kgraph up` would lack: {', '.join(lacking)}."
         yield Finding("prerequisites", "ok", detail)
@@ -67,7 +71,7 @@ def _prerequisites(settings: Settings) -> Iterator[Finding]:
 
 def _needs_of_up(settings: Settings) -> Iterator[Finding]:
     try:
-        for module in ("confluent_kafka", "pyflink"):
+        for module in ("pyflink", "confluent_kafka"):
             require_extra("streaming", module)
     except KgraphError as error:
         yield Finding("streaming extra", "failed", "It is not installed.", str(error))
