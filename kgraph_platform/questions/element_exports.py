@@ -1,6 +1,6 @@
 """The stored elements themselves, as JSON lines or JSON-LD."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from urllib.parse import quote
 
 from kgraph_platform.model.elements import Edge, Element, canonical_json
@@ -17,7 +17,9 @@ _CONTEXT = {
 }
 
 
-def selected_elements(graph: Questions, name: str | None, depth: int, team: str | None) -> Iterator[Element]:
+def selected_elements(
+    graph: Questions, name: str | None, depth: int, team: str | None
+) -> Generator[Element, None, None]:
     """All, or the nodes within `depth` edges of `name` or a team's things, and the edges to them, by id."""
     if name is None and team is None:
         with graph.store.reading():

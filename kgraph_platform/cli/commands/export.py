@@ -1,6 +1,8 @@
 """`kgraph export`."""
 
 import sys
+from collections.abc import Iterable
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
@@ -46,16 +48,23 @@ def export(
         print_json(graph.map(name, depth=depth, team=team))
         return
     if format_name in MAP_FORMATS:
-        lines = MAP_FORMATS[format_name](graph.map(name, depth=depth, team=team))
+        has_lines = _write(MAP_FORMATS[format_name](graph.map(name, depth=depth, team=team)))
     else:
-        lines = ELEMENT_FORMATS[format_name](selected_elements(graph, name, depth, team))
-    is_empty = True
+        # If the reader leaves early, as `head` does, the read must end before the store is closed.
+        with closing(selected_elements(graph, name, depth, team)) as elements:
+            has_lines = _write(ELEMENT_FORMATS[format_name](elements))
+    if not has_lines:
+        notes(of_emptiness(graph, team))
+
+
+def _write(lines: Iterable[str]) -> bool:
+    """Write the lines to standard output, and return whether there were any."""
+    has_lines = False
     for line in lines:
         sys.stdout.buffer.write(f"{line}\n".encode())
-        is_empty = False
+        has_lines = True
     sys.stdout.flush()
-    if is_empty:
-        notes(of_emptiness(graph, team))
+    return has_lines
 
 
 COMMANDS = {"Ask": [export]}
