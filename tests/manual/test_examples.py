@@ -129,7 +129,8 @@ def test_toml_is_valid_settings(page, kgraph, tmp_path):
         settings = Settings.load()
         # The page says to put it in a variable.
         with patch.dict(os.environ, KGRAPH_KAFKA_PASSWORD="secret" * ("sasl_mechanism" in block)):
-            assert [settings.section(sections()[table]) for table in settings.tables.keys() & sections()]
+            loaded = [settings.section(sections()[table]) for table in settings.tables.keys() & sections()]
+        assert loaded or settings.registry
 
 
 @pages_with("yaml", "json")
@@ -151,3 +152,12 @@ def test_prometheus_accepts_the_scrape_configuration(tmp_path):
     shutil.copytree(ROOT / "deploy" / "prometheus", tmp_path / "deploy" / "prometheus")
     promtool = need_program("promtool", "Prometheus")
     subprocess.run([promtool, "check", "config", tmp_path / "prometheus.yml"], check=True)
+
+
+def test_the_rewrite_example_joins_the_tenants_queues(kgraph, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "tenant-queues.yaml").write_text(PAGES["registry.md"].blocks("yaml")[-1])
+    (tmp_path / "kgraph.toml").write_text('registry = "model"')
+    sent = {"messaging.system": "kafka", "messaging.destination.name": "orders-tenant-17"}
+    ingest(kgraph, Span("api", "producer", sent))
+    assert kgraph.deps() == {"api -> orders"}

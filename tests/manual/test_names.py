@@ -95,11 +95,26 @@ def test_make_targets_and_extras_exist(page):
     assert {name for each in asked for name in each.split(",")} <= extras.keys()
 
 
-def test_every_command_and_setting_is_in_the_manual():
+def test_every_command_is_in_the_manual():
     unnamed = [" ".join(path) for path, _ in commands() if not re.search(rf"{'.*'.join(path)}\b", MANUAL)]
-    unnamed += [
-        f"{table}.{key}"
-        for table, key in sorted(settings())
-        if not re.search(rf"[`.]{key}[`\]]|\b{key} =|_{key.upper()}\b", MANUAL)
-    ]
     assert unnamed == []
+
+
+def test_the_table_of_formats_has_the_current_versions():
+    from tests.compatibility.making import kinds
+
+    titles = {
+        "store": "Graph store (SQLite)",
+        "state": "Lifecycle state",
+        "arango": "Graph store (ArangoDB)",
+        "registry": "Resolved registry",
+        "frame": "State frame",
+        "event": "Event",
+        "records": "[Declarations",
+        "packages": "Packages",
+        "ledger": "Crawl ledger",
+        "backup": "Backup",
+    }
+    for name, version in (pair for kind in kinds() for pair in kind.versions.items()):
+        row = rf"^\| {re.escape(titles[name])}[^|]*\| {version} \|"
+        assert re.search(row, PAGES["guarantees.md"].text, re.MULTILINE), f"{titles[name]} is at {version}."

@@ -30,8 +30,7 @@ def test_every_table_is_on_the_page_once():
 
 
 def test_every_setting_has_a_description():
-    missing = [name for name, field in settings().items() if not field.description]
-    assert [name for name in missing if not name.startswith("dagster.")] == []
+    assert [name for name, field in settings().items() if not field.description] == []
 
 
 def test_a_default_can_be_copied_into_the_file():
