@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -107,7 +108,9 @@ class Settings:
             raise KgraphError(f"KGRAPH_{model.table.upper()}_*: {error}; write it as JSON") from None
         except ValidationError as error:
             # The rejected value is left out, since it may be a password.
-            faults = (f"{self._place(model, fault['loc'])}: {fault['msg']}" for fault in error.errors())
+            faults = (
+                f"{self._place(model, fault['loc'])}: {_reason(model, fault)}" for fault in error.errors()
+            )
             raise KgraphError("\n".join(faults)) from None
 
     def path(self, written: Path) -> Path:
@@ -121,6 +124,21 @@ class Settings:
         return f"{self.file}: {'.'.join(map(str, (model.table, *location)))}"
 
 
+def _reason(model: type[Section], fault: Mapping[str, Any]) -> str:
+    if fault["type"] != "extra_forbidden":
+        return fault["msg"]
+    key, *inner = fault["loc"]
+    # TOML puts a key that follows a table's heading into that table.
+    if fault["loc"][-1] in _PATHS:
+        return "unknown setting here; write it at the top of the file, before any table"
+    return "unknown setting" + ("" if inner else _suggestion(str(key), model.model_fields))
+
+
+def _suggestion(key: str, known: Iterable[str]) -> str:
+    near = get_close_matches(key.lower(), known, n=1)
+    return f"; did you mean '{near[0]}'?" if near else ""
+
+
 def _read(file: Path) -> dict[str, Any]:
     try:
         tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
@@ -128,10 +146,7 @@ def _read(file: Path) -> dict[str, Any]:
         raise KgraphError(f"{file}: {error}") from None
     for key, value in tables.items():
         if key not in _PATHS + _TABLES:
-            near = get_close_matches(key.lower(), _PATHS + _TABLES, n=1)
-            raise KgraphError(
-                f"{file}: unknown setting '{key}'" + (f"; did you mean '{near[0]}'?" if near else "")
-            )
+            raise KgraphError(f"{file}: unknown setting '{key}'{_suggestion(key, _PATHS + _TABLES)}")
         if not isinstance(value, str if key in _PATHS else dict):
             raise KgraphError(f"{file}: '{key}' must be a {'path in quotes' if key in _PATHS else 'table'}")
     return tables
