@@ -73,7 +73,7 @@ def test_commands_in_the_text_exist_with_their_flags(page):
 def test_variables_exist(page):
     variables = {f"KGRAPH_{table}_{key}".upper() for table, key in settings()} | other_variables()
     named = "\n".join([page.script, *page.code, *page.blocks("yaml")])
-    assert set(re.findall(r"\bKGRAPH_(?!SECRET_|T_K)\w*[A-Z]\b", named)) <= variables | {"KGRAPH_REGISTRY"}
+    assert set(re.findall(r"\bKGRAPH_(?!SECRET_)\w*[A-Z]\b", named)) <= variables | {"KGRAPH_REGISTRY"}
 
 
 @each_page
