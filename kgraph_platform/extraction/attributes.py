@@ -1,12 +1,15 @@
 """Reads a span's attributes under the registry's names."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from kgraph_platform.extraction.conditions import Labels, compile_derivations, compile_rewrites
+from kgraph_platform.extraction.derived import compile_derived_attributes
 from kgraph_platform.extraction.values import MAX_LENGTH, clean, split_address
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.registry.definitions import SPAN_KIND, AttributeType, Registry
+
+_CACHED_SHAPES = 1_024
 
 
 class AttributeReader:
@@ -19,16 +22,16 @@ class AttributeReader:
         self._tally = tally
         self._corrected_kind = compile_derivations(registry.evidence.span_kind)
         self._lists = [name for name, attribute in registry.attributes.items() if attribute.type == "list"]
-        self._derived = {
-            name: compile_derivations(attribute.derive)
-            for name, attribute in registry.attributes.items()
-            if attribute.derive
-        }
+        self._types = {name: attribute.type for name, attribute in registry.attributes.items()}
+        self.add_derived = compile_derived_attributes(registry)
+        self._sources = lru_cache(_CACHED_SHAPES)(self._find_sources)
         # An address is read whole, since a cut could make its login look like its host.
         self._hosts = {candidate.host for candidate in self._peer.candidates}
         self._address_only = self._hosts - {
             name for entity in registry.entities.values() for name in entity.attributes
         }
+        self._replaced_by_peer = frozenset({self._peer.host, self._peer.port, *self._address_only})
+        self._candidates = [(candidate.host, candidate.port or "") for candidate in self._peer.candidates]
         # Each key maps to the attributes that it gives, with the key's rank among that attribute's synonyms.
         self._meanings: dict[str, list[tuple[str, int]]] = {}
         for name, attribute in registry.attributes.items():
@@ -53,14 +56,15 @@ class AttributeReader:
     def reduce_span(self, raw: Labels, span_kind: str) -> dict[str, str]:
         """Apply the rewrites, and then `reduce`. Only a producer does this, so no rewrite applies twice."""
         # A pattern's time may grow faster than its text. What is cut here is still refused as too long.
-        labels = {
-            name: text if name in self._hosts else text[: MAX_LENGTH + 1]
-            for name, text in self._known(raw, span_kind).items()
-        }
+        labels = self._known(raw, span_kind)
+        for name, text in labels.items():
+            if len(text) > MAX_LENGTH and name not in self._hosts:
+                labels[name] = text[: MAX_LENGTH + 1]
         labels[SPAN_KIND] = span_kind
         self._rewrite(labels)
-        kept = {name: text for name, text in labels.items() if name not in self._for_rewrites_only}
-        return self._cleaned(kept, span_kind)
+        for name in self._for_rewrites_only.intersection(labels):
+            del labels[name]
+        return self._cleaned(labels, span_kind)
 
     @cached_property
     def _rewrite(self) -> Callable[[dict[str, str]], None]:
@@ -79,20 +83,24 @@ class AttributeReader:
         return self._cleaned(self._known(raw, span_kind), span_kind)
 
     def _known(self, raw: Labels, span_kind: str) -> dict[str, str]:
-        labels: dict[str, str] = {}
-        ranks: dict[str, int] = {}
-        for key, text in raw.items():
-            for name, rank in self._meanings.get(key, ()):
-                if text and rank <= ranks.get(name, rank) and self._allows(name, span_kind):
-                    labels[name], ranks[name] = text, rank
-        return labels
+        return {name: text for name, key in self._sources(span_kind, *raw) if (text := raw[key])}
+
+    def _find_sources(self, span_kind: str, *keys: str) -> list[tuple[str, str]]:
+        """Pair each attribute with the keys that give it. The best key comes last, and so wins."""
+        found = [
+            (rank, name, key)
+            for key in keys
+            for name, rank in self._meanings.get(key, ())
+            if self._allows(name, span_kind)
+        ]
+        return [(name, key) for _, name, key in sorted(found, reverse=True)]
 
     def _cleaned(self, labels: dict[str, str], span_kind: str) -> dict[str, str]:
         self._reduce_address(labels)
-        reduced = {SPAN_KIND: span_kind}
+        reduced, types = {SPAN_KIND: span_kind}, self._types
         for name, text in labels.items():
             try:
-                if cleaned := clean(text, self._attributes[name].type):
+                if cleaned := clean(text, types[name]):
                     reduced[name] = cleaned
             except ValueError as error:
                 self.reject(name, str(error))
@@ -103,13 +111,10 @@ class AttributeReader:
 
     def for_each_item(self, labels: dict[str, str]) -> list[dict[str, str]]:
         """A span that names several of a kind, such as tables, counts as one span for each."""
-        name = next((name for name in self._lists if "," in labels.get(name, "")), None)
-        return [labels | {name: item} for item in labels[name].split(",")] if name else [labels]
-
-    def add_derived(self, labels: dict[str, str]) -> None:
-        for name, derive in self._derived.items():
-            if value := derive(labels):
-                labels[name] = value
+        for name in self._lists:
+            if "," in labels.get(name, ""):
+                return [labels | {name: item} for item in labels[name].split(",")]
+        return [labels]
 
     def reject(self, name: str, reason: str) -> None:
         self._tally.warn("bad_values", name, f"A value of {name} was left out: {reason}.")
@@ -120,12 +125,12 @@ class AttributeReader:
 
     def _reduce_address(self, labels: dict[str, str]) -> None:
         found: list[tuple[str, int | None]] = []
-        for candidate in self._peer.candidates:
-            if candidate.host in labels and (address := split_address(labels[candidate.host])):
-                stated = labels.get(candidate.port or "", "")
+        for host_name, port_name in self._candidates:
+            if host_name in labels and (address := split_address(labels[host_name])):
+                stated = labels.get(port_name, "")
                 usable = stated.isdecimal() and len(stated) <= 5 and 0 < int(stated) < 65536
                 found.append((address[0], int(stated) if usable else address[1]))
-        for name in (self._peer.host, self._peer.port, *self._address_only):
+        for name in self._replaced_by_peer:
             labels.pop(name, None)
         if found:
             labels[self._peer.host] = host = found[0][0]

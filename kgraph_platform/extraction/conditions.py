@@ -45,15 +45,24 @@ def compile_derivations(rules: Iterable[Derivation]) -> Callable[[Labels], str]:
 
 def compile_rewrites(rewrites: Iterable[Rewrite]) -> Callable[[dict[str, str]], None]:
     """Return a function that changes a span's labels in place."""
-    compiled = [(_compile_change(rewrite), list(map(_compile_change, rewrite.then))) for rewrite in rewrites]
+    compiled = [
+        (_needed(rewrite), _compile_change(rewrite), list(map(_compile_change, rewrite.then)))
+        for rewrite in rewrites
+    ]
 
     def rewrite(labels: dict[str, str]) -> None:
-        for first, following in compiled:
-            if first(labels):
+        present = labels.keys()
+        for needed, first, following in compiled:
+            if present >= needed and first(labels):
                 for change in following:
                     change(labels)
 
     return rewrite
+
+
+def _needed(conditional: Conditional) -> frozenset[str]:
+    """Return the attributes without which it cannot apply. Most rewrites need one that most spans lack."""
+    return frozenset(name for name, text in conditional.when.items() if not re.fullmatch(text, "", re.DOTALL))
 
 
 def _compile_change(change: Change) -> Callable[[dict[str, str]], bool]:

@@ -1,9 +1,10 @@
 """Turns one evidence series into the contributions that it implies."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from hashlib import blake2b
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from kgraph_platform.durations import to_ns
 from kgraph_platform.extraction.attributes import AttributeReader
@@ -17,23 +18,24 @@ from kgraph_platform.model.tally import Tally
 from kgraph_platform.registry.definitions import (
     SPAN_KIND,
     Conditional,
-    Entity,
     EvidenceSource,
     Registry,
     Rule,
     Side,
 )
 
+_CACHED_SHAPES = 1_024
 _CACHED_OBSERVATIONS = 20_000
 _CACHED_ELEMENTS = 100_000
 
 
 class _EntityRule(NamedTuple):
     type: str
-    entity: Entity
     attributes: tuple[str, ...]
-    required: frozenset[str]
-    applies: Condition
+    values: Callable[[Labels], Any]
+    """It gives the value of one attribute, or a tuple of several."""
+    applies: Condition | None
+    is_placed: bool
     is_short_lived: Condition | None
 
 
@@ -51,6 +53,8 @@ class _EdgeRule(NamedTuple):
     type: str
     from_type: str
     to_type: str
+    from_service: bool
+    to_service: bool
     applies: Callable[[Labels, Labels], bool] | None
 
 
@@ -66,9 +70,8 @@ class Extractor:
         self._connections = {
             connection.connection_type: name for name, connection in registry.evidence.connections.items()
         }
-        self._entity_rules = {
-            evidence: list(_entity_rules(registry, evidence)) for evidence in registry.evidence.metrics
-        }
+        self._possible_nodes = lru_cache(_CACHED_SHAPES)(self._find_possible_nodes)
+        self._side_names = lru_cache(_CACHED_SHAPES)(self._find_side_names)
         self._possible_edges = lru_cache(_CACHED_OBSERVATIONS)(self._find_possible_edges)
         # There is a series for each pair of pods and each route, but sides and elements repeat, so cache
         # those.
@@ -108,32 +111,44 @@ class Extractor:
         return contributions
 
     def _side_labels(self, labels: Labels, side: Side) -> dict[str, str]:
-        prefix = f"{side}_"
-        own = {key.removeprefix(prefix): text for key, text in labels.items() if key.startswith(prefix)}
+        keys, names = self._side_names(side, *labels)
+        own = dict(zip(names, map(labels.__getitem__, keys), strict=True))
         own[self._registry.evidence.service[-1]] = labels.get(side, "")
         return own
+
+    def _find_side_names(self, side: Side, *keys: str) -> tuple[list[str], list[str]]:
+        own = [key for key in keys if key.startswith(f"{side}_")]
+        return own, [key.removeprefix(f"{side}_") for key in own]
 
     def _build_observation(
         self, evidence: EvidenceSource, span_kind: str, raw: tuple[tuple[str, str], ...]
     ) -> _Observation:
-        reduced = self._reader.for_each_item(self._reader.reduce(dict(raw), span_kind))
-        first, *others = (self._observe_labels(evidence, labels) for labels in reduced)
-        first.contributions.extend(found for other in others for found in other.contributions)
+        labels, *other_items = self._reader.for_each_item(self._reader.reduce(dict(raw), span_kind))
+        first = self._observe_labels(evidence, labels)
+        for labels in other_items:
+            first.contributions.extend(self._observe_labels(evidence, labels).contributions)
         return first
 
     def _observe_labels(self, evidence: EvidenceSource, labels: dict[str, str]) -> _Observation:
         self._reader.add_derived(labels)
         names = self._registry.evidence
         environment, namespace = labels.get(names.environment), labels.get(names.namespace, "")
-        placement = Placement(self._source.name, environment, namespace, "", labels.get(names.reporter, ""))
-        nodes = {}
-        for rule in self._entity_rules[evidence]:
-            if rule.required <= labels.keys() and rule.applies(labels):
-                is_short_lived = rule.is_short_lived is not None and rule.is_short_lived(labels)
-                values = tuple(map(labels.get, rule.attributes))
-                placed = placement if rule.entity.placed else None
-                if node := self._node(rule.type, values, environment, placed, is_short_lived):
-                    nodes[rule.type] = node
+        placed = namespace, labels.get(names.reporter, "")
+        nodes, node_of = {}, self._node
+        for node_type, attributes, values, applies, is_placed, is_short_lived in self._possible_nodes(
+            evidence, *labels
+        ):
+            if applies is None or applies(labels):
+                node = node_of(
+                    node_type,
+                    attributes,
+                    values(labels),
+                    environment,
+                    placed if is_placed else None,
+                    is_short_lived is not None and is_short_lived(labels),
+                )
+                if node:
+                    nodes[node_type] = node
         observation = _Observation(labels, environment, namespace, nodes, list(nodes.values()))
         observation.contributions.extend(self._edges(evidence, "client", observation, observation))
         return observation
@@ -141,31 +156,54 @@ class Extractor:
     def _edges(
         self, selector: str, from_side: Side, start: _Observation, end: _Observation
     ) -> list[Contribution]:
-        environment, edges = start.environment or end.environment, []
-        for edge_type, from_type, to_type, applies in self._possible_edges(
-            selector, from_side, tuple(start.nodes), tuple(end.nodes)
+        environment, edges, edge_of = start.environment or end.environment, [], self._edge
+        sources, targets = start.nodes, end.nodes
+        for edge_type, from_type, to_type, from_service, to_service, applies in self._possible_edges(
+            selector, from_side, tuple(sources), tuple(targets)
         ):
-            (source, _, source_ttl_ns), (target, _, target_ttl_ns) = (
-                start.nodes[from_type],
-                end.nodes[to_type],
-            )
-            namespaces = (
-                start.namespace if from_type in self._services else "",
-                end.namespace if to_type in self._services else "",
-            )
-            # Namesakes in two namespaces share a node, and one may call the other.
-            are_two = source.id != target.id or (all(namespaces) and namespaces[0] != namespaces[1])
-            if are_two and (applies is None or applies(start.labels, end.labels)):
-                ttl_ns = min(filter(None, (source_ttl_ns, target_ttl_ns, self._ttls_ns[edge_type])))
-                edges.append(self._edge(source.id, edge_type, target.id, environment, namespaces, ttl_ns))
+            if applies is None or applies(start.labels, end.labels):
+                source, target = sources[from_type], targets[to_type]
+                edge = edge_of(
+                    source[0].id,
+                    edge_type,
+                    target[0].id,
+                    environment,
+                    start.namespace if from_service else "",
+                    end.namespace if to_service else "",
+                    source[2],
+                    target[2],
+                )
+                if edge:
+                    edges.append(edge)
         return edges
+
+    def _find_possible_nodes(self, evidence: EvidenceSource, *present: str) -> list[_EntityRule]:
+        rules = []
+        for name, entity in self._registry.entities.items():
+            if evidence in entity.sources and set(present).issuperset(entity.required):
+                attributes = tuple(attribute for attribute in entity.attributes if attribute in present)
+                applies = compile_condition(entity) if entity.tested else None
+                is_short_lived = compile_condition(entity.short_lived) if entity.short_lived else None
+                rules.append(
+                    _EntityRule(
+                        name, attributes, itemgetter(*attributes), applies, entity.placed, is_short_lived
+                    )
+                )
+        return rules
 
     def _find_possible_edges(
         self, selector: str, from_side: Side, from_types: tuple[str, ...], to_types: tuple[str, ...]
     ) -> list[_EdgeRule]:
         """`selector` is a connection for an interaction, and an evidence source for an observation."""
         return [
-            _EdgeRule(name, from_type, to_type, _compile_rule(rule))
+            _EdgeRule(
+                name,
+                from_type,
+                to_type,
+                from_type in self._services,
+                to_type in self._services,
+                _compile_rule(rule),
+            )
             for name, relationship in self._registry.relationships.items()
             for rule in relationship.rules
             if (
@@ -181,28 +219,30 @@ class Extractor:
     def _build_node(
         self,
         node_type: str,
-        values: tuple[str | None, ...],
+        names: tuple[str, ...],
+        values: Any,
         environment: str | None,
-        placement: Placement | None,
+        placed: tuple[str, str] | None,
         is_short_lived: bool,
     ) -> Contribution | None:
         entity = self._registry.entities[node_type]
         attributes = {}
-        for name, text in zip(entity.attributes, values, strict=True):
-            if text is not None:
-                attribute_type = self._registry.attributes[name].type
-                convert: Callable[[str], object] = CONVERTERS.get(attribute_type, str)
-                try:
-                    attributes[name] = convert(text)
-                except ValueError:
-                    self._reader.reject(name, f"it is not of type {attribute_type}")
-                    if name in entity.identifying:
-                        return None
+        for name, text in zip(names, values if len(names) > 1 else [values], strict=True):
+            attribute_type = self._registry.attributes[name].type
+            convert: Callable[[str], object] = CONVERTERS.get(attribute_type, str)
+            try:
+                attributes[name] = convert(text)
+            except ValueError:
+                self._reader.reject(name, f"it is not of type {attribute_type}")
+                if name in entity.identifying:
+                    return None
         ttl_ns = self._ttls_ns[node_type]
         if is_short_lived and entity.short_lived:
             ttl_ns = min(ttl_ns, to_ns(entity.short_lived.ttl))
         identity = node_id(node_type, entity.identity(attributes))
-        attributes |= placement.as_attributes() if placement else {}
+        if placed:
+            namespace, reporter = placed
+            attributes |= Placement(self._source.name, environment, namespace, "", reporter).as_attributes()
         return _contribution(Node(identity, node_type, attributes | self._provenance(environment)), ttl_ns)
 
     def _build_edge(
@@ -211,12 +251,18 @@ class Extractor:
         edge_type: str,
         target_id: str,
         environment: str | None,
-        namespaces: tuple[str, str],
-        ttl_ns: int,
-    ) -> Contribution:
+        namespace: str,
+        target_namespace: str,
+        *ends_ttls_ns: int | None,
+    ) -> Contribution | None:
+        # Namesakes in two namespaces share a node, and one may call the other.
+        if source_id == target_id and not (namespace and target_namespace and namespace != target_namespace):
+            return None
         attributes = self._provenance(environment)
-        if any(namespaces):
-            attributes = attributes | Placement(self._source.name, environment, *namespaces).as_attributes()
+        if namespace or target_namespace:
+            placement = Placement(self._source.name, environment, namespace, target_namespace)
+            attributes = attributes | placement.as_attributes()
+        ttl_ns = min(filter(None, (*ends_ttls_ns, self._ttls_ns[edge_type])))
         return _contribution(Edge.between(source_id, edge_type, target_id, attributes), ttl_ns)
 
 
@@ -225,16 +271,6 @@ def _compile_rule(rule: Rule) -> Callable[[Labels, Labels], bool] | None:
         return None
     own, other = compile_condition(rule), compile_condition(rule.other or Conditional())
     return lambda start, end: own(start) and other(end)
-
-
-def _entity_rules(registry: Registry, evidence: EvidenceSource) -> Iterator[_EntityRule]:
-    for name, entity in registry.entities.items():
-        if evidence in entity.sources:
-            is_short_lived = compile_condition(entity.short_lived) if entity.short_lived else None
-            applies = compile_condition(entity)
-            yield _EntityRule(
-                name, entity, entity.attributes, frozenset(entity.required), applies, is_short_lived
-            )
 
 
 def _contribution(element: Element, ttl_ns: int) -> Contribution:
