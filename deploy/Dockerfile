@@ -1,4 +1,4 @@
-# One image for all of kgraph's own containers. From the repository's root:
+# One image for all of kgraph's own containers, for amd64 or arm64. From the repository's root:
 #   docker build --file deploy/Dockerfile --tag kgraph:0.1.0 .
 
 # The crawler renders charts and overlays with these.
@@ -16,9 +16,10 @@ RUN apt-get update \
 ENV PATH=/opt/kgraph/bin:$PATH XDG_CACHE_HOME=/opt/kgraph/cache
 
 FROM base AS build
+# Flink has no wheel for arm64, so pip compiles it there.
 # hadolint ignore=DL3008
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends maven \
+ && apt-get install --yes --no-install-recommends gcc libc6-dev maven \
  && rm -rf /var/lib/apt/lists/*
 WORKDIR /source
 COPY . .

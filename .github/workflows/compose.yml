@@ -11,7 +11,11 @@ permissions:
 
 jobs:
   end-to-end:
-    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        machine: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.machine }}
     timeout-minutes: 45
     env:
       COMPOSE_FILE: deploy/compose/compose.yaml
