@@ -5,6 +5,7 @@ from pydantic import Field
 
 from dagster_project.metadata import shown
 from dagster_project.resources import DEPLOY_POOL, KgraphResource
+from kgraph_platform.operations import forgetting
 from kgraph_platform.operations.backup.actions import back_up_to_folder
 from kgraph_platform.operations.rollout import job_facts
 from kgraph_platform.stack.job import JobControl
@@ -33,6 +34,10 @@ class RebuildConfig(dg.Config):
 
 class DropStateConfig(dg.Config):
     confirm_job_name: str = Field(description="The Flink job's name, as the asset flink_job shows it.")
+
+
+class ForgetConfig(dg.Config):
+    name: str = Field(description="The source's name. With a wrong one, the run lists those to choose from.")
 
 
 def _log_observation(context: dg.OpExecutionContext, asset: str, what: str, **facts: object) -> None:
@@ -85,6 +90,23 @@ def take_backup(context: dg.OpExecutionContext, kgraph: KgraphResource) -> None:
         file, manifest = back_up_to_folder(settings)
     facts = {"file": str(file), "bytes": file.stat().st_size, "elements": sum(manifest.elements.values())}
     _log_observation(context, "store_schema", "A backup was taken.", **facts)
+
+
+@dg.op(pool="crawl")
+def forget(context: dg.OpExecutionContext, config: ForgetConfig, kgraph: KgraphResource) -> None:
+    with kgraph.acting() as settings:
+        is_listed = config.name in forgetting.listed_sources(settings)
+        retracted = forgetting.forget(settings, config.name)
+    _log_observation(
+        context, "store_schema", "A source was forgotten.", source=config.name, elements=retracted
+    )
+    if is_listed:
+        context.log.warning(f"{settings.file} still lists that source, so its schedule will read it again.")
+
+
+@dg.job(description="Take a crawl, a pull or an import out of the graph. Name it in the config.")
+def forget_source() -> None:
+    forget()
 
 
 @dg.job(description="Save the graph in backup.folder, and remove all but the newest backup.keep there.")

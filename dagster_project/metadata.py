@@ -26,8 +26,10 @@ def changes(lines: list[str]) -> dg.MetadataValue[Any]:
 
 
 def shown(facts: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: code_block(value) if isinstance(value, list) else value
-        for name, value in facts.items()
-        if value not in (None, [])
-    }
+    return {name: _shown(name, value) for name, value in facts.items() if value not in (None, [])}
+
+
+def _shown(name: str, value: Any) -> Any:
+    if name == "flink_ui":
+        return dg.MetadataValue.url(value)
+    return code_block(value) if isinstance(value, list) else value

@@ -9,6 +9,7 @@ import dagster as dg
 from pydantic import Field
 
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.operations.advice import in_ui_terms
 from kgraph_platform.operations.clearing import clear_once
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.lease import LeaseHeldError
@@ -40,4 +41,4 @@ class KgraphResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             dg.get_dagster_logger().info(f"Waiting for its turn. {error}")
             raise dg.RetryRequested(_LEASE_RETRIES, _LEASE_WAIT_SECONDS) from error
         except KgraphError as error:
-            raise dg.Failure(str(error)) from None
+            raise dg.Failure(in_ui_terms(str(error))) from None

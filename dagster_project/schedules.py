@@ -7,7 +7,14 @@ import dagster as dg
 
 from dagster_project import jobs
 from dagster_project.resources import KgraphResource
-from kgraph_platform.operations.rollout import reason_not_to_roll_out, registry_revision
+from kgraph_platform.errors import KgraphError
+from kgraph_platform.operations.advice import in_ui_terms
+from kgraph_platform.operations.rollout import (
+    reason_not_to_roll_out,
+    registry_fault,
+    registry_revision,
+    settings_fault,
+)
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.operations.verdict import with_short_timeouts
 
@@ -35,12 +42,18 @@ def registry_schedule(options: DagsterSettings) -> dg.ScheduleDefinition:
         last = _last_run(context.instance)
         if last and not last.is_finished:
             return dg.SkipReason(f"A run of {last.job_name} is under way.")
-        settings = with_short_timeouts(kgraph.settings())
-        revision, reason = registry_revision(settings), reason_not_to_roll_out(settings)
+        try:
+            settings = with_short_timeouts(kgraph.settings())
+            if fault := settings_fault(settings):
+                return dg.SkipReason(fault)
+            revision, reason = registry_revision(settings), reason_not_to_roll_out(settings)
+        except KgraphError as error:
+            return dg.SkipReason(str(error))
         # A run that a person launched has no tag, so one more run follows it and brings the checks up to
-        # date.
-        if reason and last and last.tags.get(REVISION_TAG) == revision:
-            return dg.SkipReason(reason)
+        # date. So does one whose outcome no longer holds, as when the elements in a change's way have gone.
+        is_shown = last and last.tags.get(REVISION_TAG) == revision
+        if reason and last and is_shown and last.is_success == (registry_fault(settings) is None):
+            return dg.SkipReason(in_ui_terms(reason))
         return dg.RunRequest(tags={REVISION_TAG: revision})
 
     return on_change

@@ -1,53 +1,66 @@
 """Sensors poll, record what changed, and request runs. They never act on a part themselves."""
 
+import os
+from contextlib import suppress
+
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData,
 )
+from pydantic import SecretStr
 
 from dagster_project import jobs
-from dagster_project.checks import JOB_IS_RUNNING, Check
+from dagster_project.checks import JOB_IS_RUNNING, Check, poll
 from dagster_project.metadata import prose, shown
 from dagster_project.resources import KgraphResource
 from dagster_project.schedules import REVISION_TAG
-from kgraph_platform.engines.profile import STREAMING, profile_of
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.operations import webhook
-from kgraph_platform.operations.rollout import reason_not_to_roll_out, registry_revision
+from kgraph_platform.operations.advice import in_ui_terms
+from kgraph_platform.operations.faulty_settings import dagster_options
+from kgraph_platform.operations.instance import WEBHOOK_VARIABLE
+from kgraph_platform.operations.rollout import UNCHANGED, reason_not_to_roll_out, registry_revision
 from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.operations.verdict import Verdict, run_check, with_short_timeouts
+from kgraph_platform.operations.verdict import Verdict, with_short_timeouts
 from kgraph_platform.operations.watch import Watch
 from kgraph_platform.store.base import now_ms
 
 _DESCRIPTIONS = {
+    "settings": "Whether the settings are valid.",
     "flink": "The job's state, restarts and checkpoint age. It recovers a job that has ended by itself.",
     "indexer": "Whether an indexer is alive, its lag and last commit, and new dead letters.",
     "gremlin": "Whether the Gremlin server answers.",
-    "evidence": "When evidence last came, which config made it, and whether the pulls keep up.",
+    "evidence": "The receiver, when evidence last came, which config made it, and whether the pulls keep up.",
 }
 _NOT_STARTED = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING]
 
 
-def rollout_sensor(options: DagsterSettings) -> dg.SensorDefinition:
+def rollout_sensor(options: DagsterSettings, is_streaming: bool) -> dg.SensorDefinition:
     @dg.run_status_sensor(
         name="rollout_sensor",
         run_status=dg.DagsterRunStatus.SUCCESS,
-        monitored_jobs=[jobs.regenerate],
+        monitored_jobs=[jobs.regenerate, *([jobs.drop_state] if is_streaming else [])],
         request_job=jobs.deploy,
         minimum_interval_seconds=round(options.poll_interval),
         default_status=dg.DefaultSensorStatus.RUNNING,
-        description="Deploys a compatible change of the registry that the schedule has found.",
+        description="Deploys a compatible change that the schedule has found, and follows drop_state up.",
     )
     def roll_out(context: dg.RunStatusSensorContext, kgraph: KgraphResource) -> dg.RunRequest | dg.SkipReason:
-        if REVISION_TAG not in context.dagster_run.tags:
+        was_dropped = context.dagster_run.job_name == jobs.drop_state.name
+        if not was_dropped and REVISION_TAG not in context.dagster_run.tags:
             return dg.SkipReason("A person launched that run, and asked only for the files.")
-        settings = with_short_timeouts(kgraph.settings())
-        if reason := reason_not_to_roll_out(settings):
-            return dg.SkipReason(reason)
+        try:
+            settings = with_short_timeouts(kgraph.settings())
+            reason = reason_not_to_roll_out(settings)
+        except KgraphError as error:
+            return dg.SkipReason(str(error))
+        # Dropping the state deploys the registry, but leaves the generated files and the checks behind.
+        if reason and not (was_dropped and reason == UNCHANGED):
+            return dg.SkipReason(in_ui_terms(reason))
         ops = {"flink_job": {"config": {"start_if_stopped": False}}}
         return dg.RunRequest(
             run_key=context.dagster_run.run_id,
-            run_config={"ops": ops} if profile_of(settings) == STREAMING else {},
+            run_config={"ops": ops} if is_streaming else {},
             tags={REVISION_TAG: registry_revision(settings)},
         )
 
@@ -70,14 +83,27 @@ def _watcher(name: str, checks: list[Check], options: DagsterSettings) -> dg.Sen
         default_status=dg.DefaultSensorStatus.RUNNING,
         description=_DESCRIPTIONS[name],
     )
-    def poll(context: dg.SensorEvaluationContext, kgraph: KgraphResource) -> dg.SensorResult:
-        settings = with_short_timeouts(kgraph.settings())
-        tick = _Tick(context, settings.section(DagsterSettings))
-        for check in checks:
-            tick.take(check, run_check(check.evaluate, settings))
+    def watch(context: dg.SensorEvaluationContext, kgraph: KgraphResource) -> dg.SensorResult:
+        tick = _Tick(context, _current_options(kgraph, options))
+        for check, verdict in zip(checks, poll(checks, kgraph), strict=True):
+            tick.take(check, verdict)
         return tick.result()
 
-    return poll
+    return watch
+
+
+def _current_options(kgraph: KgraphResource, loaded: DagsterSettings) -> DagsterSettings:
+    """While `[dagster]` is faulty, fall back on the webhook that Dagster started with, to report that."""
+    try:
+        return kgraph.settings().section(DagsterSettings)
+    except KgraphError:
+        options = loaded
+    with suppress(KgraphError):
+        options = dagster_options(kgraph.settings())
+    started_with = SecretStr(url) if (url := os.environ.get(WEBHOOK_VARIABLE)) else None
+    return options.model_copy(
+        update={"webhook_url": options.webhook_url or loaded.webhook_url or started_with}
+    )
 
 
 class _Tick:
@@ -85,13 +111,16 @@ class _Tick:
         self._context = context
         self._options = options
         self._watch = Watch.parse(context.cursor)
-        self._events: list[dg.AssetObservation | dg.AssetCheckEvaluation | dg.AssetMaterialization] = []
+        self._events: list[dg.AssetObservation | dg.AssetCheckEvaluation] = []
         self._runs: list[dg.RunRequest] = []
         self._details: list[str] = []
 
     def take(self, check: Check, verdict: Verdict) -> None:
+        if check.observes:
+            verdict = self._watch.with_deadline(check.name, verdict, now_ms(), self._options.max_unanswered)
         if check is JOB_IS_RUNNING:
             verdict = self._recover(verdict)
+        verdict = check.advised(verdict)
         self._record(check, verdict)
         self._announce(check, verdict)
         self._details.append(verdict.detail)
@@ -116,9 +145,16 @@ class _Tick:
         return annotated
 
     def _record(self, check: Check, verdict: Verdict) -> None:
-        target = self._latest_materialization(check.asset)
+        latest = self._latest_materialization(check)
+        if check.observes and verdict.state == "ok" and (news := _materialization(check, verdict, latest)):
+            # Store it at once, so that this tick's evaluations can name it.
+            self._context.instance.report_runless_asset_event(news)
+            latest = self._latest_materialization(check)
+        # The UI colours an asset only by evaluations that name its latest materialization.
+        target = _target(latest) if latest else None
         signature = f"{verdict.state} {verdict.marker} {target and target.storage_id}"
-        if self._watch.should_record(check.name, signature, now_ms(), self._options.heartbeat):
+        is_due = self._watch.should_record(check.name, signature, now_ms(), self._options.heartbeat)
+        if is_due or self._is_hidden(check):
             self._events.append(
                 dg.AssetCheckEvaluation(**check.fields(verdict), target_materialization_data=target)
             )
@@ -126,26 +162,47 @@ class _Tick:
                 self._events.append(
                     dg.AssetObservation(check.asset, prose(verdict.detail), metadata=shown(verdict.facts))
                 )
-            # The UI calls an external asset missing until it has one materialization.
-            if check.observes and check is not JOB_IS_RUNNING and verdict.state == "ok" and target is None:
-                self._events.append(dg.AssetMaterialization(check.asset, "A sensor first saw it working."))
 
-    def _latest_materialization(self, asset: str) -> AssetCheckEvaluationTargetMaterializationData | None:
-        """Find the latest materialization. The UI colours an asset only by evaluations that name it."""
-        for record in self._context.instance.fetch_materializations(dg.AssetKey(asset), limit=1).records:
-            return AssetCheckEvaluationTargetMaterializationData(
-                storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp
-            )
-        return None
+    def _latest_materialization(self, check: Check) -> dg.EventLogRecord | None:
+        found = self._context.instance.fetch_materializations(dg.AssetKey(check.asset), limit=1)
+        return next(iter(found.records), None)
+
+    def _is_hidden(self, check: Check) -> bool:
+        """A run that plans a check hides the sensor's result, even if it then skips the check."""
+        latest = self._context.instance.get_latest_asset_check_evaluation_record(check.key)
+        return bool(latest and latest.run_id)
 
     def _announce(self, check: Check, verdict: Verdict) -> None:
         if not (news := self._watch.news(check.name, verdict)):
             return
         try:
             if self._options.webhook_url:
-                webhook.post(self._options.webhook_url, news, check.asset, check.name, verdict)
+                webhook.post(self._options.webhook_url, news, check.asset, check.name, verdict, check.runbook)
         except KgraphError as error:
             self._context.log.warning(f"{error} The next poll tries again.")
             self._details.append(str(error))
         else:
             self._watch.announced(check.name)
+
+
+def _target(record: dg.EventLogRecord) -> AssetCheckEvaluationTargetMaterializationData:
+    return AssetCheckEvaluationTargetMaterializationData(
+        storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp
+    )
+
+
+def _materialization(
+    check: Check, working: Verdict, latest: dg.EventLogRecord | None
+) -> dg.AssetMaterialization | None:
+    """Describe what began outside a run. The UI would call it missing, or link to a job that has ended."""
+    if check is not JOB_IS_RUNNING:
+        return None if latest else dg.AssetMaterialization(check.asset, "A sensor first saw it working.")
+    metadata = latest.asset_materialization.metadata if latest and latest.asset_materialization else {}
+    if metadata.get("job_id") == dg.MetadataValue.text(working.facts["job_id"]):
+        return None
+    return dg.AssetMaterialization(
+        check.asset,
+        "A sensor saw a new job running.",
+        shown({name: working.facts[name] for name in ("job_name", "job_id", "flink_ui")}),
+        tags={"dagster/data_version": working.facts["hash"] or "unknown"},
+    )

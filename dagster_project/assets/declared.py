@@ -17,6 +17,7 @@ from kgraph_platform.crawler.sources import Crawled, crawl_sources, publish_pack
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.operations import declared
+from kgraph_platform.operations.forgetting import UnlistedSourceError
 
 _CRAWL, _PACKAGES = dg.AssetKey("crawl"), dg.AssetKey("packages")
 _REPORTED = ("parsed", "unchanged", "skipped", "nodes", "edges")
@@ -53,7 +54,7 @@ def crawl_and_packages(sources: list[str]) -> dg.AssetsDefinition:
         with kgraph.acting() as settings:
             if _CRAWL in context.selected_asset_keys:
                 if (source := configured_sources(settings).get(name)) is None:
-                    raise KgraphError(f"{settings.file} no longer lists {name}. Reload the definitions.")
+                    raise UnlistedSourceError(settings, name)
                 crawled = crawl_sources(
                     settings,
                     [source],

@@ -22,6 +22,13 @@ def generated(file_name: str) -> dg.AssetKey:
     return dg.AssetKey(["generated", re.sub(r"\W", "_", file_name)])
 
 
+settings_file = dg.AssetSpec(
+    "settings",
+    group_name="model",
+    description="kgraph.toml and the KGRAPH_* variables. They are read again for each poll and each step.",
+)
+
+
 @dg.asset(
     group_name="model",
     kinds={"yaml"},

@@ -5,8 +5,8 @@ import dagster as dg
 from dagster_project.assets.model import store_schema
 from dagster_project.metadata import shown
 from dagster_project.resources import KgraphResource
-from kgraph_platform.errors import KgraphError
 from kgraph_platform.operations import pulls
+from kgraph_platform.operations.forgetting import UnlistedSourceError
 from kgraph_platform.traces.pull.settings import configured_pulls
 
 
@@ -22,9 +22,7 @@ def pull(sources: list[str]) -> dg.AssetsDefinition:
     def pull_source(context: dg.AssetExecutionContext, kgraph: KgraphResource) -> dg.MaterializeResult[None]:
         with kgraph.acting() as settings:
             if (source := configured_pulls(settings).get(context.partition_key)) is None:
-                raise KgraphError(
-                    f"{settings.file} no longer lists {context.partition_key}. Reload the definitions."
-                )
+                raise UnlistedSourceError(settings, context.partition_key)
             report = pulls.pull(settings, source)
         return dg.MaterializeResult(metadata=shown(report._asdict()))
 

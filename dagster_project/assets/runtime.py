@@ -61,7 +61,7 @@ def flink_job(
         plan = " ".join([done.reason, *(f"{step.description}." for step in done.steps)])
         yield dg.MaterializeResult(
             data_version=dg.DataVersion(control.spec().hash),
-            metadata=shown({"plan": plan, **facts, "flink_ui": dg.MetadataValue.url(facts["flink_ui"])}),
+            metadata=shown({"plan": plan, **facts}),
         )
 
 

@@ -26,14 +26,19 @@ def change_is_compatible(settings: Settings) -> Verdict:
         with open_store(settings) as store:
             check_compatible(store, load_registry(settings.registry))
     except IncompatibleRegistryError as error:
-        advice = " To keep the change and start the graph afresh, launch the job `drop_state`."
-        return Verdict("failed", f"{error}{advice * (profile_of(settings) == STREAMING)}")
+        if profile_of(settings) != STREAMING:
+            return Verdict("failed", str(error))
+        step = (
+            "After one of those, launch `deploy`. To keep the change and start the graph afresh, launch "
+            "`forget_source` for each source that has such elements, and then `drop_state`."
+        )
+        return Verdict("failed", str(error), step=step)
     return Verdict("ok", "Every stored element keeps its type and its identity.")
 
 
 def store_matches_schema(settings: Settings) -> Verdict:
     if changes := migrate_store(settings, only_plan=True):
-        detail = "The store differs from the schema. Launch `deploy` to migrate it."
+        detail = "The store differs from the schema."
         return Verdict("warning", detail, {"plan": changes})
     return Verdict("ok", "The store has the registry and the layout that follows from it.")
 
@@ -54,6 +59,6 @@ def job_has_current_hash(settings: Settings) -> Verdict:
         return cannot_tell("no job is seen running.")
     facts = {"running_hash": status.hash, "current_hash": spec.hash}
     if changed := status.differs_in(spec.fingerprint):
-        detail = f"Changed since the job was deployed: {', '.join(changed)}. Launch `deploy`."
+        detail = f"Changed since the job was deployed: {', '.join(changed)}."
         return Verdict("warning", detail, facts, spec.hash)
     return Verdict("ok", "The job runs the current code, registry and settings.", facts, spec.hash)

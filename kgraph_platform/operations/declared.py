@@ -10,13 +10,14 @@ from kgraph_platform.model.elements import payload_hash
 from kgraph_platform.operations.verdict import Verdict, cannot_tell
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.deps import is_weak
-from kgraph_platform.questions.drift import Drift, has_findings
+from kgraph_platform.questions.drift import Drift, Spot, has_findings
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import count_crawls
 
 SHOWN_ROWS = 100
 
+_SHOWN_PLACES = 3
 _KINDS = ("undeclared", "unseen", "unresolved")
 
 
@@ -47,11 +48,26 @@ def findings(report: Drift) -> list[dict[str, str]]:
     """List the findings without their times, which change while the findings stay the same."""
     groups = zip(_KINDS, (report["undeclared"], report["unseen"], report["unresolved"]), strict=True)
     return [
-        {"finding": kind, "from": row["from"], "to": row["to"]}
+        {
+            "finding": kind,
+            "from": row["from"],
+            "to": row["to"],
+            "declared at": _places(row.get("declared_in", [])),
+            "declare it at": _places(row.get("declare_in", [])),
+        }
         for kind, rows in groups
         for row in rows
         if not is_weak(row)
     ]
+
+
+def _places(spots: list[Spot]) -> str:
+    places = [
+        f"{spot['source']}: {spot['file']}" + (f":{spot['line']}" if spot["line"] else "")
+        for spot in spots[:_SHOWN_PLACES]
+    ]
+    more = len(spots) - len(places)
+    return ", ".join(places) + (f", and {more:,} more" if more else "")
 
 
 def finding_counts(report: Drift) -> dict[str, int]:
@@ -70,4 +86,4 @@ def nothing_has_drifted(settings: Settings) -> Verdict:
     if not has_findings(report):
         return Verdict("ok", "What runs and what was declared agree.", counts)
     summary = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    return Verdict("warning", f"Dependencies that have drifted: {summary}. See `kgraph drift`.", counts)
+    return Verdict("warning", f"Dependencies that have drifted: {summary}.", counts)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import yaml
 
 from kgraph_platform.errors import require_extra
+from kgraph_platform.operations.faulty_settings import dagster_options
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.settings import Settings
@@ -14,6 +15,7 @@ from kgraph_platform.settings import Settings
 Role = Literal["webserver", "daemon"]
 
 LOCATION = {"module_name": "dagster_project.definitions", "location_name": "kgraph"}
+WEBHOOK_VARIABLE = "KGRAPH_DAGSTER_STARTUP_WEBHOOK_URL"
 
 _POSTGRES_VARIABLE = "KGRAPH_DAGSTER_STORAGE_URL"
 _NOTICE = (
@@ -32,8 +34,13 @@ def with_driver(postgres_url: str) -> str:
 
 
 def instance_variables(settings: Settings) -> dict[str, str]:
+    options = dagster_options(settings)
     variables = {"DAGSTER_HOME": str(instance_folder(settings)), "DAGSTER_DISABLE_TELEMETRY": "1"}
-    if url := settings.section(DagsterSettings).postgres_url:
+    # With these two, Dagster can still send an alert when kgraph.toml has become unreadable.
+    variables["KGRAPH_HOME"] = str(settings.home)
+    if options.webhook_url:
+        variables[WEBHOOK_VARIABLE] = options.webhook_url.get_secret_value()
+    if url := options.postgres_url:
         require_extra("dagster-postgres", "dagster_postgres")
         variables[_POSTGRES_VARIABLE] = with_driver(url.get_secret_value())
     return variables
@@ -41,7 +48,7 @@ def instance_variables(settings: Settings) -> dict[str, str]:
 
 def prepare_instance(settings: Settings) -> dict[str, str]:
     """Write the instance's files, and return the variables that Dagster's processes need."""
-    options, folder = settings.section(DagsterSettings), instance_folder(settings)
+    options, folder = dagster_options(settings), instance_folder(settings)
     variables = instance_variables(settings)
     folder.mkdir(parents=True, exist_ok=True)
     workspace = {"load_from": [{"python_module": LOCATION | {"working_directory": str(folder)}}]}
@@ -61,8 +68,10 @@ def _instance_config(options: DagsterSettings) -> dict[str, Any]:
         # Retry, so that a code server that is busy or reloading does not fail a run.
         "run_queue": {"max_user_code_failure_retries": 3, "user_code_failure_retry_delay": 10},
         # Without monitoring, a run that was killed would keep its pool for ever.
+        "run_launcher": {"module": "dagster_project.launcher", "class": "MonitoredRunLauncher"},
         "run_monitoring": {
             "enabled": True,
+            "poll_interval_seconds": 15,
             "max_runtime_seconds": 7_200,
             "free_slots_after_run_end_seconds": 60,
         },

@@ -6,32 +6,46 @@ from typing import Any
 
 from kgraph_platform.durations import format_duration
 from kgraph_platform.engines.profile import STREAMING, open_store, profile_of
+from kgraph_platform.flink.deployment import Deployment
+from kgraph_platform.flink.observe import flink_in_use
 from kgraph_platform.gremlin.errors import GremlinError
 from kgraph_platform.gremlin.part import check_health
 from kgraph_platform.gremlin.settings import GremlinSettings
 from kgraph_platform.kafka.settings import KafkaSettings
-from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.operations.verdict import POLL_SECONDS, Verdict, cannot_tell
+from kgraph_platform.operations.faulty_settings import dagster_options
+from kgraph_platform.operations.verdict import POLL_SECONDS, Verdict, cannot_tell, unanswered
 from kgraph_platform.processes.running import Running
-from kgraph_platform.questions.health import health
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
 from kgraph_platform.store.base import STATUS_RECORDS, StoreUnavailableError, now_ms
 from kgraph_platform.store.lease import holder_of
 
-_DOWN = "kgraph is not up. Start it with `kgraph up`."
-# A status record may be this far behind what it reports.
-_RECORD_DELAY_MS = 5_000
+DOWN = "kgraph is not up. Start it with `kgraph up`."
+
+
+def is_streaming(settings: Settings) -> bool:
+    return profile_of(settings) == STREAMING
+
+
+def is_taken_down(settings: Settings) -> bool:
+    """Return whether this is a local stack, and `kgraph up` has nothing running."""
+    is_local = is_streaming(settings) and settings.section(KafkaSettings).is_local
+    return is_local and Running.read(settings.home) is None
 
 
 def job_is_running(settings: Settings) -> Verdict:
     """Check the job. The fact `needs_recovery` is set only for a job that should run and has ended."""
+    # Read the record before and after the status, so that an upgrade in between is not taken for a failure.
+    was_deployed_by, before = _deployment(settings)
     control = JobControl(settings)
-    # Read these before and after the status, so that an upgrade in between is not reported as a failure.
-    deployer, was_wanted, status = _deployer(settings), control.is_wanted(), control.status()
+    status = control.status()
+    is_deployed_by, after = _deployment(settings)
     facts = {
+        "job_name": control.name,
         "job_id": status.job_id,
         "flink_state": status.flink_state,
+        "flink_ui": status.job_id and flink_link(settings, status.job_id),
+        "hash": status.hash,
         "restarts": status.restarts,
         "checkpoint_age_seconds": status.checkpoint_age_seconds,
         "checkpoint_bytes": status.checkpoint_bytes,
@@ -39,23 +53,34 @@ def job_is_running(settings: Settings) -> Verdict:
     marker = f"{status.job_id} {status.health} {status.restarts or 0}"
     if status.health == "running":
         return Verdict("ok", f"Running, {status.detail}.", facts, marker)
-    if status.health == "unknown":
-        return cannot_tell(status.detail)
-    if deployer := deployer or _deployer(settings):
+    if status.health == "unknown" and after.wanted == "running":
+        return unanswered(status.detail)
+    if deployer := was_deployed_by or is_deployed_by:
         return cannot_tell(f"{deployer} is deploying or stopping the job.", facts)
     if status.health == "starting":
         return cannot_tell("the job has not completed its first checkpoint.", facts)
     if status.health == "sick":
-        return Verdict("failed", f"The job is sick: {status.detail}.", facts, marker)
-    if not (was_wanted and control.is_wanted()):
-        return Verdict("warning", "The job is stopped, and stays so until you launch `deploy`.", facts)
-    detail = f"The job should be running, and is {status.detail}."
-    return Verdict("failed", detail, facts | {"needs_recovery": True}, marker)
+        return Verdict("failed", f"The job is sick: {status.detail.rstrip('.')}.", facts, marker)
+    if before.wanted == after.wanted == "dropped":
+        step = "Launch `drop_state` again, or run `kgraph restore` again."
+        return Verdict("failed", "Dropping the state, or a restore, was cut short.", facts, "dropped", step)
+    if not before.wanted == after.wanted == "running":
+        step = "Launch `deploy` when you want it to run."
+        return Verdict("warning", "The job is stopped, and nothing will start it unasked.", facts, step=step)
+    detail = f"The job should be running, and is {status.detail.rstrip('.')}."
+    step = "Launch `recover`."
+    return Verdict("failed", detail, facts | {"needs_recovery": True}, marker, step)
 
 
-def _deployer(settings: Settings) -> str | None:
+def flink_link(settings: Settings, job_id: str) -> str:
+    ui = dagster_options(settings).flink_ui_url or flink_in_use(settings).rest_url
+    return f"{ui.rstrip('/')}/#/job/running/{job_id}/overview"
+
+
+def _deployment(settings: Settings) -> tuple[str | None, Deployment]:
+    """Return who holds the deploy lease, and the record."""
     with open_store(settings) as store:
-        return holder_of(store, "deploy")
+        return holder_of(store, "deploy"), Deployment.read(store)
 
 
 def indexer_is_keeping_up(settings: Settings) -> Verdict:
@@ -66,8 +91,8 @@ def indexer_is_keeping_up(settings: Settings) -> Verdict:
     with open_store(settings) as store:
         holder, position = holder_of(store, INDEXER), Position.read(store)
         problem = (store.record(STATUS_RECORDS, INDEXER) or {}).get("problem")
-    if not holder and kafka.is_local and Running.read(settings.home) is None:
-        return cannot_tell(_DOWN)
+    if not holder and is_taken_down(settings):
+        return cannot_tell(DOWN)
     facts: dict[str, Any] = {"holder": holder}
     delay = max(0, now_ms() - position.caught_up_at_unix_ms) / 1000
     if position.caught_up_at_unix_ms:
@@ -77,12 +102,14 @@ def indexer_is_keeping_up(settings: Settings) -> Verdict:
     if not holder:
         return Verdict("failed", "No indexer is running, so the store gets no changes.", facts, "absent")
     if problem:
-        return Verdict("failed", f"The indexer is running, but reports: {problem}", facts, "problem")
+        step = "Do as it says, or bring back the server that it names. It then carries on by itself."
+        return Verdict("failed", f"The indexer is running, but reports: {problem}", facts, "problem", step)
     if "lag" not in facts:
-        return cannot_tell("the indexer is running, but Kafka does not say how far behind it is.", facts)
-    if facts["lag"] and delay > settings.section(DagsterSettings).max_indexer_delay:
+        return unanswered("the indexer is running, but Kafka does not say how far behind it is.", facts)
+    if facts["lag"] and delay > dagster_options(settings).max_indexer_delay:
         detail = f"The indexer is {facts['lag']:,} events behind, and has been for {format_duration(delay)}."
-        return Verdict("failed", detail, facts, "behind")
+        step = "Wait if `lag` falls under the asset's Events. If not, look at the store's disk and load."
+        return Verdict("failed", detail, facts, "behind", step)
     return Verdict("ok", f"Indexing, lag {facts['lag']:,}.", facts, holder)
 
 
@@ -100,26 +127,5 @@ def gremlin_answers(settings: Settings) -> Verdict:
 
 
 def has_gremlin(settings: Settings) -> bool:
-    is_local = profile_of(settings) == STREAMING and find_spec("gremlin_python")
+    is_local = is_streaming(settings) and find_spec("gremlin_python")
     return bool(is_local or GremlinSettings.of(settings).url)
-
-
-def evidence_is_fresh(settings: Settings) -> Verdict:
-    now = now_ms()
-    with open_store(settings) as store:
-        report = health(store, now)
-    lifecycle, indexer = report["stages"].get("lifecycle"), report["stages"].get("indexer")
-    if indexer and not (indexer["running"] and indexer.get("state") == "indexing"):
-        return cannot_tell("the job's status comes through the indexer, which is not indexing.")
-    if not lifecycle and profile_of(settings) != STREAMING:
-        return Verdict("ok", "This graph takes no live traces, so it waits for none.", marker="none")
-    if not lifecycle or not (last_ms := lifecycle.get("last_evidence_at_unix_ms")):
-        return Verdict("warning", "No evidence has arrived since kgraph started.")
-    age = max(0, now - last_ms) / 1000
-    facts = {
-        "seconds_since_last_evidence": round(age),
-        "pairing_rate": report["stages"].get("receiver", {}).get("pairing_rate"),
-    }
-    if lifecycle["running"] and now - last_ms <= lifecycle["outage_after_ms"] + _RECORD_DELAY_MS:
-        return Verdict("ok", f"Evidence last came {format_duration(age)} ago.", facts)
-    return Verdict("failed", f"The graph is stale: {report['stale_because']}.", facts)

@@ -36,9 +36,13 @@ class Recovery(msgspec.Struct, frozen=True):
         if not job.facts.get("needs_recovery"):
             return job
         limit = options.recovery_attempts
-        outlook = (
-            f"Recovery has used {self.attempts} of {limit} attempts."
+        outlook, step = (
+            (f"has used {self.attempts} of {limit} attempts", "Wait for the run of `recover`, under Runs.")
             if self.attempts < limit
-            else "Recovery has no attempt left. Mend the cause, and launch `deploy`."
+            else (
+                "has no attempt left",
+                "Read the last run of `recover`, mend the cause, and launch `recover`.",
+            )
         )
-        return replace(job, detail=f"{job.detail} {outlook}", marker=f"{job.marker} {self.attempts}")
+        marker = f"{job.marker} {self.attempts}"
+        return replace(job, detail=f"{job.detail} Recovery {outlook}.", marker=marker, step=step)

@@ -5,15 +5,17 @@ from hashlib import sha256
 from kgraph_platform.engines.profile import STREAMING, migrate_store, open_store, profile_of
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.flink.deployment import Deployment
-from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.operations.checks import change_is_compatible, registry_is_valid
+from kgraph_platform.operations.faulty_settings import dagster_options, settings_are_valid
 from kgraph_platform.operations.model import stored_registry
-from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.operations.verdict import run_check
+from kgraph_platform.operations.probes import flink_link
+from kgraph_platform.operations.verdict import CheckFunction, run_check
 from kgraph_platform.registry.faults import RegistryError
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack.job import JobControl
+
+UNCHANGED = "The registry has not changed."
 
 
 def registry_revision(settings: Settings) -> str:
@@ -21,18 +23,31 @@ def registry_revision(settings: Settings) -> str:
     return sha256(registry_is_valid(settings).marker.encode()).hexdigest()[:12]
 
 
+def settings_fault(settings: Settings) -> str | None:
+    """Nothing is rolled out unasked meanwhile, since the misspelt key may be `auto_deploy`."""
+    return _first_fault(settings, settings_are_valid)
+
+
+def registry_fault(settings: Settings) -> str | None:
+    return _first_fault(settings, registry_is_valid, change_is_compatible)
+
+
+def _first_fault(settings: Settings, *checks: CheckFunction) -> str | None:
+    verdicts = (run_check(check, settings) for check in checks)
+    return next((verdict.detail for verdict in verdicts if verdict.state != "ok"), None)
+
+
 def reason_not_to_roll_out(settings: Settings) -> str | None:
     """Return `None` if `deploy` should run now. Only the registry counts; code and settings need a person."""
-    for check in (registry_is_valid, change_is_compatible):
-        if (verdict := run_check(check, settings)).state != "ok":
-            return verdict.detail
+    if fault := settings_fault(settings) or registry_fault(settings):
+        return fault
     try:
         if not _is_pending(settings):
-            return "The registry has not changed."
+            return UNCHANGED
     except RegistryError as error:
         # A file may have been saved since the checks above read it.
         return str(error)
-    if not settings.section(DagsterSettings).auto_deploy:
+    if not dagster_options(settings).auto_deploy:
         return "The registry has changed, and dagster.auto_deploy is off. Launch `deploy`."
     return None
 
@@ -40,7 +55,7 @@ def reason_not_to_roll_out(settings: Settings) -> str | None:
 def job_may_start_automatically(settings: Settings) -> bool:
     with open_store(settings) as store:
         deployment = Deployment.read(store)
-    is_first = not deployment.job_id and settings.section(DagsterSettings).start_job
+    is_first = not deployment.job_id and dagster_options(settings).start_job
     return deployment.wanted == "running" or is_first
 
 
@@ -56,12 +71,11 @@ def job_facts(settings: Settings) -> dict[str, str]:
     """Describe the newest deployment."""
     with open_store(settings) as store:
         deployment = Deployment.read(store)
-    ui = settings.section(DagsterSettings).flink_ui_url or settings.section(FlinkSettings).rest_url
     return {
         "job_name": JobControl(settings).name,
         "job_id": deployment.job_id,
         "savepoint": deployment.restored_from or "None: it began with empty state.",
-        "flink_ui": f"{ui.rstrip('/')}/#/job/running/{deployment.job_id}/overview",
+        "flink_ui": flink_link(settings, deployment.job_id),
     }
 
 

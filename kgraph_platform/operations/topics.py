@@ -12,7 +12,7 @@ from kgraph_platform.engines.profile import open_store
 from kgraph_platform.engines.streaming.records import DeadLetter
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.kafka.settings import KafkaSettings
-from kgraph_platform.operations.settings import DagsterSettings
+from kgraph_platform.operations.faulty_settings import dagster_options
 from kgraph_platform.operations.verdict import Verdict, cannot_tell
 from kgraph_platform.questions.health import health
 from kgraph_platform.registry.dimensions import STAMP, dimensions_hash
@@ -54,10 +54,7 @@ def evidence_has_current_dimensions(settings: Settings) -> Verdict:
     stamps = {stamp for record in records if record.at_ms >= since_ms for stamp in _stamps(record.value)}
     facts = {"current": current, "seen": sorted(stamps)}
     if stamps - {current}:
-        detail = (
-            "A Collector runs the config of another registry, so the graph may lack elements. "
-            f"Restart it with {settings.home / 'generated' / 'collector.yaml'}."
-        )
+        detail = "A Collector runs the config of another registry, so the graph may lack elements."
         return Verdict("warning", detail, facts, current)
     if stamps:
         return Verdict("ok", "The Collector runs the current config.", facts, current)
@@ -68,7 +65,7 @@ def evidence_has_current_dimensions(settings: Settings) -> Verdict:
 
 
 def no_dead_letters_are_new(settings: Settings) -> Verdict:
-    kafka, window = KafkaSettings.of(settings), settings.section(DagsterSettings).dead_letter_window
+    kafka, window = KafkaSettings.of(settings), dagster_options(settings).dead_letter_window
     since_ms = now_ms() - window * 1000
     new = [record for record in _newest(kafka, kafka.topics.dead_letters) if record.at_ms >= since_ms]
     if not new:

@@ -1,9 +1,11 @@
 """What a sensor remembers between polls, so that it records and announces each thing once."""
 
+from dataclasses import replace
 from typing import Literal
 
 import msgspec
 
+from kgraph_platform.durations import format_duration
 from kgraph_platform.errors import check_format_version
 from kgraph_platform.operations.recovery import Recovery
 from kgraph_platform.operations.verdict import Verdict
@@ -24,6 +26,7 @@ class Watch(msgspec.Struct, kw_only=True):
     failing: set[str] = set()
     """The checks whose failure has been announced, and whose recovery has not."""
     recovery: Recovery = Recovery()
+    unanswered_since_ms: dict[str, int] = {}
 
     @classmethod
     def parse(cls, cursor: str | None) -> "Watch":
@@ -41,6 +44,18 @@ class Watch(msgspec.Struct, kw_only=True):
             return False
         self.recorded[name] = _Recorded(signature, now_ms)
         return True
+
+    def with_deadline(self, name: str, verdict: Verdict, now_ms: int, seconds: float) -> Verdict:
+        """Count a check as failed once it has gone unanswered for so long."""
+        if not verdict.is_unanswered:
+            self.unanswered_since_ms.pop(name, None)
+            return verdict
+        waited = (now_ms - self.unanswered_since_ms.setdefault(name, now_ms)) / 1000
+        if waited < seconds:
+            return verdict
+        return replace(
+            verdict, state="failed", detail=f"No answer for {format_duration(waited)}. {verdict.detail}"
+        )
 
     def news(self, name: str, verdict: Verdict) -> News | None:
         """Return what to announce. An unknown state neither begins a failure nor ends one."""

@@ -12,17 +12,22 @@ from kgraph_platform.operations.watch import News
 VERSION = 1
 
 
-def post(url: SecretStr, news: News, asset: str, check: str, verdict: Verdict) -> None:
+def post(url: SecretStr, news: News, asset: str, check: str, verdict: Verdict, runbook: str) -> None:
     """Post the news. The URL is a secret, so no error names it."""
-    headline = f"kgraph: {asset} {'failed' if news == 'failure' else 'passes'} its check {check}"
+    if news == "failure":
+        text = f"{asset} failed its check {check}. {verdict.detail}\nNext: {verdict.step}\nRunbook: {runbook}"
+    else:
+        text = f"{asset} passes its check {check} again. {verdict.detail}"
     body = {
         "version": VERSION,
         "event": news,
         "asset": asset,
         "check": check,
         "detail": verdict.detail,
+        "next_step": verdict.step or None,
+        "runbook": runbook,
         # Escape the text, because chat services show this field and would read <!channel> as a mention.
-        "text": escape(f"{headline}{' again' * (news == 'recovery')}. {verdict.detail}", quote=False),
+        "text": escape(f"kgraph: {text}", quote=False),
     }
     try:
         response = httpx.post(url.get_secret_value(), json=body, timeout=POLL_SECONDS)

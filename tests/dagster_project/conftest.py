@@ -19,3 +19,11 @@ def load(tmp_path, monkeypatch):
         return definitions_for(Settings.load())
 
     return definitions
+
+
+@pytest.fixture
+def instance():
+    import dagster as dg
+
+    with dg.instance_for_test({"telemetry": {"enabled": False}}) as temporary:
+        yield temporary

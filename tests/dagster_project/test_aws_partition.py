@@ -4,9 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from tests.dagster_project.test_definitions import evaluations, execute, instance, tick_of, versions  # noqa: F401
+from tests.dagster_project.test_definitions import evaluations, versions
 from tests.support.aws import Moto, need_moto
 from tests.support.command import Kgraph
+from tests.support.dagster import execute, tick_of
 from tests.support.needs import needs
 
 SOURCE = '[[crawl.sources]]\nname = "account"\nurl = "aws://default/us-east-1"\n'
@@ -14,7 +15,7 @@ SOURCE = '[[crawl.sources]]\nname = "account"\nurl = "aws://default/us-east-1"\n
 
 @pytest.mark.slow
 @needs(need_moto)
-def test_an_account_is_a_partition(load, instance, tmp_path, monkeypatch):  # noqa: F811
+def test_an_account_is_a_partition(load, instance, tmp_path, monkeypatch):
     from tests.support.aws_calls import Calls
 
     definitions, kgraph = load(SOURCE), Kgraph(tmp_path / ".kgraph")

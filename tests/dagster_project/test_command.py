@@ -1,5 +1,6 @@
 """`kgraph dagster`, and Dagster's own command on the repository's workspace."""
 
+import logging
 import os
 import signal
 import socket
@@ -48,6 +49,26 @@ def test_the_instance_is_ready_to_use(tmp_path):
         assert instance.nux_enabled
 
 
+@pytest.mark.slow
+def test_a_run_whose_process_has_gone_is_failed(tmp_path):
+    import dagster as dg
+    from dagster._core.events import EngineEventData
+    from dagster._daemon.monitoring.run_monitoring import monitor_started_run
+
+    def status_after_monitoring(run):
+        monitor_started_run(instance, None, instance.get_run_record_by_id(run.run_id), logging.getLogger())
+        return instance.get_run_by_id(run.run_id).status.value
+
+    home = prepare_instance(Settings(tmp_path))["DAGSTER_HOME"]
+    with dg.DagsterInstance.from_config(home) as instance, Child(["sleep", "600"]) as process:
+        run = instance.add_run(dg.DagsterRun("deploy", status=dg.DagsterRunStatus.STARTED))
+        instance.report_engine_event("Started.", run, EngineEventData.in_process(process.pid))
+        assert status_after_monitoring(run) == "STARTED"
+        process.kill_tree()
+        assert status_after_monitoring(run) == "FAILURE"
+        assert "launch `deploy` again" in instance.all_logs(run.run_id)[-1].dagster_event.message
+
+
 def test_a_port_in_use_is_named(kgraph):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -58,6 +79,9 @@ def test_a_port_in_use_is_named(kgraph):
     ("line", "message"),
     [
         ('registry_schedule = "5m"', "dagster.registry_schedule: Value error, write it as a cron line"),
+        ('crawl_schedule = "61 * * * *"', "dagster.crawl_schedule: Value error, write it as a cron line"),
+        ('[backup]\nschedule = "0 0 31 4 *"', "backup.schedule: Value error, write it as a cron line"),
+        ('hartbeat = "1m"', "did you mean 'heartbeat'?"),
         ('timezone = "Mars/Olympus"', "dagster.timezone: "),
         (f'webhook_url = "hooks.example/{PASSWORD}"', "dagster.webhook_url: Value error, it must start with"),
         (
@@ -109,7 +133,9 @@ def test_a_wheel_runs_the_webserver_and_the_daemon_apart_on_postgresql(tmp_path,
         with stopping(start("daemon", stdout=output, stderr=output)):
             dagster.run("deploy")
             assert dagster.check("store_schema", "matches_store").colour == "green"
+            (tmp_path / "kgraph.toml").write_text("[dagster")
             assert start("daemon", "--check", stdout=output, stderr=output).wait() == 0
+            (tmp_path / "kgraph.toml").unlink()
             kgraph.variables["KGRAPH_DAGSTER_PORT"] = dagster.url.rpartition(":")[2]
             wait_for(lambda: well_checks(kgraph) >= {"dagster", "dagster daemon", "dagster storage"})
     assert '"logger": "dagster.daemon' in log.read_text()

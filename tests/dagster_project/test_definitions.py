@@ -1,12 +1,12 @@
 """The definitions, run in this process."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
 
 from kgraph_platform.engines.profile import open_store
+from kgraph_platform.model.elements import Node
 from kgraph_platform.operations.pulls import pulls_are_current
 from kgraph_platform.operations.verdict import run_check
 from kgraph_platform.registry.generate import artifacts
@@ -14,10 +14,10 @@ from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import now_ms
 from tests.support.back_ends import TempoDouble, trace
 from tests.support.command import Kgraph
-from tests.support.dagster import TENANTS, Webhook
+from tests.support.dagster import TENANTS, Webhook, execute, tick_of
 from tests.support.needs import need_module
 from tests.support.spans import Span, ingest
-from tests.support.stores import arango_double, arango_server, double, variables_of  # noqa: F401
+from tests.support.stores import arango_double, arango_server, double, upsert, variables_of  # noqa: F401
 
 need_module("dagster", "dagster")
 
@@ -25,7 +25,6 @@ import dagster as dg  # noqa: E402
 
 from dagster_project.metadata import code_block, prose  # noqa: E402
 
-DOCS = Path(__file__).parents[2] / "docs"
 STREAMING = '[kafka]\nbootstrap_servers = "kafka.example:9092"\n[gremlin]\nurl = "ws://gremlin.example"\n'
 SOURCES = (
     '[[crawl.sources]]\nname = "shop"\npath = "shop"\n[[crawl.sources]]\nname = "other"\npath = "empty"\n'
@@ -34,28 +33,11 @@ PULL = '[[pull.sources]]\nname = "traces"\nkind = "tempo"\nurl = "{}"\n'
 BROKEN = "entities:\n  rack:\n    identifying: [rack.nmae]\n"
 
 
-@pytest.fixture
-def instance():
-    with dg.instance_for_test({"telemetry": {"enabled": False}}) as temporary:
-        yield temporary
-
-
 def parents(definitions):
     return {
         spec.key.to_user_string(): {dep.asset_key.to_user_string() for dep in spec.deps}
         for spec in definitions.resolve_all_asset_specs()
     }
-
-
-def execute(definitions, job, **options):
-    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-    return definitions.resolve_job_def(job).execute_in_process(quiet, raise_on_error=False, **options)
-
-
-def tick_of(definitions, schedule, instance):
-    repository = definitions.get_repository_def()
-    with dg.build_schedule_context(instance, None, definitions.resources, repository) as context:
-        return definitions.resolve_schedule_def(schedule).evaluate_tick(context)
 
 
 def materialized(result):
@@ -90,6 +72,7 @@ def test_the_streaming_profile_has_the_whole_platform(load):
         for key in definitions.resolve_job_def("deploy").asset_layer.executable_asset_keys
     }
     assert graph.keys() - deployed == {
+        "settings",
         "evidence",
         "indexer",
         "gremlin",
@@ -107,8 +90,6 @@ def test_the_streaming_profile_has_the_whole_platform(load):
         "is_compatible",
         "have_right_cleanup_policy",
     }
-    sections = re.findall(r"^## `(\w+)`: `(\w+)`$", (DOCS / "runbook.md").read_text(), re.MULTILINE)
-    assert set(sections) == {(spec.asset_key.to_user_string(), spec.name) for spec in specs}
     assert {each.default_status.value for each in [*definitions.sensors, *definitions.schedules]} == {
         "RUNNING"
     }
@@ -121,13 +102,18 @@ def test_the_embedded_profile_shows_only_what_applies(load):
     dg.Definitions.validate_loadable(definitions)
     names = parents(definitions).keys()
     assert {name for name in names if "/" not in name} == {
+        "settings",
         "registry",
         "store_schema",
         "evidence",
         "drift_report",
     }
     assert not [name for name in names if "collector" in name or "arangodb" in name]
-    assert {each.name for each in definitions.sensors} == {"rollout_sensor", "evidence_sensor"}
+    assert {each.name for each in definitions.sensors} == {
+        "rollout_sensor",
+        "settings_sensor",
+        "evidence_sensor",
+    }
 
 
 @pytest.mark.slow
@@ -215,9 +201,6 @@ def test_a_broken_registry_blocks_everything(load, tmp_path):
 
 @pytest.mark.slow
 def test_an_incompatible_change_blocks_what_follows_the_registry(load, tmp_path):
-    from kgraph_platform.model.elements import Node
-    from tests.support.stores import upsert
-
     definitions, file = load(), tmp_path / "registry" / "tenants.yaml"
     file.write_text(TENANTS)
     execute(definitions, "deploy")
@@ -268,6 +251,8 @@ def test_each_source_is_a_partition(load, tmp_path, instance):
     ingest(kgraph, Span("checkout", "server"))
     report = execute(definitions, "report_drift")
     assert "1 unseen" in evaluations(report)["has_no_findings"].description
+    (row,) = materialized(report)["drift_report"]["findings"].records
+    assert (row.data["to"], row.data["declared at"]) == ("coupons", "shop: compose.yaml:4")
     assert json.loads(Path(materialized(report)["drift_report"]["path"]).read_text()) == kgraph.json("drift")
 
     (tmp_path / "shop" / "compose.yaml").write_text("services: [")
@@ -281,6 +266,20 @@ def test_each_source_is_a_partition(load, tmp_path, instance):
     )
     assert versions(again) == {"packages": versions(first)["packages"]}
     assert kgraph.deps() == {"checkout -> coupons"}
+
+
+@pytest.mark.slow
+def test_a_source_that_left_the_settings_can_be_forgotten(load, tmp_path):
+    execute(load(SOURCES), "crawl_sources", partition_key="shop")
+    forget_source = load().resolve_job_def("forget_source")
+
+    def forget(name):
+        forget_source.execute_in_process({"ops": {"forget": {"config": {"name": name}}}})
+
+    with pytest.raises(dg.Failure, match=r"not in kgraph\.toml: shop\."):
+        forget("shpo")
+    forget("shop")
+    assert Kgraph(tmp_path / ".kgraph").json("sources") == Kgraph(tmp_path / ".kgraph").export() == []
 
 
 @pytest.mark.slow
@@ -302,6 +301,16 @@ def test_the_schedule_regenerates_once_for_each_state_of_the_registry(load, tmp_
     file.write_text(TENANTS)
     assert tick() is True
     assert "auto_deploy is off" in tick()
+
+    execute(definitions, "deploy", instance=instance)
+    with open_store(Settings.load(), "writer") as store:
+        store.apply([upsert(Node("tenant:acme", "tenant", {"tenant.name": "acme"}))])
+        file.write_text(TENANTS.replace("[tenant.name]", "[service.name, tenant.name]"))
+        assert tick() is False
+        assert "its identity changed" in tick()
+        store.reset()
+    Kgraph(tmp_path / ".kgraph")("migrate")
+    assert [tick(), tick()] == [True, "The registry has not changed."]
     instance.create_run_for_job(definitions.resolve_job_def("deploy"))
     assert tick() == "A run of deploy is under way."
 
@@ -325,7 +334,9 @@ def test_a_sensor_records_changes_and_posts_each_once(load, instance):
             with dg.build_sensor_context(instance, cursor, resources=definitions.resources) as context:
                 data = definitions.resolve_sensor_def("evidence_sensor").evaluate_tick(context)
             cursor = data.cursor
-            return [each.passed for each in data.asset_events if isinstance(each, dg.AssetCheckEvaluation)]
+            return [
+                each.passed for each in data.asset_events if getattr(each, "check_name", "") == "is_fresh"
+            ]
 
         assert [poll(1), poll(5)] == [[True], []]
         hook.status = 503

@@ -9,12 +9,10 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 
 from kgraph_platform.demo.estates import SHOP
 from kgraph_platform.demo.traffic import Traffic
-from kgraph_platform.flink.rest import FlinkRest
-from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.processes.running import Running
 from kgraph_platform.store.lease import holder_of
 from tests.support.command import wait_for
-from tests.support.dagster import COMPOSE, TENANTS, Webhook, serving
+from tests.support.dagster import COMPOSE, TENANTS, Webhook, active_jobs, flink, serving
 from tests.support.needs import need_module
 from tests.support.stack import Stack
 
@@ -75,16 +73,6 @@ def broken_file(stack):
     file.unlink()
 
 
-def flink(stack):
-    with stack.settings() as settings:
-        return FlinkRest(settings.section(FlinkSettings))
-
-
-def active_jobs(stack):
-    with flink(stack) as rest:
-        return [job.id for job in rest.jobs() if not job.has_ended]
-
-
 def ids(stack):
     with stack.store() as store:
         return {element.id for element in store.elements()}
@@ -136,13 +124,24 @@ def test_deploy_brings_the_job_up_and_a_second_changes_nothing(stack, dagster):
         ("indexer", "is_keeping_up"),
         ("gremlin", "answers"),
         ("evidence", "is_fresh"),
+        ("evidence", "receiver_is_up"),
+        ("flink_job", "has_not_restarted"),
+        ("settings", "are_valid"),
         ("evidence", "has_current_dimensions"),
     ]:
         dagster.await_check(asset, check, "green")
 
 
 def deployed(dagster):
-    return dagster.assets() - {"evidence", "indexer", "gremlin", "crawl", "packages", "drift_report"}
+    return dagster.assets() - {
+        "settings",
+        "evidence",
+        "indexer",
+        "gremlin",
+        "crawl",
+        "packages",
+        "drift_report",
+    }
 
 
 def test_the_schedule_rolls_a_new_entity_out_from_a_savepoint(stack, dagster):
@@ -151,8 +150,7 @@ def test_the_schedule_rolls_a_new_entity_out_from_a_savepoint(stack, dagster):
     old_job, old_graph, old_runs = active_jobs(stack), ids(stack), dagster.runs("deploy")
     assert len(old_runs) == 2
     (stack.folder / "registry" / "tenants.yaml").write_text(TENANTS)
-    (run,) = wait_for(lambda: dagster.runs("deploy").keys() - old_runs.keys() or time.sleep(1), 240)
-    dagster.finish(run)
+    dagster.finish(dagster.await_run("deploy", known=old_runs))
 
     assert "+ entity tenant" in dagster.materialization("registry")["diff_to_store"]
     assert "+ entity tenant" in dagster.materialization("store_schema")["plan"]
@@ -188,9 +186,10 @@ def test_a_cancelled_job_comes_back_with_its_state_though_the_registry_is_broken
     events = settled_events(stack)
     with flink(stack) as rest:
         rest.cancel(job)
-    (run,) = wait_for(lambda: dagster.runs("recover") or time.sleep(1), 120)
+    run = dagster.await_run("recover")
     assert f"{job}/chk-" in dagster.finish(run)
     assert [dagster.await_check("flink_job", "is_running", "green").metadata["job_id"]] == active_jobs(stack)
+    assert f"/{active_jobs(stack)[0]}/" in dagster.materialization("flink_job")["flink_ui"]
     # A job without its state would read its input from the start, and announce every element again.
     assert settled_events(stack) == events
     assert webhook.events("is_running") == ["failure", "recovery"]
@@ -213,6 +212,7 @@ def test_the_indexers_check_turns_red_while_it_is_stopped(stack, dagster, webhoo
 def test_a_job_that_was_stopped_through_kgraph_stays_stopped(stack, dagster):
     dagster.run("stop")
     dagster.await_check("flink_job", "is_running", "yellow", "stopped")
+    dagster.await_check("evidence", "is_fresh", "yellow", "the job is stopped")
     dagster.await_polls("flink_sensor", 1)
     assert active_jobs(stack) == []
     assert len(dagster.runs("recover")) == 1
@@ -237,11 +237,13 @@ def test_deploys_from_the_command_line_and_from_dagster_leave_one_job(stack, dag
 
 
 def test_state_is_dropped_and_the_graph_is_read_again(stack, dagster):
-    job, graph = active_jobs(stack), ids(stack)
+    job, graph, deploys = active_jobs(stack), ids(stack), dagster.runs("deploy")
     confirmed = {"ops": {"drop_job_state": {"config": {"confirm_job_name": "kgraph-lifecycle"}}}}
     assert "with empty state" in dagster.run("drop_state", confirmed)
     assert active_jobs(stack) != job
     wait_for(lambda: ids(stack) == graph, 120)
+    dagster.finish(dagster.await_run("deploy", known=deploys))
+    assert dagster.materialization("flink_job")["plan"] == "The job is up to date."
 
 
 def test_a_savepoint_and_a_rebuild_leave_the_job_and_the_graph(stack, dagster):
@@ -253,7 +255,7 @@ def test_a_savepoint_and_a_rebuild_leave_the_job_and_the_graph(stack, dagster):
 
 
 def test_no_tick_failed_and_no_secret_was_logged(stack, dagster, webhook):
-    sensors = ("flink", "indexer", "gremlin", "evidence", "rollout")
+    sensors = ("settings", "flink", "indexer", "gremlin", "evidence", "rollout")
     for name in ("registry_schedule", *(f"{each}_sensor" for each in sensors)):
         ticks = dagster.ticks(name)
         assert ticks

@@ -2,13 +2,14 @@
 
 import pytest
 
-from tests.dagster_project.test_definitions import evaluations, execute, instance, tick_of, versions  # noqa: F401
+from tests.dagster_project.test_definitions import evaluations, versions
 from tests.support.command import Kgraph
+from tests.support.dagster import execute, tick_of
 from tests.support.git_hosts import Answer, GitHost, service, with_token
 
 
 @pytest.mark.slow
-def test_a_repository_that_fails_turns_the_check_yellow(load, instance, tmp_path, monkeypatch):  # noqa: F811
+def test_a_repository_that_fails_turns_the_check_yellow(load, instance, tmp_path, monkeypatch):
     with GitHost(tmp_path / "hosted") as host:
         with_token(monkeypatch, host)
         host.add("acme/web", service("web", API="http://api.example.internal"), private=True)

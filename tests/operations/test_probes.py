@@ -1,37 +1,23 @@
+import os
 import time
 
 import pytest
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
-from kgraph_platform.engines.profile import claim_streaming, migrate_store, open_store
+from kgraph_platform.engines.profile import open_store
 from kgraph_platform.engines.streaming.records import DeadLetter
 from kgraph_platform.flink.deployment import Deployment
-from kgraph_platform.operations import checks, probes, topics
+from kgraph_platform.flink.rest import FlinkRest
+from kgraph_platform.operations import checks, intake, probes, restarts, topics
 from kgraph_platform.operations.verdict import run_check, with_short_timeouts
+from kgraph_platform.processes.running import Process
 from kgraph_platform.registry.dimensions import STAMP, dimensions_hash
 from kgraph_platform.store.base import now_ms
 from kgraph_platform.store.lease import Lease
 from tests.support.command import free_port, wait_for
 from tests.support.dagster import TENANTS
 from tests.support.needs import need_module
-
-
-@pytest.fixture
-def streaming(settings):
-    claim_streaming(settings)
-    migrate_store(settings)
-    return settings
-
-
-@pytest.fixture
-def on_kafka(streaming, kafka):
-    streaming.tables["kafka"] = {"bootstrap_servers": kafka.servers, "prefix": kafka.prefix}
-    return streaming
-
-
-def say(settings, stage, **record):
-    with open_store(settings, "writer") as store:
-        store.put_record("status", stage, {"running": True, "updated_at_unix_ms": now_ms(), **record})
+from tests.support.statuses import say, see_job, supervise, want
 
 
 def write(settings, topic, *values):
@@ -47,15 +33,47 @@ def test_a_flink_that_does_not_answer_is_no_failure_of_the_job(streaming):
     with open_store(streaming, "writer") as store:
         Deployment(wanted="running", job_id="a1").write(store)
     verdict = run_check(probes.job_is_running, streaming)
-    assert (verdict.state, verdict.facts) == ("unknown", {})
+    assert (verdict.state, verdict.facts, verdict.is_unanswered) == ("unknown", {}, True)
     assert verdict.detail.startswith("Cannot tell: Flink at")
 
 
 def test_nothing_fails_while_kgraph_is_down(streaming):
     need_module("confluent_kafka", "streaming")
     streaming.tables["gremlin"] = {"port": free_port()}
-    for probe in (probes.job_is_running, probes.indexer_is_keeping_up, probes.gremlin_answers):
-        assert run_check(probe, streaming).state == "unknown"
+    assert "The job is stopped" in probes.job_is_running(streaming).detail
+    for probe in (
+        probes.indexer_is_keeping_up,
+        probes.gremlin_answers,
+        intake.receiver_is_up,
+        intake.evidence_is_fresh,
+    ):
+        verdict = run_check(probe, streaming)
+        assert (verdict.state, verdict.is_unanswered) == ("unknown", False)
+
+
+def test_a_drop_that_was_cut_short_is_a_failure(streaming):
+    want(streaming, "dropped")
+    verdict = probes.job_is_running(streaming)
+    assert verdict.state == "failed" and "`drop_state` again" in verdict.step
+
+
+def test_a_restart_shows_for_ten_minutes(streaming, monkeypatch):
+    for count, state in ((0, "ok"), (2, "warning")):
+        supervise(streaming, indexer=Process.of(os.getpid(), count))
+        monkeypatch.setattr(restarts, "started_ms", lambda _: now_ms() - 5_000)
+        assert restarts.part_has_not_restarted("indexer", streaming).state == state
+    monkeypatch.setattr(restarts, "started_ms", lambda _: now_ms() - restarts.RECENT_MS - 1)
+    assert restarts.part_has_not_restarted("indexer", streaming).state == "ok"
+
+
+def test_a_restart_by_flink_shows_with_its_cause(streaming, monkeypatch):
+    see_job(monkeypatch, "running")
+    monkeypatch.setattr(FlinkRest, "failures", lambda *_: ["The TaskManager is gone."])
+    for ages, state in (([], "ok"), ([3_600], "ok"), ([20, 90, 3_600], "warning")):
+        times = [now_ms() - age * 1000 for age in ages]
+        monkeypatch.setattr(FlinkRest, "failure_times", lambda *_, times=times: times)
+        assert (verdict := restarts.job_has_not_restarted(streaming)).state == state
+    assert "The TaskManager is gone." in verdict.detail and verdict.facts == {"recent_restarts": 2}
 
 
 def test_a_gremlin_server_that_the_settings_name_must_answer(settings):
@@ -64,21 +82,6 @@ def test_a_gremlin_server_that_the_settings_name_must_answer(settings):
     settings.tables["gremlin"] = {"url": f"ws://127.0.0.1:{free_port()}/gremlin"}
     assert probes.has_gremlin(settings)
     assert probes.gremlin_answers(settings).state == "failed"
-
-
-def test_evidence_is_fresh_in_the_grace_period_and_stale_after_silence(settings):
-    migrate_store(settings)
-    assert "takes no live traces" in probes.evidence_is_fresh(settings).detail
-    for seconds_ago, state in ((None, "warning"), (1, "ok"), (3_600, "failed")):
-        say(
-            settings,
-            "lifecycle",
-            last_evidence_at_unix_ms=seconds_ago and now_ms() - seconds_ago * 1000,
-            outage_after_ms=300_000,
-            grace_until_unix_ms=now_ms() + 600_000,
-        )
-        assert probes.evidence_is_fresh(settings).state == state
-    assert "no evidence has arrived for" in probes.evidence_is_fresh(settings).detail
 
 
 @pytest.mark.slow
@@ -97,6 +100,19 @@ def test_the_indexer_fails_when_absent_troubled_or_long_behind(on_kafka):
             assert (look().state, look().facts["lag"]) == (state, 2)
     say(on_kafka, "indexer", problem="Run `kgraph migrate`.")
     assert "kgraph migrate" in look().detail
+
+
+@pytest.mark.slow
+def test_silence_fails_though_the_time_of_the_last_evidence_is_lost(on_kafka, monkeypatch):
+    want(on_kafka, "running")
+    see_job(monkeypatch, "running")
+    assert intake.evidence_is_fresh(on_kafka).detail == "No evidence has ever arrived."
+    write(on_kafka, "evidence", b"")
+    assert intake.evidence_is_fresh(on_kafka).is_unanswered
+    for listening_ms, state in ((10_000, "warning"), (600_000, "failed")):
+        since = {"listening_since_unix_ms": now_ms() - listening_ms}
+        say(on_kafka, "lifecycle", last_evidence_at_unix_ms=None, outage_after_ms=300_000, **since)
+        assert intake.evidence_is_fresh(on_kafka).state == state
 
 
 @pytest.mark.slow

@@ -48,6 +48,11 @@ def test_a_setting_asks_for_a_manual_launch(settings):
     assert "Launch `deploy`" in rollout.reason_not_to_roll_out(settings)
 
 
+def test_nothing_is_rolled_out_while_a_setting_is_misspelt(settings):
+    settings.tables["dagster"] = {"auto_deplyo": False}
+    assert "did you mean 'auto_deploy'?" in rollout.reason_not_to_roll_out(settings)
+
+
 def test_a_broken_registry_is_named_by_file_and_line(settings):
     define(settings, "entities:\n  rack:\n    identifying: [rack.nmae]\n")
     verdict = checks.registry_is_valid(settings)
@@ -68,7 +73,7 @@ def test_a_changed_identity_is_incompatible_once_something_is_stored(settings):
     verdict = checks.change_is_compatible(settings)
     assert verdict.state == "failed"
     assert "tenant (1 stored): its identity changed" in verdict.detail
-    assert "Undo the change" in verdict.detail and "`drop_state`" in verdict.detail
+    assert "Undo the change" in verdict.detail and "`drop_state`" in verdict.step
     assert rollout.reason_not_to_roll_out(settings) == verdict.detail
 
 

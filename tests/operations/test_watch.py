@@ -1,11 +1,14 @@
+from threading import Event
+
 import pytest
 from pydantic import SecretStr
 
 from kgraph_platform.errors import FormatTooNewError, KgraphError
 from kgraph_platform.operations import webhook
+from kgraph_platform.operations.advice import in_ui_terms
 from kgraph_platform.operations.recovery import SETTLED_MS, Recovery
 from kgraph_platform.operations.settings import DagsterSettings
-from kgraph_platform.operations.verdict import Verdict, cannot_tell
+from kgraph_platform.operations.verdict import Verdict, cannot_tell, run_checks, unanswered
 from kgraph_platform.operations.watch import Watch
 from tests.support.dagster import Webhook
 
@@ -67,6 +70,44 @@ def test_a_failure_and_its_end_are_each_news_once():
     assert told == [("failure", ENDED), ("recovery", RUNNING)]
 
 
+def test_only_a_check_that_stays_unanswered_fails():
+    cursor, states, silent = None, [], unanswered("the store is down")
+    for minute, verdict in enumerate([silent, silent, RUNNING, silent, silent, silent, *[UNKNOWN] * 3]):
+        watch = Watch.parse(cursor)
+        states.append(watch.with_deadline("check", verdict, minute * 60_000, 120).state)
+        cursor = watch.to_cursor()
+    assert states == ["unknown", "unknown", "ok", "unknown", "unknown", "failed", *["unknown"] * 3]
+
+
+def test_a_check_that_raises_or_hangs_costs_only_itself(settings):
+    released = Event()
+    try:
+        checks = [lambda _: {}["s3cret"], lambda _: released.wait(), lambda _: RUNNING]
+        raised, hung, well = run_checks(checks, settings, seconds=0.3)
+    finally:
+        released.set()
+    assert raised.is_unanswered and raised.detail == "Cannot tell: the check raised KeyError."
+    assert hung.is_unanswered and well == RUNNING
+
+
+@pytest.mark.parametrize(
+    ("text", "worded"),
+    [
+        ("Run `kgraph migrate`.", "Launch `deploy`."),
+        ("Otherwise run `kgraph rebuild`.", "Otherwise launch `rebuild`."),
+        ("afresh with `kgraph job drop-state`", "afresh with the job `drop_state`"),
+        ("`kgraph forget shop` removes it", "the job `forget_source` removes it"),
+        (
+            "`kgraph job deploy --from PATH`",
+            "the job `deploy` with `restore_from` in the config of `flink_job`",
+        ),
+        ("Run `kgraph up`.", "Run `kgraph up`."),
+    ],
+)
+def test_advice_names_the_job_in_place_of_its_command(text, worded):
+    assert in_ui_terms(text) == worded
+
+
 def test_a_cursor_of_a_later_release_is_refused():
     with pytest.raises(FormatTooNewError, match="cursor"):
         Watch.parse('{"version": 2}')
@@ -74,7 +115,8 @@ def test_a_cursor_of_a_later_release_is_refused():
 
 def test_the_webhook_gets_the_detail_as_text():
     with Webhook() as hook:
-        webhook.post(SecretStr(hook.url), "failure", "indexer", "is_keeping_up", Verdict("failed", "<!here>"))
+        verdict = Verdict("failed", "<!here>", step="Start it.")
+        webhook.post(SecretStr(hook.url), "failure", "indexer", "is_keeping_up", verdict, "runbook.md#a")
     assert hook.posts == [
         {
             "version": 1,
@@ -82,7 +124,10 @@ def test_the_webhook_gets_the_detail_as_text():
             "asset": "indexer",
             "check": "is_keeping_up",
             "detail": "<!here>",
-            "text": "kgraph: indexer failed its check is_keeping_up. &lt;!here&gt;",
+            "next_step": "Start it.",
+            "runbook": "runbook.md#a",
+            "text": "kgraph: indexer failed its check is_keeping_up. &lt;!here&gt;\n"
+            "Next: Start it.\nRunbook: runbook.md#a",
         }
     ]
 
@@ -91,7 +136,7 @@ def test_a_failed_post_does_not_name_the_url():
     with Webhook() as hook:
         hook.status = 500
         with pytest.raises(KgraphError, match="status 500") as refused:
-            webhook.post(SecretStr(hook.url), "failure", "a", "b", SICK)
+            webhook.post(SecretStr(hook.url), "failure", "a", "b", SICK, "")
     with pytest.raises(KgraphError, match="cannot be reached") as unreached:
-        webhook.post(SecretStr(hook.url), "failure", "a", "b", SICK)
+        webhook.post(SecretStr(hook.url), "failure", "a", "b", SICK, "")
     assert "s3cret" not in f"{refused.value} {unreached.value}"

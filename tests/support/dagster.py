@@ -10,6 +10,9 @@ from typing import NamedTuple
 import httpx
 import psutil
 
+from kgraph_platform.flink.rest import FlinkRest
+from kgraph_platform.flink.settings import FlinkSettings
+from tests.support import reaper
 from tests.support.command import free_port, wait_for
 from tests.support.servers import InThread
 
@@ -88,6 +91,11 @@ class Dagster:
         )
         return {each["id"]: each["status"] for each in found["results"]}
 
+    def await_run(self, job, known=()):
+        """The one that a sensor or a schedule launches."""
+        (run,) = _wait_for(lambda: self.runs(job).keys() - known, 240)
+        return run
+
     def log(self, run):
         events = self.query(
             """query($run: ID!) { logsForRun(runId: $run) { ... on EventConnection { events {
@@ -142,6 +150,10 @@ class Dagster:
         except AssertionError:
             raise AssertionError(f"{name} is not {colour}: {self.check(asset, name)}") from None
 
+    def kill(self):
+        """All of its processes at once, as when its machine or container goes."""
+        reaper.kill_trees([psutil.Process(self.pid)])
+
     def ticks(self, name):
         """Of a sensor or schedule, newest first."""
         return self.query(
@@ -153,6 +165,30 @@ class Dagster:
     def await_polls(self, sensor, count=3):
         seen = len(self.ticks(sensor))
         _wait_for(lambda: len(self.ticks(sensor)) > seen + count, 120)
+
+
+def flink(stack):
+    with stack.settings() as settings:
+        return FlinkRest(settings.section(FlinkSettings))
+
+
+def active_jobs(stack):
+    with flink(stack) as rest:
+        return [job.id for job in rest.jobs() if not job.has_ended]
+
+
+def execute(definitions, job, **options):
+    """Runs the job in this process."""
+    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    return definitions.resolve_job_def(job).execute_in_process(quiet, raise_on_error=False, **options)
+
+
+def tick_of(definitions, schedule, instance):
+    import dagster as dg
+
+    repository = definitions.get_repository_def()
+    with dg.build_schedule_context(instance, None, definitions.resources, repository) as context:
+        return definitions.resolve_schedule_def(schedule).evaluate_tick(context)
 
 
 @contextmanager
@@ -186,6 +222,7 @@ def serving(start, log):
                 return dagster.assets()
 
         _wait_for(is_loaded, 240)
+        dagster.pid = process.pid
         yield dagster
 
 

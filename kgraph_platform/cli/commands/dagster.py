@@ -7,7 +7,7 @@ import click
 from kgraph_platform.cli.listening import allow_anonymous_option
 from kgraph_platform.cli.loaded_settings import loaded_settings
 from kgraph_platform.cli.output import note
-from kgraph_platform.errors import require_extra
+from kgraph_platform.errors import KgraphError, require_extra
 
 
 @click.command()
@@ -32,18 +32,28 @@ def dagster(
 
     from kgraph_platform.engines.profile import EMBEDDED, profile_of
     from kgraph_platform.operations import instance
+    from kgraph_platform.operations.faulty_settings import readable_settings, settings_are_valid
     from kgraph_platform.operations.settings import DagsterSettings
     from kgraph_platform.ports import check_port
     from kgraph_platform.serving import require_loopback
 
+    if check:
+        # A faulty setting must not fail the probe, which would end the daemon that reports the fault.
+        settings = readable_settings()
+        is_prepared = (instance.instance_folder(settings) / "dagster.yaml").exists()
+        variables = (instance.instance_variables if is_prepared else instance.prepare_instance)(settings)
+        argv = instance.liveness_command_line()
+        os.execve(argv[0], argv, os.environ | variables)
     settings = loaded_settings()
+    if (valid := settings_are_valid(settings)).state != "ok":
+        raise KgraphError(valid.detail)
     options = settings.section(DagsterSettings)
     host, port = host or options.host, port or options.port
-    listens = not check and only != "daemon"
+    listens = only != "daemon"
     if listens and not (allow_anonymous or options.allow_anonymous):
         require_loopback(host, "stop the job and drop the graph", table=options.table)
     variables = os.environ | instance.prepare_instance(settings)
-    argv = instance.liveness_command_line() if check else instance.command_line(settings, host, port, only)
+    argv = instance.command_line(settings, host, port, only)
     if listens:
         # Dagster would find the port taken only after it has started the daemon.
         check_port(host, port, "dagster.port")

@@ -16,6 +16,7 @@ from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
 from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.doctor.finding import Check, Finding
+from kgraph_platform.operations.faulty_settings import likely_keys
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.questions.prometheus import prometheus_of
@@ -72,21 +73,10 @@ def _tables(settings: Settings) -> Iterator[Finding]:
             elif model is PullSettings:
                 configured_pulls(settings)
         except KgraphError as error:
-            faults.append(
-                Finding(f"settings [{model.table}]", "failed", str(error), _suggested_fix(model, settings))
-            )
+            fix = likely_keys(settings, model) or "Correct it there. A variable wins over the file."
+            faults.append(Finding(f"settings [{model.table}]", "failed", str(error), fix))
     read = str(settings.file) if settings.file.exists() else "The defaults"
     yield from faults or [Finding("settings", "ok", f"{read}, with the KGRAPH_* variables.")]
-
-
-def _suggested_fix(model: type[Section], settings: Settings) -> str:
-    names = list(model.model_fields)
-    guesses = [
-        f"For '{key}', did you mean '{near[0]}'?"
-        for key in settings.tables.get(model.table, {})
-        if key not in names and (near := get_close_matches(key.lower(), names, n=1))
-    ]
-    return " ".join(guesses) or "Correct it there. A variable wins over the file."
 
 
 def variables() -> Iterator[Finding]:

@@ -17,7 +17,7 @@ from kgraph_platform.flink.deployment import Deployment
 from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.gremlin.settings import GremlinSettings
 from kgraph_platform.kafka.settings import KafkaSettings
-from kgraph_platform.operations import checks, instance, probes, topics
+from kgraph_platform.operations import checks, instance, intake, probes, topics
 from kgraph_platform.operations.backup.embedded import check_database
 from kgraph_platform.operations.doctor.finding import Check, Finding
 from kgraph_platform.operations.settings import DagsterSettings
@@ -94,7 +94,7 @@ def _servers(settings: Settings) -> Iterator[Finding]:
     fix = "See `kgraph dead-letters list --streaming`."
     yield Finding.of("dead letters", run_check(topics.no_dead_letters_are_new, settings), fix, is_minor=True)
     fix = "Point an SDK or a Collector at kgraph. `kgraph status` shows where the spans stop."
-    yield Finding.of("evidence", run_check(probes.evidence_is_fresh, settings), fix, is_minor=True)
+    yield Finding.of("evidence", run_check(intake.evidence_is_fresh, settings), fix, is_minor=True)
 
 
 def _part(report: PartReport, needs_up: bool) -> Finding:
