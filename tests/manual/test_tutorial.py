@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 SESSIONS = {name: page for name, page in PAGES.items() if page.blocks("shellsession")}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 STEP = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
-FILE_NAME = re.compile(r"# ([\w./-]+\.\w+)\n")
+FILE_NAME = re.compile(r"(?:#|//) ([\w./-]+\.\w+)\n")
 # Dates, times, trace ids, commits, and the hashes in sources' names.
 VARYING = re.compile(r"(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d|\b[0-9a-f]{7,40}\b")
 
