@@ -31,7 +31,7 @@ _out_option = click.option(
 _sources_argument = click.argument("names", nargs=-1, metavar="[SOURCE]...")
 
 
-@click.command()
+@click.command(short_help="Read a repository, cluster, database or cloud account.")
 @click.argument("targets", nargs=-1, metavar="[PATH|URL]...")
 @click.option("--name", help="The source's name. [default: from its path or URL]")
 @click.option("--env", help="The environment of declarations that state none.")
