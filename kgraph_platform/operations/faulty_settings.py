@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeVar
 
@@ -53,20 +52,10 @@ def settings_are_valid(settings: Settings) -> Verdict:
             elif model is PullSettings:
                 configured_pulls(settings)
         except KgraphError as error:
-            faults.append(f"{str(error).removesuffix('.')}. {likely_keys(settings, model)}".strip())
+            faults.append(str(error))
     if faults:
         return Verdict("failed", "\n".join(faults), marker="\n".join(faults))
     return Verdict("ok", "Every setting that Dagster reads is valid.")
-
-
-def likely_keys(settings: Settings, model: type[Section]) -> str:
-    """Suggest a setting for each key of the table that is none."""
-    names = list(model.model_fields)
-    return " ".join(
-        f"For '{key}', did you mean '{near[0]}'?"
-        for key in settings.tables.get(model.table, {})
-        if key not in names and (near := get_close_matches(key.lower(), names, n=1))
-    )
 
 
 def unless_faulty(read: Callable[[Settings], _T], settings: Settings, otherwise: _T) -> _T:

@@ -78,22 +78,22 @@ def test_a_port_in_use_is_named(kgraph):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('registry_schedule = "5m"', "dagster.registry_schedule: Value error, write it as a cron line"),
-        ('crawl_schedule = "61 * * * *"', "dagster.crawl_schedule: Value error, write it as a cron line"),
-        ('[backup]\nschedule = "0 0 31 4 *"', "backup.schedule: Value error, write it as a cron line"),
+        ('registry_schedule = "5m"', "dagster.registry_schedule: write it as a cron line"),
+        ('crawl_schedule = "61 * * * *"', "dagster.crawl_schedule: write it as a cron line"),
+        ('[backup]\nschedule = "0 0 31 4 *"', "backup.schedule: write it as a cron line"),
         ('hartbeat = "1m"', "did you mean 'heartbeat'?"),
         ('timezone = "Mars/Olympus"', "dagster.timezone: "),
-        (f'webhook_url = "hooks.example/{PASSWORD}"', "dagster.webhook_url: Value error, it must start with"),
+        (f'webhook_url = "hooks.example/{PASSWORD}"', "dagster.webhook_url: it must start with"),
         (
             f'postgres_url = "mysql://a:{PASSWORD}@db"',
-            "dagster.postgres_url: Value error, it must start with",
+            "dagster.postgres_url: it must start with",
         ),
     ],
 )
 def test_a_bad_setting_is_named_before_anything_starts(kgraph, tmp_path, line, message):
     (tmp_path / "kgraph.toml").write_text(f"[dagster]\n{line}\n")
     stderr = kgraph("dagster", exit_code=1).stderr
-    assert message in stderr and PASSWORD not in stderr
+    assert message in stderr.replace("Value error, ", "") and PASSWORD not in stderr
 
 
 @pytest.mark.slow

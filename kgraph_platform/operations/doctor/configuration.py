@@ -16,7 +16,6 @@ from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
 from kgraph_platform.operations.backup.settings import BackupSettings
 from kgraph_platform.operations.doctor.finding import Check, Finding
-from kgraph_platform.operations.faulty_settings import likely_keys
 from kgraph_platform.operations.settings import DagsterSettings
 from kgraph_platform.processes.monitoring_settings import MonitoringSettings
 from kgraph_platform.questions.prometheus import prometheus_of
@@ -73,7 +72,7 @@ def _tables(settings: Settings) -> Iterator[Finding]:
             elif model is PullSettings:
                 configured_pulls(settings)
         except KgraphError as error:
-            fix = likely_keys(settings, model) or "Correct it there. A variable wins over the file."
+            fix = "Correct it there. A variable wins over the file."
             faults.append(Finding(f"settings [{model.table}]", "failed", str(error), fix))
     read = str(settings.file) if settings.file.exists() else "The defaults"
     yield from faults or [Finding("settings", "ok", f"{read}, with the KGRAPH_* variables.")]
