@@ -8,5 +8,5 @@ if __name__ == "__main__":
     configuration = Configuration().set_boolean("execution.state-recovery.ignore-unclaimed-state", True)
     env = StreamExecutionEnvironment.get_execution_environment(configuration)
     env.set_parallelism(1)
-    env.from_source(NumberSequenceSource(0, 0), WatermarkStrategy.no_watermarks(), "nothing")
+    env.from_source(NumberSequenceSource(0, 0), WatermarkStrategy.no_watermarks(), "nothing").print()
     env.execute_async("kgraph-snapshot-check")

@@ -142,12 +142,8 @@ class JobControl:
 
     def _plan(self, steps: JobSteps, spec: JobSpec, restore_from: str | None) -> Plan:
         planned = steps.plan(spec, restore_from)
-        if restore_from and self._flink.is_local and is_no_snapshot(restore_from):
-            return Plan(
-                planned.reason,
-                refusal=f"There is no savepoint or checkpoint at {restore_from}, so the job stays as it is. "
-                "Name the folder that holds its `_metadata` file.",
-            )
+        if self._flink.is_local and (refusal := _local_refusal(steps.rest, spec, restore_from)):
+            return Plan(planned.reason, refusal=refusal)
         return planned
 
     def _allowed_plan(
@@ -213,3 +209,19 @@ class JobControl:
             return f"Going back failed too, so the job is down. {error}\n{state}"
         origin = f"from {earlier.snapshot}" if earlier.snapshot else "with empty state"
         return f"Nothing is lost: the job runs again with its earlier settings, {origin}"
+
+
+def _local_refusal(rest: FlinkRest, spec: JobSpec, restore_from: str | None) -> str | None:
+    """Another cluster may see other files than this machine does, and may add TaskManagers on demand."""
+    if restore_from and is_no_snapshot(restore_from):
+        return (
+            f"There is no savepoint or checkpoint at {restore_from}, so the job stays as it is. "
+            "Name the folder that holds its `_metadata` file."
+        )
+    parallelism, slots = int(spec.flink_options["parallelism.default"]), rest.overview()["slots-total"]
+    if 0 < slots < parallelism:
+        return (
+            f"flink.parallelism is {parallelism}, and the local TaskManager has {slots} slots. "
+            "To get more, run `kgraph down` and then `kgraph up`."
+        )
+    return None

@@ -263,8 +263,11 @@ def test_a_mistaken_deploy_leaves_the_job_running(stack, both, tmp_path):
     assert "There is no savepoint" in stack.run("job", "deploy", "--from", tmp_path, exit_code=1)
     (tmp_path / "_metadata").write_text("This is no savepoint.")
     assert "Flink cannot read" in stack.run("job", "deploy", "--from", tmp_path, exit_code=1)
+    with patch.dict(stack.variables, KGRAPH_FLINK_PARALLELISM="9"):
+        assert "has 4 slots" in stack.run("job", "deploy", exit_code=1)
     assert both.active_jobs() == before
-    with both.in_mid_stream("mistake"), patch.dict(stack.variables, KGRAPH_FLINK_PARALLELISM="9"):
+    under_a_file = str(tmp_path / "_metadata" / "state")
+    with both.in_mid_stream("mistake"), patch.dict(stack.variables, KGRAPH_FLINK_STATE_DIR=under_a_file):
         assert "runs again with its earlier settings" in stack.run("job", "deploy", exit_code=1)
     assert "up to date" in stack.run("job", "plan")
     both.assert_same_export()
