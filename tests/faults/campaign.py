@@ -1,16 +1,20 @@
-"""Faults in a seeded order, on the local stack under load. Exits 1 at the first that harms the graph."""
+"""Faults in a seeded order, on real stacks under load. Exits 1 at the first that harms the graph."""
 
 import os
+import random
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
-from tests.faults.faults import FAULTS
+from tests.faults import cluster, faults, mistakes, release
 from tests.faults.trial import VARIABLES, Trial
 from tests.support.stack import Stack
 
@@ -41,10 +45,48 @@ def settable_clock(folder):
     return {"LD_PRELOAD": str(library), "KGRAPH_TEST_SKEW": str(skew)}
 
 
-def run(trial, name):
+@contextmanager
+def local_stack(folder):
+    """On a small disk of its own, with a registry folder that is empty at first."""
+    stack = Stack(folder / "disk", **VARIABLES, **settable_clock(folder))
+    subprocess.run(["mount", "-t", "tmpfs", "-o", DISK, "tmpfs", stack.folder], check=True)
+    try:
+        (stack.folder / "model").mkdir()
+        stack.variables["KGRAPH_REGISTRY"] = str(stack.folder / "model")
+        stack.code = stack.copy_code()
+        with stack.running():
+            yield stack
+    finally:
+        shutil.copytree(stack.home / "logs", folder / "logs")
+        subprocess.run(["umount", "--lazy", stack.folder], check=True)
+
+
+@contextmanager
+def full_load(trial):
     with trial.under_load(), trial.importing():
+        yield
+
+
+class Stage(NamedTuple):
+    """A stack, and the faults that strike it."""
+
+    running: Callable
+    faults: dict
+    load: Callable = full_load
+    is_shuffled: bool = False
+
+
+STAGES = (
+    Stage(local_stack, faults.FAULTS | mistakes.FAULTS, is_shuffled=True),
+    Stage(cluster.running, cluster.FAULTS),
+    Stage(release.running, release.FAULTS, release.load),
+)
+
+
+def run(trial, stage, name):
+    with stage.load(trial):
         time.sleep(trial.dice.uniform(0.5, 6))
-        what = FAULTS[name](trial)
+        what = stage.faults[name](trial)
         ended = time.monotonic()
         trial.await_recovery()
         seconds = time.monotonic() - ended
@@ -52,36 +94,37 @@ def run(trial, name):
     return f"{what}; recovered in {seconds:.0f} s; the same {trial.size:,} elements"
 
 
-def campaign(stack, only, seed, minutes):
-    trial = Trial(stack, seed)
-    with trial.importing():
-        pass
-    end = time.monotonic() + 60 * minutes
-    order = list(only) or trial.dice.sample(list(FAULTS), len(FAULTS))
-    while order and time.monotonic() < end:
-        print(f"{order[0]:20}", end="", flush=True)
-        print(run(trial, order.pop(0)), flush=True)
-    if order:
-        print(f"No time was left for: {' '.join(order)}")
+def campaign(folder, only, seed, minutes):
+    end, left_out = time.monotonic() + 60 * minutes, []
+    for stage in STAGES:
+        order = [name for name in only or stage.faults if name in stage.faults]
+        if stage.is_shuffled and not only:
+            random.Random(seed).shuffle(order)
+        if order and time.monotonic() < end:
+            with stage.running(folder) as stack:
+                trial = Trial(stack, seed)
+                with trial.importing():
+                    pass
+                while order and time.monotonic() < end:
+                    print(f"{order[0]:26}", end="", flush=True)
+                    print(run(trial, stage, order.pop(0)), flush=True)
+        left_out += order
+    if left_out:
+        print(f"No time was left for: {' '.join(left_out)}")
 
 
 @click.command(help=__doc__)
-@click.argument("only", nargs=-1, type=click.Choice(list(FAULTS)))
+@click.argument("only", nargs=-1, type=click.Choice([name for stage in STAGES for name in stage.faults]))
 @click.option("--seed", default=1)
-@click.option("--minutes", default=25, help="No fault begins after this.")
+@click.option("--minutes", default=45, help="No fault begins after this.")
 def main(only, seed, minutes):
     in_own_mount_namespace()
     folder = Path(tempfile.mkdtemp(prefix="kgraph-faults-"))
-    stack = Stack(folder / "disk", **VARIABLES, **settable_clock(folder))
-    subprocess.run(["mount", "-t", "tmpfs", "-o", DISK, "tmpfs", stack.folder], check=True)
-    stack.code = stack.copy_code()
     try:
-        with stack.running():
-            campaign(stack, only, seed, minutes)
+        campaign(folder, only, seed, minutes)
     except BaseException:
-        print(f"FAILED. The logs are in {shutil.copytree(stack.home / 'logs', folder / 'logs')}", flush=True)
+        print(f"FAILED. The logs are under {folder}", flush=True)
         raise
-    subprocess.run(["umount", "--lazy", stack.folder], check=True)
     shutil.rmtree(folder)
 
 

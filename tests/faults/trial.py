@@ -56,7 +56,12 @@ class Trial:
                 self._spans.receive(request)
             self.expect(self._spans.flush(REGISTRY))
 
-        with repeating(spans, every=0.5), self.both.streaming(self.new_evidence) as written:
+        with repeating(spans, every=0.5), self.writing_evidence():
+            yield
+
+    @contextmanager
+    def writing_evidence(self):
+        with self.both.streaming(self.new_evidence) as written:
             yield
         self.expect(written)
 

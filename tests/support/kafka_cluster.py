@@ -2,7 +2,7 @@
 
 import subprocess
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from kgraph_platform.kafka.admin import KafkaAdmin
 from kgraph_platform.kafka.broker import POM, prepare_broker
@@ -12,13 +12,16 @@ from tests.support.command import free_port, wait_for
 from tests.support.kafka import USERNAME
 from tests.support.processes import Child
 
+CONTROLLER = 1
 _PASSWORD = "only-for-tests"
 
 
 class Cluster:
     """The first node is also the controller. Whoever does not sign in is a superuser."""
 
-    def __init__(self):
+    def __init__(self, folder, overrides):
+        self.processes = {}
+        self._folder, self._overrides = folder, overrides
         self.ports = [(free_port(), free_port()) for _ in range(3)]
         self.controller_port = free_port()
 
@@ -34,13 +37,13 @@ class Cluster:
 
     def properties(self, node):
         plain, sasl = self.ports[node - 1]
-        controller = f",CONTROLLER://127.0.0.1:{self.controller_port}" if node == 1 else ""
+        controller = f",CONTROLLER://127.0.0.1:{self.controller_port}" if node == CONTROLLER else ""
         login = (
             f'org.apache.kafka.common.security.plain.PlainLoginModule required user_{USERNAME}="{_PASSWORD}";'
         )
         return {
             "node.id": node,
-            "process.roles": "broker,controller" if node == 1 else "broker",
+            "process.roles": "broker,controller" if node == CONTROLLER else "broker",
             "listeners": f"PLAINTEXT://127.0.0.1:{plain},SASL_PLAINTEXT://127.0.0.1:{sasl}{controller}",
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,"
             "SASL_PLAINTEXT:SASL_PLAINTEXT",
@@ -53,29 +56,39 @@ class Cluster:
             "broker.session.timeout.ms": 60_000,
         }
 
+    def start(self, node):
+        folder, kafka = self._folder / str(node), KafkaSettings(controller_port=self.controller_port)
+        if node != CONTROLLER and not folder.exists():
+            _join(self._folder / str(CONTROLLER), folder, node)
+        properties = self.properties(node) | self._overrides
+        command = prepare_broker(kafka, folder, find_java(), resolve_jars(POM), properties)
+        command.insert(1, "-XX:TieredStopAtLevel=1")
+        with (self._folder / "brokers.log").open("ab") as log:
+            self.processes[node] = Child(command, is_shared=True, stdout=log, stderr=subprocess.STDOUT)
+
+    def kill(self, node):
+        self.processes[node].kill_tree()
+
 
 @contextmanager
-def running_cluster(folder):
-    cluster, processes = Cluster(), []
-    kafka, java, jars = KafkaSettings(controller_port=cluster.controller_port), find_java(), resolve_jars(POM)
-    with ExitStack() as stack:
+def running_cluster(folder, **overrides):
+    """`overrides` are properties of every broker."""
+    cluster = Cluster(folder, overrides)
+
+    def has_ended():
+        return any(process.poll() is not None for process in cluster.processes.values())
+
+    try:
         for node in (1, 2, 3):
-            if node > 1:
-                _join(folder / "1", folder / str(node), node)
-            command = prepare_broker(kafka, folder / str(node), java, jars, cluster.properties(node))
-            command.insert(1, "-XX:TieredStopAtLevel=1")
-            with (folder / "brokers.log").open("ab") as log:
-                processes.append(Child(command, is_shared=True, stdout=log, stderr=subprocess.STDOUT))
-            stack.callback(processes[-1].kill_tree)
-
-        def has_ended():
-            return any(process.poll() is not None for process in processes)
-
+            cluster.start(node)
         for port, _ in cluster.ports:
             admin = KafkaAdmin(cluster.settings(bootstrap_servers=f"127.0.0.1:{port}"))
             wait_for(lambda admin=admin: has_ended() or admin.is_up(), 300)
         assert not has_ended(), (folder / "brokers.log").read_text()[-3000:]
         yield cluster
+    finally:
+        for node in cluster.processes:
+            cluster.kill(node)
 
 
 def _join(first, folder, node):
