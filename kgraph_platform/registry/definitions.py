@@ -210,7 +210,7 @@ class Relationship(Definition):
     rules: Annotated[tuple[Rule, ...], Field(min_length=1)]
     ttl: PositiveSeconds | None = None
 
-    @property
+    @cached_property
     def endpoints(self) -> list[tuple[str, str]]:
         return sorted({(a, b) for rule in self.rules for a in rule.from_types for b in rule.to_types})
 

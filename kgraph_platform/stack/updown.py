@@ -37,7 +37,7 @@ _STACK_FRAME = re.compile(r"\t+(at|\.\.\.) ")
 
 def up(settings: Settings, progress: Progress, *, with_job: bool = True, with_gremlin: bool = True) -> None:
     """Start the stack, and wait until it is healthy. If a process fails to start, none is left running."""
-    for module in ("confluent_kafka", "pyflink"):
+    for module in ("pyflink", "confluent_kafka"):
         require_extra("streaming", module)
     from kgraph_platform.kafka.admin import KafkaAdmin
     from kgraph_platform.stack import parts
