@@ -29,7 +29,7 @@ def changed(target, seed, old, new):
         ("state-frames", "node.frame", encode_frame(1)),
         ("state-frames", "node.frame", encode_frame([*_HEAD[:4], "one", *_HEAD[5:]])),
         ("state-frames", "contributor.frame", encode_frame([{}, 1, [1]])),
-        ("state-frames", "contributor.frame", framed(b"\x83\xa1\x61a\xe0\x01\xf6")),
+        ("state-frames", "contributor.frame", framed(b"\x83\xa1\x61a\xf7\x01\xf6")),
         ("waiting-spans", "window.frame", encode_frame([[_SPAN], {b"a": 1}, []])),
         ("waiting-spans", "window.frame", encode_frame([[{"service.name": "a"}], {}, [[b"a", 0]]])),
         ("waiting-spans", "window.frame", encode_frame([[_SPAN], [], []])),
@@ -70,7 +70,8 @@ def test_the_error_names_the_cause(target, seed, old, new, message):
 
 def test_a_deeply_nested_record_of_the_crawl_queue_is_no_record():
     need_module("confluent_kafka", "kafka")
-    assert "nested too deeply" in str(TARGETS["crawl-queue"].run("Result", b'{"a":' + b"[" * 100_000))
+    # From Python 3.14 only the size of the stack limits the depth.
+    assert "nested too deeply" in str(TARGETS["crawl-queue"].run("Result", b'{"a":' + b"[" * 10_000_000))
 
 
 def test_a_backwards_range_costs_only_its_line_of_codeowners():

@@ -24,8 +24,8 @@ def copy_database(source: Path, target: Path) -> None:
     """Copy a consistent snapshot in one transaction. Other processes may have either file open."""
     try:
         with (
-            closing(sqlite3.connect(source, _WAIT_FOR_WRITER_SECONDS)) as origin,
-            closing(sqlite3.connect(target, _WAIT_FOR_WRITER_SECONDS)) as copy,
+            closing(sqlite3.connect(source, timeout=_WAIT_FOR_WRITER_SECONDS)) as origin,
+            closing(sqlite3.connect(target, timeout=_WAIT_FOR_WRITER_SECONDS)) as copy,
         ):
             origin.backup(copy)
     except sqlite3.Error as error:
