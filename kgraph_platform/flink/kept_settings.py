@@ -1,7 +1,7 @@
 """The settings that a job was deployed with. A recovery uses them, so only a deploy rolls out new ones."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from pydantic import TypeAdapter
 
@@ -50,12 +50,12 @@ class _Deployed(Settings):
 
     def section(self, model: type[SectionT]) -> SectionT:
         values = {
-            name: TypeAdapter(model.model_fields[name].annotation).validate_python(value)
+            name: TypeAdapter(model.model_fields[name].rebuild_annotation()).validate_python(value)
             for name, value in self.kept.get(model.table, {}).items()
         }
         if values and model is LifecycleSettings:
             # The whole table is kept, so a fault in today's does not hold a recovery up.
-            return model.model_construct(**values)
+            return cast(SectionT, model.model_construct(**values))
         current = super().section(model)
         if values and isinstance(current, FlinkSettings):
             values["options"] |= {

@@ -3,7 +3,7 @@
 import secrets
 from contextlib import suppress
 
-from kgraph_platform.flink.rest import FlinkRefusedError, FlinkRest, Snapshot
+from kgraph_platform.flink.rest import FlinkRefusedError, FlinkRest, Job, Snapshot
 from kgraph_platform.flink.spec import JOB_MODULE, JobSpec
 
 _CHECK_MODULE = "flink_jobs.snapshot_check"
@@ -42,9 +42,12 @@ def why_unreadable(rest: FlinkRest, spec: JobSpec, snapshot: str) -> str | None:
     """Ask the cluster to read a snapshot, since it may lie where only the cluster can see it."""
     job_id = secrets.token_hex(16)
     rest.run_python(job_id, _python(spec, _CHECK_MODULE), {"restart-strategy.type": "none"}, snapshot)
-    job = rest.wait(
-        "the check of the snapshot", lambda: (job := rest.job(job_id)) and job.state != "INITIALIZING" and job
-    )
+
+    def initialised() -> Job | None:
+        job = rest.job(job_id)
+        return job if job and job.state != "INITIALIZING" else None
+
+    job = rest.wait("the check of the snapshot", initialised)
     # A job that could not read its snapshot has no tasks, unlike one that only found no free slot.
     if job.state == "FAILED" and not job.tasks:
         return rest.failures(job_id)[0]

@@ -1,6 +1,6 @@
 """Builds a faulty definition from its valid parts, so that these can still be checked in the same run."""
 
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
@@ -16,7 +16,7 @@ def salvage(model: type[DefinitionT], fields: object) -> DefinitionT:
     values = {
         name: _value(field, given.get(field.alias or name)) for name, field in model.model_fields.items()
     }
-    return model.model_construct(**values)
+    return cast(DefinitionT, model.model_construct(**values))
 
 
 def _value(field: FieldInfo, given: object) -> Any:
