@@ -80,7 +80,7 @@ def _print_totals(settings: "Settings", report: "OrganisationReport", members: "
         f"{sum(member.retracted for member in members) + report.retracted:,} retracted."
     )
     with packages_lock(folder := Path(report.out)):
-        packages = Packages(folder, load_registry(settings.registry))
+        packages = Packages(folder, load_registry(settings.registry), settings.home)
     summary = joint_summary(packages, with_members(settings, [report.source, *report.sources]))
     say(_found(summary["services"], summary["dependencies"], summary["owners"]))
     _print_blind_spots(summary["blind_spots"])

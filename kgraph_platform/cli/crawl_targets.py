@@ -1,6 +1,8 @@
 """Which sources a run of `kgraph crawl` reads."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +13,10 @@ from kgraph_platform.cli.output import counted, note, one_line
 from kgraph_platform.crawler.connectors.git import GIT_URL
 from kgraph_platform.crawler.connectors.known_servers import known_servers
 from kgraph_platform.crawler.hosting import PUBLIC_HOSTS, spelled_alike
-from kgraph_platform.crawler.organisations.known import known_organisations
+from kgraph_platform.crawler.organisations.known import Known, known_organisations
 from kgraph_platform.crawler.runner.gone import gone_folders, gone_message
+from kgraph_platform.crawler.runner.ledger import ledgers_named
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
-from kgraph_platform.crawler.sources import crawled_sources
 from kgraph_platform.crawler.upkeep import dangling_links, stale_sources
 from kgraph_platform.durations import parse_duration
 from kgraph_platform.engines.profile import open_store, profile_of
@@ -26,7 +28,8 @@ _SHOWN = 10
 
 def from_arguments(settings: Settings, targets: tuple[str, ...], flags: dict[str, Any]) -> list[CrawlSource]:
     configured = configured_sources(settings)
-    described = [_described(settings, configured, target) for target in targets or configured]
+    organisations = cache(lambda: list(known_organisations(settings).values()))
+    described = [_described(settings, configured, organisations, target) for target in targets or configured]
     if not described:
         raise click.UsageError(
             "Give a PATH or a URL, or list sources under [[crawl.sources]] in kgraph.toml."
@@ -53,11 +56,17 @@ def from_arguments(settings: Settings, targets: tuple[str, ...], flags: dict[str
         raise KgraphError(error.errors()[0]["msg"].replace("Value error, ", "Cannot crawl: ")) from None
 
 
-def _described(settings: Settings, configured: dict[str, CrawlSource], target: str) -> dict[str, Any]:
+def _described(
+    settings: Settings,
+    configured: dict[str, CrawlSource],
+    organisations: Callable[[], list[Known]],
+    target: str,
+) -> dict[str, Any]:
     if target in configured:
         return configured[target].model_dump()
-    if not Path(target).exists() and (earlier := crawled_sources(settings).get(target)):
-        return earlier[0].model_dump()
+    if not Path(target).exists():
+        for ledger in ledgers_named(settings.home, [target]):
+            return ledger.source().model_dump()
     if not Path(target).exists() and any(
         host.fullmatch(target.split("/")[0]) for host in PUBLIC_HOSTS.values()
     ):
@@ -70,7 +79,7 @@ def _described(settings: Settings, configured: dict[str, CrawlSource], target: s
             return source.model_dump()
     # A repository's page has the same URL as its clone, but for the suffix.
     member = location.partition("://")[2].rstrip("/").removesuffix(".git")
-    if is_url and any(member in known.members for known in known_organisations(settings).values()):
+    if is_url and any(member in known.members for known in organisations()):
         return {"url": f"{location.rstrip('/').removesuffix('.git')}.git"}
     return located
 

@@ -4,54 +4,116 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from time import time
-from typing import Any
+from typing import Any, NamedTuple
 
-from kgraph_platform.crawler.crawl import WHOLE_AT, CrawlReport, crawl
 from kgraph_platform.crawler.formats.kubernetes.bundle import PROGRAMS
+from kgraph_platform.crawler.group import Group
 from kgraph_platform.crawler.packages import Packages, packages_lock
+from kgraph_platform.crawler.run import CrawlReport
 from kgraph_platform.crawler.runner.harness import parser_settings
-from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, source_lock
+from kgraph_platform.crawler.runner.ledger import WHOLE_AT, Ledger, ledger_path, source_lock
 from kgraph_platform.crawler.runner.linking import (
     LINK_VERSION,
     cloud_resources,
-    defined_hosts,
-    observed_names,
+    known_names,
 )
 from kgraph_platform.crawler.runner.lookups import missed_by
 from kgraph_platform.crawler.runner.processor import LASTING
+from kgraph_platform.crawler.runner.selection import source_meant
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource, packages_folder
 from kgraph_platform.engines.profile import open_store
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.elements import canonical_json
 from kgraph_platform.registry.resolve import load_registry
-from kgraph_platform.settings import Settings
+from kgraph_platform.settings import SectionT, Settings
 from kgraph_platform.store.base import SOURCE_RECORDS
 
 # A source that is linked again may itself define more.
 _MAX_ROUNDS = 5
 
 
-@dataclass
-class Batch:
-    settings: Settings
-    commit: bool = False
-    force: bool = False
-    retry: bool = False
-    tell: Callable[[str], None] = lambda text: None
-    """Gets a line for each step that takes time."""
-    reports: dict[str, CrawlReport] = field(default_factory=dict)
-    failures: list[str] = field(default_factory=list)
-    _outputs: dict[Path, "_Output"] = field(default_factory=dict)
+@dataclass(frozen=True)
+class _CheckedOnce(Settings):
+    """`[crawl]` may list hundreds of sources, and each crawl asks for it several times."""
 
-    def crawl(self, source: CrawlSource, out: Path | None, *, force: bool = False) -> CrawlReport:
-        report = crawl(
-            self.settings, source, out=out, commit=self.commit, force=force or self.force, retry=self.retry
-        )
+    _sections: dict[type, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def section(self, model: type[SectionT]) -> SectionT:
+        if model not in self._sections:
+            self._sections[model] = super().section(model)
+        section: SectionT = self._sections[model]
+        return section
+
+
+class _Waiting(NamedTuple):
+    report: CrawlReport
+    earlier: CrawlReport | None
+    done: Callable[[CrawlReport], None]
+    failed: Callable[[Exception], None]
+
+
+class Batch:
+    def __init__(
+        self, settings: Settings, commit: bool, force: bool, retry: bool, tell: Callable[[str], None]
+    ) -> None:
+        """`tell` gets a line for each step that takes time."""
+        self.settings = _CheckedOnce(settings.home, settings.registry, settings.file, settings.tables)
+        self.commit, self.force, self.retry, self.tell = commit, force, retry, tell
+        self.reports: dict[str, CrawlReport] = {}
+        self.failures: list[str] = []
+        self._group = Group(self.settings, commit)
+        self._waiting: list[_Waiting] = []
+        self._outputs: dict[Path, _Output] = {}
+
+    def crawl(
+        self,
+        source: CrawlSource,
+        out: Path | None,
+        done: Callable[[CrawlReport], None],
+        failed: Callable[[Exception], None],
+        *,
+        force: bool = False,
+    ) -> None:
+        """It raises if the source cannot be read. Otherwise `done` or `failed` follows its `write`."""
+        source, folder = source_meant(self.settings, source), packages_folder(self.settings, out)
+        if not self._group.takes(source.name, folder):
+            self.write()
+        report = self._group.read(source, folder, force or self.force, self.retry)
+        self._waiting.append(_Waiting(report, self.reports.get(report.source), done, failed))
         self.reports[report.source] = report
-        return report
+        if self._group.is_full:
+            self.write()
+
+    def write(self) -> None:
+        """Brings the sources that have been read into the packages and the graph."""
+        errors, waiting, self._waiting = self._group.write(), self._waiting, []
+        for report, earlier, done, failed in waiting:
+            try:
+                if error := errors.get(report.source):
+                    self._take_back(report, earlier)
+                    raise error
+                done(report)
+            except Exception as error:
+                failed(error)
+
+    def _take_back(self, report: CrawlReport, earlier: CrawlReport | None) -> None:
+        if earlier:
+            self.reports[report.source] = earlier
+        else:
+            del self.reports[report.source]
+
+    def fail(self, error: Exception, prefix: str = "") -> None:
+        """Notes a source's failure. An error that is not kgraph's own ends the batch."""
+        if not isinstance(error, KgraphError):
+            raise error
+        self.failures.append(f"{prefix}{error}")
+
+    def close(self) -> None:
+        self._group.close()
 
     def note_revision(self, name: str) -> None:
         """After a repository's crawl. It lets `unchanged` answer until something that mattered changes."""
@@ -97,10 +159,12 @@ class Batch:
             tried |= due
             for name in due:
                 self.tell(f"{name} uses names that other sources define, and is linked again.")
+                failed = partial(self.fail, prefix=f"{name} could not be linked again: ")
                 try:
-                    self._link(name)
+                    self._link(name, failed)
                 except KgraphError as error:
-                    self.failures.append(f"{name} could not be linked again: {error}")
+                    failed(error)
+            self.write()
 
     def _newly_known(self) -> Iterator[tuple[str, set[Any]]]:
         known: dict[str, set[Any]] = {}
@@ -113,26 +177,27 @@ class Batch:
                 yield name, missed & known[report.out]
 
     def _known(self, folder: Path) -> set[Any]:
-        from kgraph_platform.crawler.link.dependencies.addresses import by_fingerprint
+        settings = self.settings
+        with packages_lock(folder), open_store(settings) as store:
+            packages = Packages(folder, load_registry(settings.registry), settings.home)
+            return {*known_names(packages, store), *cloud_resources(store)}
 
-        with packages_lock(folder), open_store(self.settings) as store:
-            packages = Packages(folder, load_registry(self.settings.registry))
-            names = by_fingerprint([*defined_hosts(packages), *observed_names(store)])
-            return {*names, *cloud_resources(store)}
-
-    def _link(self, name: str) -> None:
+    def _link(self, name: str, failed: Callable[[Exception], None]) -> None:
         first = self.reports[name]
         with self._ledger(name) as ledger:
             source, was_current = ledger.source(), ledger.note("current")
             ledger.set_note("emitted", None)
-        report = self.crawl(source, Path(first.out))
-        report.unchanged = max(report.unchanged + report.parsed - max(report.parsed, first.parsed), 0)
-        report.parsed = max(report.parsed, first.parsed)
-        report.changed += first.changed
-        report.retracted += first.retracted
-        report.committed |= first.committed
-        if was_current:
-            self.note_revision(name)
+
+        def done(report: CrawlReport) -> None:
+            report.unchanged = max(report.unchanged + report.parsed - max(report.parsed, first.parsed), 0)
+            report.parsed = max(report.parsed, first.parsed)
+            report.changed += first.changed
+            report.retracted += first.retracted
+            report.committed |= first.committed
+            if was_current:
+                self.note_revision(name)
+
+        self.crawl(source, Path(first.out), done, failed)
 
     def _output(self, folder: Path) -> "_Output":
         if folder not in self._outputs:
@@ -160,7 +225,7 @@ class _Output:
         """Of the sources that both hold."""
         # There may be no graph yet. Any other fault is for the crawl to report.
         with suppress(KgraphError), packages_lock(folder), open_store(settings) as store:
-            packaged = Packages(folder, registry).sources
+            packaged = Packages(folder, registry, settings.home).sources
             self.records = {
                 name: record
                 for name, record in store.records(SOURCE_RECORDS).items()

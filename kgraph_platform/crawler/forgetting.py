@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kgraph_platform.crawler.packages import INDEX, Packages, packages_lock
 from kgraph_platform.crawler.packages.emitters import emit
-from kgraph_platform.crawler.runner.ledger import ledger_path, ledgers, source_lock
+from kgraph_platform.crawler.runner.ledger import ledger_path, ledgers_named, source_lock
 from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import packages_folder
 from kgraph_platform.engines.profile import open_engine
@@ -21,7 +21,8 @@ _AT_ONCE = 100
 def forget_sources(settings: Settings, names: Collection[str]) -> int:
     """They may be of any pinned kind. Gives the number of elements that were retracted."""
     crawled = {
-        ledger.note("source")["name"]: output_folder(settings, ledger) for ledger in ledgers(settings.home)
+        ledger.note("source")["name"]: output_folder(settings, ledger)
+        for ledger in ledgers_named(settings.home, names)
     }
     by_folder = defaultdict(list)
     for name in names:
@@ -39,7 +40,7 @@ def _forget(settings: Settings, names: list[str], folder: Path) -> int:
             locks.enter_context(source_lock(settings.home, name))
         if (folder / INDEX).is_file():
             with packages_lock(folder):
-                packages = Packages(folder, load_registry(settings.registry))
+                packages = Packages(folder, load_registry(settings.registry), settings.home)
                 if packaged := packages.sources.keys() & names:
                     for name in packaged:
                         packages.replace(name, {}, None)

@@ -1,6 +1,7 @@
 """Crawling several sources, and what can be done with those that have been crawled."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +12,7 @@ from kgraph_platform.crawler.hosting import account_at
 from kgraph_platform.crawler.organisations.known import forget_organisation, known_organisation
 from kgraph_platform.crawler.packages import INDEX, Packages, packages_lock, publication
 from kgraph_platform.crawler.packages.gate import admit
-from kgraph_platform.crawler.runner.ledger import DeadLetter, ledgers
+from kgraph_platform.crawler.runner.ledger import DeadLetter, ledgers, ledgers_named
 from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import CrawlSource, packages_folder
 from kgraph_platform.engines.profile import open_engine
@@ -46,25 +47,27 @@ def crawl_sources(
 ) -> Crawled:
     """Sources and organisations, in any order. One that fails costs only itself.
 
-    `tell` gets lines of progress, and `show` the report of each source given, as soon as it has been read.
+    `tell` gets lines of progress, and `show` the report of each source given, as soon as it is in the graph.
     """
-    batch, organisations = Batch(settings, commit, force, retry, tell), []
-    for source in sources:
-        try:
-            report = _crawl(batch, source, out or (earlier_outs or {}).get(source.name))
-        except KgraphError as error:
-            batch.failures.append(str(error))
-        else:
-            if isinstance(report, CrawlReport):
-                show(report)
-            else:
-                organisations.append(report)
-    if organisations or len(batch.reports) > 1:
-        batch.link_again()
+    organisations = []
+    with closing(Batch(settings, commit, force, retry, tell)) as batch:
+        for source in sources:
+            try:
+                if report := _crawl(batch, source, out or (earlier_outs or {}).get(source.name), show):
+                    organisations.append(report)
+            except Exception as error:
+                # Those before it are written first, whether or not the batch goes on.
+                batch.write()
+                batch.fail(error)
+        batch.write()
+        if organisations or len(batch.reports) > 1:
+            batch.link_again()
     return Crawled(list(batch.reports.values()), organisations, batch.failures)
 
 
-def _crawl(batch: Batch, source: CrawlSource, out: Path | None) -> "CrawlReport | OrganisationReport":
+def _crawl(
+    batch: Batch, source: CrawlSource, out: Path | None, show: Callable[[CrawlReport], None]
+) -> "OrganisationReport | None":
     as_a_group = ""
     if account_at(source.url):
         from kgraph_platform.crawler.organisations.crawling import crawl_organisation
@@ -78,9 +81,10 @@ def _crawl(batch: Batch, source: CrawlSource, out: Path | None) -> "CrawlReport 
     if known_organisation(batch.settings, source.name):
         raise KgraphError(f"{source.name} is an organisation. Choose another name, or forget it first.")
     try:
-        return batch.crawl(source, out)
+        batch.crawl(source, out, show, batch.fail)
     except KgraphError as error:
         raise KgraphError(f"{error}\nAs a group, {as_a_group}") if as_a_group else error from None
+    return None
 
 
 def crawled_sources(settings: Settings) -> dict[str, tuple[CrawlSource, Path]]:
@@ -93,9 +97,9 @@ def crawled_sources(settings: Settings) -> dict[str, tuple[CrawlSource, Path]]:
 
 def dead_letters(settings: Settings, names: Collection[str] = ()) -> list[DeadLetter]:
     """Of the sources named, or of all."""
-    letters = [letter for ledger in ledgers(settings.home) for letter in ledger.dead_letters()]
-    chosen = [letter for letter in letters if not names or letter.source in names]
-    return sorted(chosen, key=lambda letter: (letter.source, letter.key))
+    chosen = ledgers_named(settings.home, set(names)) if names else ledgers(settings.home)
+    letters = [letter for ledger in chosen for letter in ledger.dead_letters()]
+    return sorted(letters, key=lambda letter: (letter.source, letter.key))
 
 
 def with_members(settings: Settings, names: Collection[str]) -> set[str]:
@@ -121,7 +125,7 @@ def publish_packages(
     if not (folder / INDEX).is_file():
         raise KgraphError(f"There are no packages in {folder}. `kgraph crawl PATH` writes them.")
     with packages_lock(folder), open_engine(settings) as engine:
-        packages = Packages(folder, engine.registry)
+        packages = Packages(folder, engine.registry, settings.home)
         organisations = {name for name in names if known_organisation(settings, name)}
         if unknown := set(names) - organisations - packages.sources.keys():
             raise KgraphError(f"The packages in {folder} hold no source {', '.join(sorted(unknown))}.")

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kgraph_platform.crawler.crawl import WHOLE_AT
 from kgraph_platform.crawler.organisations.known import known_organisations
 from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.packages.linked_data import annotations_of
-from kgraph_platform.crawler.runner.ledger import ledgers
+from kgraph_platform.crawler.runner.ledger import WHOLE_AT, ledgers
 from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import (
     CrawlSource,
@@ -57,7 +56,7 @@ def stale_sources(settings: Settings, age: float) -> list[tuple[CrawlSource, Pat
 def dangling_links(settings: Settings, out: Path | None = None) -> list[DanglingLink]:
     with open_store(settings) as store, store.reading():
         in_graph = list(_undefined_targets(store))
-    packages = Packages(packages_folder(settings, out), load_registry(settings.registry))
+    packages = Packages(packages_folder(settings, out), load_registry(settings.registry), settings.home)
     return sorted([*in_graph, *_broken_annotations(packages)])
 
 
@@ -93,7 +92,7 @@ def _dangling(edge: Edge) -> DanglingLink:
 
 def _broken_annotations(packages: Packages) -> Iterator[DanglingLink]:
     """Links that people added to the packages, whose targets have gone or never were."""
-    present = {node.get("@id") for node in packages.nodes()}
+    present = {node.outline.iri for node in packages.nodes()}
     for package, document in packages.documents.items():
         for node in document["robos:nodes"]:
             for link, value in annotations_of(node).items():

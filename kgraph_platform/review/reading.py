@@ -17,9 +17,9 @@ from kgraph_platform.crawler.claims import Context
 from kgraph_platform.crawler.connectors.git import A_SUBMODULE
 from kgraph_platform.crawler.connectors.tuples import KEY, FetchEmitTuple, ItemError, Outcome, TransientError
 from kgraph_platform.crawler.formats import decoded
+from kgraph_platform.crawler.formats.common.withheld import by_fingerprint
 from kgraph_platform.crawler.formats.kubernetes.bundle import missing_programs
 from kgraph_platform.crawler.link import Linked
-from kgraph_platform.crawler.link.dependencies.addresses import by_fingerprint
 from kgraph_platform.crawler.packages.gate import admit
 from kgraph_platform.crawler.runner.harness import Harness
 from kgraph_platform.crawler.runner.ledger import Ledger

@@ -7,8 +7,13 @@ from hypothesis import strategies as st
 from kgraph_platform.crawler.claims import Setting
 from kgraph_platform.crawler.formats.common.references import interpolate, variable_key
 from kgraph_platform.crawler.formats.common.values import command_entries, scrub
-from kgraph_platform.crawler.formats.common.withheld import PLACEHOLDER, Disclosures, withholding
-from kgraph_platform.crawler.link.dependencies.addresses import Hosts, by_fingerprint, find_addresses
+from kgraph_platform.crawler.formats.common.withheld import (
+    PLACEHOLDER,
+    Disclosures,
+    by_fingerprint,
+    withholding,
+)
+from kgraph_platform.crawler.link.dependencies.addresses import Hosts, find_addresses
 from kgraph_platform.model.provenance import Place
 
 DEFINED = {"db", "postgres", "worker", "auth", "cache", "k1", "k2", "api"}

@@ -12,7 +12,7 @@ from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.crawler.sources import forget_source
 from kgraph_platform.settings import Settings
 from tests.support.command import Kgraph
-from tests.support.crawling import write_files
+from tests.support.crawling import contents, write_files
 from tests.support.manifests import compose, controller
 from tests.support.needs import need_data, need_program
 
@@ -46,10 +46,6 @@ def run(kgraph, *arguments):
 
 def ids(kgraph):
     return {element["id"] for element in kgraph.export()}
-
-
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_crawl_fills_the_graph_keeps_no_secret_and_repeats_itself(kgraph, shop, tmp_path):

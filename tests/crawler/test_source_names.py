@@ -2,7 +2,7 @@
 
 import pytest
 
-from kgraph_platform.crawler import crawl
+from kgraph_platform.crawler import run
 from tests.support.crawling import write_files
 
 
@@ -42,10 +42,10 @@ def test_a_folder_widens_the_source_that_was_made_for_one_of_its_files(kgraph, s
 
 def test_unchanged_files_are_linked_again_by_new_rules(kgraph, shop, monkeypatch):
     kgraph("crawl", shop)
-    runs, link_ledger = [], crawl.link_ledger
-    monkeypatch.setattr(crawl, "link_ledger", lambda *given: runs.append(given) or link_ledger(*given))
+    runs, link_ledger = [], run.link_ledger
+    monkeypatch.setattr(run, "link_ledger", lambda *given: runs.append(given) or link_ledger(*given))
     kgraph("crawl", shop)
     assert not runs
-    monkeypatch.setattr(crawl, "LINK_VERSION", crawl.LINK_VERSION + 1)
+    monkeypatch.setattr(run, "LINK_VERSION", run.LINK_VERSION + 1)
     assert kgraph.json("crawl", shop)[0]["parsed"] == 0
     assert len(runs) == 1

@@ -18,6 +18,10 @@ from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.model.provenance import provenance_of, without_provenance
 
 
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def write_files(root, files):
     for key, text in files.items():
         (root / key).parent.mkdir(parents=True, exist_ok=True)

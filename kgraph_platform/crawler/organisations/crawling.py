@@ -5,21 +5,22 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from time import time
 
 from kgraph_platform.crawler.batch import Batch
 from kgraph_platform.crawler.connectors.git import GIT_URL, Git
 from kgraph_platform.crawler.connectors.tuples import Outcome
-from kgraph_platform.crawler.crawl import WHOLE_AT
 from kgraph_platform.crawler.hosting import token_advice
-from kgraph_platform.crawler.organisations.known import MEMBERS, forget_members, known_organisation
+from kgraph_platform.crawler.organisations.known import forget_members, known_organisation
 from kgraph_platform.crawler.organisations.listing import Organisation
 from kgraph_platform.crawler.organisations.options import Repository
 from kgraph_platform.crawler.organisations.plan import Chosen, Plan, plan_for
 from kgraph_platform.crawler.organisations.rate_limits import RateLimitError
 from kgraph_platform.crawler.packages import history, packages_lock
-from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, ledgers, source_lock
+from kgraph_platform.crawler.run import CrawlReport
+from kgraph_platform.crawler.runner.ledger import MEMBERS, WHOLE_AT, Ledger, ledger_path, ledgers, source_lock
 from kgraph_platform.crawler.runner.output_folder import note_output_folder
 from kgraph_platform.crawler.runner.processor import UNAVAILABLE
 from kgraph_platform.crawler.settings import CrawlSettings, CrawlSource, configured_sources, packages_folder
@@ -58,6 +59,8 @@ class OrganisationReport:
 def crawl_organisation(batch: Batch, organisation: Organisation, out: Path | None) -> OrganisationReport:
     """It raises only if the listing fails or is refused, and has then changed nothing."""
     settings, source = batch.settings, organisation.source
+    # Its repositories may be among the sources that wait.
+    batch.write()
     with source_lock(settings.home, source.name):
         known = known_organisation(settings, source.name)
         members = {name: Repository(**fields) for name, fields in (known.members if known else {}).items()}
@@ -115,16 +118,21 @@ class _Run:
                 revisions = [None] * len(some) if self._limit else list(pool.map(revision_if_at_hand, some))
                 for number, (one, revision) in enumerate(zip(some, revisions, strict=True), start + 1):
                     self._try(one, revision, f"[{number:,}/{len(chosen):,}]")
+        self._batch.write()
 
     def _try(self, one: Chosen, revision: str | None, position: str) -> None:
         try:
             self._within_limits(lambda: self._read(one, revision, position))
-        except (KgraphError, RateLimitError, OSError) as error:
-            self._report.failed[one.key] = str(error).removesuffix(" The graph is as it was.")
         except Exception as error:
+            self._fail(one, error)
+
+    def _fail(self, one: Chosen, error: Exception) -> None:
+        if isinstance(error, KgraphError | RateLimitError | OSError):
+            reason = str(error).removesuffix(" The graph is as it was.")
+        else:
             # Even a fault of kgraph's own costs only this repository. Its message might quote a secret.
             reason = f"kgraph failed with {type(error).__name__}. Crawl it alone for the details"
-            self._report.failed[one.key] = reason
+        self._report.failed[one.key] = reason
 
     def _within_limits(self, read: Callable[[], None]) -> None:
         refusals = 0
@@ -135,6 +143,8 @@ class _Run:
                 if _LIMITED not in str(error):
                     raise
             try:
+                # The wait may be long, and what has been read should not wait with it.
+                self._batch.write()
                 self._organisation.waits.wait(None, refusals)
             except RateLimitError as error:
                 self._limit = error
@@ -152,18 +162,25 @@ class _Run:
             # It is noted first, so that a crawl that is killed leaves no source that nothing would remove.
             self._members[source.name] = repository
             self._save_members()
+
+        def count(among: dict[str, str]) -> None:
+            among[key] = source.name
+            if is_own:
+                self._members[source.name] = repository
+
+        def done(_: CrawlReport) -> None:
+            batch.note_revision(source.name)
+            count(report.read)
+
         if source.name in batch.reports:
-            report.read[key] = source.name
+            count(report.read)
         elif batch.unchanged(source, self._folder, revision):
-            report.unchanged[key] = source.name
+            count(report.unchanged)
         else:
             batch.tell(f"{position} {source.name}")
             # Another repository under the same name owes nothing to what the first declared.
-            batch.crawl(source, self._folder, force=bool(before and before.id != repository.id))
-            batch.note_revision(source.name)
-            report.read[key] = source.name
-        if is_own:
-            self._members[source.name] = repository
+            is_another = bool(before and before.id != repository.id)
+            batch.crawl(source, self._folder, done, partial(self._fail, one), force=is_another)
 
     def _revision(self, source: CrawlSource) -> str:
         with closing(Git(source, self._settings)) as git:

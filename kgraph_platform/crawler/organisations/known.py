@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 from kgraph_platform.crawler.forgetting import delete_ledger, forget_sources
 from kgraph_platform.crawler.hosting import Account, account_at
-from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, ledgers, source_lock
+from kgraph_platform.crawler.runner.ledger import MEMBERS, Ledger, ledger_path, source_lock
+from kgraph_platform.crawler.runner.ledger_index import ledgers_where
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.settings import Settings
-
-MEMBERS = "members"
-"""The ledger's note of the sources that the organisation has made, each with its repository's fields."""
 
 
 class Known(NamedTuple):
@@ -24,7 +22,8 @@ class Known(NamedTuple):
 
 
 def known_organisations(settings: Settings) -> dict[str, Known]:
-    return {known.source.name: known for known in map(_known, ledgers(settings.home)) if known}
+    ledgers = ledgers_where(settings.home, lambda heading: heading.is_organisation)
+    return {known.source.name: known for known in map(_known, ledgers) if known}
 
 
 def known_organisation(settings: Settings, name: str) -> Known | None:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from contextlib import closing
 
-from kgraph_platform.crawler.crawl import WHOLE_AT
 from kgraph_platform.crawler.hosting import Account, account_at
-from kgraph_platform.crawler.organisations.known import MEMBERS, Known, known_organisations
+from kgraph_platform.crawler.organisations.known import Known, known_organisations
 from kgraph_platform.crawler.organisations.listing import Organisation
-from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, ledgers
+from kgraph_platform.crawler.runner.ledger import MEMBERS, WHOLE_AT, Ledger, ledger_path
+from kgraph_platform.crawler.runner.ledger_index import ledgers_where
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.settings import Settings
@@ -39,10 +39,8 @@ def organisation_meant(
 
 
 def _was_a_repository(settings: Settings, source: CrawlSource) -> bool:
-    return any(
-        ledger.source().url == source.url and ledger.note(WHOLE_AT) is not None
-        for ledger in ledgers(settings.home)
-    )
+    ledgers = ledgers_where(settings.home, lambda heading: heading.location == source.url)
+    return any(ledger.note(WHOLE_AT) is not None for ledger in ledgers)
 
 
 def _named(source: CrawlSource, account: Account, known: list[Known]) -> CrawlSource:

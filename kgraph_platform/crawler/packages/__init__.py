@@ -1,16 +1,16 @@
 """The `.robos/` folder: the record of every crawled source, from which the graph can be rebuilt."""
 
-import json
-import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import msgspec
-import yaml
 from filelock import FileLock
 
+from kgraph_platform.crawler.packages.cache import Cache, cache_path, load_cache, save_cache
+from kgraph_platform.crawler.packages.files import FORMAT_VERSION, NODES, write_atomically
+from kgraph_platform.crawler.packages.index import IndexFile
 from kgraph_platform.crawler.packages.linked_data import (
     ELEMENT_ID,
     EVIDENCE,
@@ -22,37 +22,17 @@ from kgraph_platform.crawler.packages.linked_data import (
     json_node,
     package_of,
 )
-from kgraph_platform.crawler.packages.shapes import Index, PackageNode
-from kgraph_platform.errors import KgraphError, check_format_version
+from kgraph_platform.crawler.packages.package import FORMAT_KEY, Package, StoredNode
 from kgraph_platform.model.contributions import Publication, Statement
-from kgraph_platform.model.elements import Element, canonical_json
+from kgraph_platform.model.elements import Element
 from kgraph_platform.model.provenance import pinned_source
-from kgraph_platform.model.text import printable_json
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.registry.generate.linked_data import json_ld_context
 
-FORMAT_VERSION = 1
+__all__ = ["INDEX", "NODES", "Packages", "packages_lock", "publication", "signature", "write_atomically"]
+
 INDEX = "kgraph.yaml"
-NODES = "robos:nodes"
-_FORMAT = "kgraph:formatVersion"
 _PACKAGE_FILES = "kgraphs/*/package.jsonld"
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one. A file that would not change is not touched."""
-    if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f"{path.name}.tmp")
-    with temporary.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    temporary.replace(path)
-
-
-def json_ld_bytes(document: Mapping[str, Any]) -> bytes:
-    return printable_json(msgspec.json.format(canonical_json(document).decode(), indent=2)).encode() + b"\n"
 
 
 def signature(folder: Path) -> list[str]:
@@ -74,39 +54,64 @@ def publication(name: str, entry: Mapping[str, Any], elements: Mapping[str, Elem
 
 
 class Packages:
-    """Loaded whole, changed in memory, and then written. Hold the folder's lock meanwhile."""
+    """Loaded, changed in memory, and then written. Hold the folder's lock meanwhile.
 
-    def __init__(self, folder: Path, registry: Registry) -> None:
+    Given the data folder, it uses the cache there, and parses only the nodes that it is asked for.
+    """
+
+    def __init__(self, folder: Path, registry: Registry, home: Path | None = None) -> None:
         self.folder = folder
         self.registry = registry
-        self._index = _load_index(folder / INDEX)
-        self.documents = {
-            path.parent.name: _load_package(path) for path in sorted(folder.glob(_PACKAGE_FILES))
+        self._cache_path = home and cache_path(home, folder)
+        self._cache = load_cache(self._cache_path) if self._cache_path else Cache()
+        self._index = IndexFile(folder / INDEX, self._cache.index)
+        self.by_id = {
+            path.parent.name: Package(path, self._cache.packages.get(path.parent.name))
+            for path in sorted(folder.glob(_PACKAGE_FILES))
         }
-        """By package id."""
+        self.has_changed = False
+        """Since they were loaded or written."""
 
     @property
     def sources(self) -> dict[str, dict[str, Any]]:
         """Each crawled source's entry in the index, by name."""
-        return {entry["id"]: entry for entry in self._index["repositories"] if "location" in entry}
+        return {entry["id"]: entry for entry in self._index.content["repositories"] if "location" in entry}
 
-    def nodes(self) -> Iterator[JsonNode]:
-        return (node for _, document in sorted(self.documents.items()) for node in document[NODES])
+    @property
+    def documents(self) -> dict[str, dict[str, Any]]:
+        """Each package as JSON, by its id. This parses every node."""
+        return {
+            name: package.head | {NODES: [node.json for node in package.nodes]}
+            for name, package in self.by_id.items()
+        }
+
+    def nodes(self) -> Iterator[StoredNode]:
+        return chain.from_iterable(package.nodes for _, package in sorted(self.by_id.items()))
+
+    def nodes_of_type(self, entity: str) -> Iterator[StoredNode]:
+        prefix = iri(f"{entity}:")
+        return (node for _, package in sorted(self.by_id.items()) for node in package.starting_with(prefix))
 
     def elements(self, source_name: str) -> dict[str, Element]:
         return {element.id: element for element in self.elements_of_sources({source_name})}
 
     def elements_of_sources(self, names: Set[str]) -> Iterator[Element]:
         """An element comes once for each of them that declares it."""
-        for node in self.nodes():
-            for name, evidence in node.get(EVIDENCE, {}).items():
-                if name in names:
-                    yield from elements_of(node[ELEMENT_ID], evidence)
+        for node in [node.json for node in self.nodes() if not names.isdisjoint(node.outline.sources)]:
+            for name in sorted(node[EVIDENCE].keys() & names):
+                yield from elements_of(node[ELEMENT_ID], node[EVIDENCE][name])
+
+    def change(self, package: str, removed: Iterable[StoredNode], added: Iterable[JsonNode]) -> None:
+        """The package is made if there is none of this id."""
+        if package not in self.by_id:
+            self.by_id[package] = Package(self.folder / _PACKAGE_FILES.replace("*", package))
+        self.has_changed |= self.by_id[package].change(removed, map(StoredNode.of, added))
 
     def replace(self, name: str, elements: Mapping[str, Element], entry: dict[str, Any] | None) -> None:
         """Replace what one source says. Without an entry, the source leaves the index."""
         said = evidence_by_node(elements.values())
         unplaced = {iri(element_id): element_id for element_id in said}
+        removed: dict[str, list[StoredNode]] = defaultdict(list)
         placed: dict[str, list[JsonNode]] = defaultdict(list)
 
         def place(element_id: str, old: JsonNode, old_package: str = "") -> None:
@@ -122,37 +127,39 @@ class Packages:
                 # What people added is kept, in case the node is declared again.
                 placed[old_package].append({"@id": old["@id"], **added})
 
-        for package, document in self.documents.items():
-            for node in document[NODES]:
-                if node.get("@id") in unplaced:
-                    place(unplaced.pop(node["@id"]), node, package)
-                elif name in node.get(EVIDENCE, ()):
-                    place(node[ELEMENT_ID], node, package)
-                else:
-                    placed[package].append(node)
+        for package, stored in self.by_id.items():
+            for node in stored.nodes:
+                if node.outline.iri in unplaced or name in node.outline.sources:
+                    removed[package].append(node)
+                    place(unplaced.pop(node.outline.iri, "") or node.json[ELEMENT_ID], node.json, package)
         for element_id in unplaced.values():
             place(element_id, {})
-        for package in placed.keys() | self.documents.keys():
-            self._fill(package, placed[package])
+        for package in placed.keys() | self.by_id.keys():
+            self.change(package, removed[package], placed[package])
+            self._describe(package)
+        self._list(name, entry)
 
-        others = [listed for listed in self._index["repositories"] if listed.get("id") != name]
+    def _list(self, name: str, entry: dict[str, Any] | None) -> None:
+        before = self._index.content["repositories"]
+        others = [listed for listed in before if listed.get("id") != name]
         own = [self.sources.get(name, {}) | {"id": name} | entry] if entry else []
-        self._index["repositories"] = sorted(others + own, key=lambda listed: str(listed.get("id")))
+        after = self._index.content["repositories"] = sorted(others + own, key=_id_of)
+        self.has_changed |= after != before
 
-    def _fill(self, package: str, nodes: list[JsonNode]) -> None:
-        title = package.replace("-", " ").capitalize()
-        document: dict[str, Any] = {
+    def _describe(self, package: str) -> None:
+        title, stored = package.replace("-", " ").capitalize(), self.by_id[package]
+        head: dict[str, Any] = {
             "@id": f"urn:robos:package:{package}",
             "@type": ["oslc:ServiceProvider", "robos:Package"],
             "dcterms:title": title,
-        } | self.documents.get(package, {})
-        self.documents[package] = document | {
-            "@context": document.get("@context", {}) | json_ld_context(self.registry),
-            _FORMAT: FORMAT_VERSION,
-            NODES: sorted(nodes, key=lambda node: str(node.get("@id"))),
+        } | stored.head
+        stored.head = head | {
+            "@context": head.get("@context", {}) | json_ld_context(self.registry),
+            FORMAT_KEY: FORMAT_VERSION,
         }
-        if all(entry.get("id") != package for entry in self._index["packages"]):
-            self._index["packages"].append(
+        listed = self._index.content["packages"]
+        if all(entry.get("id") != package for entry in listed):
+            listed.append(
                 {
                     "id": package,
                     "namespace": f"robos.{package}",
@@ -161,48 +168,18 @@ class Packages:
                     "path": _PACKAGE_FILES.replace("*", package),
                 }
             )
-            self._index["packages"].sort(key=lambda entry: str(entry.get("id")))
+            listed.sort(key=_id_of)
 
     def write(self) -> None:
-        for package, document in self.documents.items():
-            write_atomically(self.folder / _PACKAGE_FILES.replace("*", package), json_ld_bytes(document))
-        index = yaml.safe_dump(self._index, sort_keys=False, allow_unicode=True)
-        write_atomically(self.folder / INDEX, index.encode())
+        written = {name: package.write() for name, package in sorted(self.by_id.items())}
+        self._cache = Cache(self._index.write(), written)
+        self.has_changed = False
+
+    def save_cache(self) -> None:
+        """Call it after `write`, once the emitters have added what they want remembered."""
+        if self._cache_path:
+            save_cache(self._cache_path, self._cache)
 
 
-def _load_index(path: Path) -> dict[str, Any]:
-    try:
-        index = yaml.safe_load(path.read_bytes()) if path.exists() else {}
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise _damaged(path, str(error)) from None
-    if not isinstance(index, dict):
-        raise _damaged(path, "it must be a mapping")
-    empty = {"version": "1.0", "formatVersion": FORMAT_VERSION, "title": "Knowledge graph"}
-    index = empty | {"repositories": [], "packages": []} | index
-    _check(path, index["formatVersion"], index, Index)
-    return index
-
-
-def _load_package(path: Path) -> dict[str, Any]:
-    try:
-        document = json.loads(path.read_bytes())
-        # Half of a surrogate pair is read, but could not be written again.
-        msgspec.json.encode(document)
-    except (ValueError, RecursionError) as error:
-        raise _damaged(path, str(error)) from None
-    if not isinstance(document, dict) or not isinstance(document.get("@context", {}), dict):
-        raise _damaged(path, "it must be an object with an inline context")
-    _check(path, document.get(_FORMAT, FORMAT_VERSION), document.setdefault(NODES, []), list[PackageNode])
-    return document
-
-
-def _check(path: Path, version: object, content: object, shape: type) -> None:
-    check_format_version(str(path), version, FORMAT_VERSION)
-    try:
-        msgspec.convert(content, shape)
-    except ValueError as error:
-        raise _damaged(path, str(error)) from None
-
-
-def _damaged(path: Path, cause: str) -> KgraphError:
-    return KgraphError(f"{path} cannot be read: {cause}. Nothing was changed; repair or delete the file.")
+def _id_of(listed: Mapping[str, Any]) -> str:
+    return str(listed.get("id"))

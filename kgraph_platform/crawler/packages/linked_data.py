@@ -9,6 +9,7 @@ from kgraph_platform.registry.definitions import Registry
 
 ELEMENT_ID = "kgraph:elementId"
 EVIDENCE = "kgraph:evidence"
+RECORD = "kgraph:inferredFrom"
 ELEMENT_CLASS = "kgraph:Element"
 _OWN_KEYS = ("kgraph:", "attribute:", "link:", "dcterms:title", "@id", "@type")
 
@@ -48,17 +49,21 @@ def json_node(element_id: str, by_source: Mapping[str, NodeEvidence], registry: 
     """What the sources say together, without the evidence."""
     entity = type_of(element_id)
     node: JsonNode = {"@id": iri(element_id), "@type": [f"type:{entity}", ELEMENT_CLASS]}
+    attributes: dict[str, Any] = {}
     links: dict[str, set[str]] = defaultdict(set)
-    for _, evidence in sorted(by_source.items()):
-        for name, value in evidence["attributes"].items():
-            if not name.startswith("kgraph."):
-                node.setdefault(f"attribute:{name}", value)
-        for relationship, targets in evidence.get("links", {}).items():
-            links[f"link:{relationship}"].update(map(iri, targets))
+    # The first source's value counts. Hundreds of sources may share a node, so this loop does little.
+    for source in sorted(by_source, reverse=True):
+        attributes |= by_source[source]["attributes"]
+        if "links" in by_source[source]:
+            for relationship, targets in by_source[source]["links"].items():
+                links[relationship].update(targets)
+    node |= {
+        f"attribute:{name}": value for name, value in attributes.items() if not name.startswith("kgraph.")
+    }
     name_attribute = registry.entities[entity].name_attribute if entity in registry.entities else ""
     node["dcterms:title"] = str(node.get(f"attribute:{name_attribute}", element_id))
     node[ELEMENT_ID] = element_id
-    return node | {key: sorted(targets) for key, targets in links.items()}
+    return node | {f"link:{name}": list(map(iri, sorted(targets))) for name, targets in links.items()}
 
 
 def annotations_of(node: JsonNode) -> JsonNode:

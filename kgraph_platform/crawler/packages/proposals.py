@@ -16,56 +16,62 @@ from kgraph_platform.crawler.formats.resources.kinds import (
     package_of,
     type_of,
 )
-from kgraph_platform.crawler.packages import NODES, Packages, write_atomically
+from kgraph_platform.crawler.packages import Packages, write_atomically
 from kgraph_platform.crawler.packages.gate import violations
-from kgraph_platform.crawler.packages.linked_data import ELEMENT_CLASS, JsonNode, annotations_of, json_node
+from kgraph_platform.crawler.packages.linked_data import (
+    ELEMENT_CLASS,
+    RECORD,
+    JsonNode,
+    annotations_of,
+    json_node,
+)
+from kgraph_platform.crawler.packages.package import Package, StoredNode
 from kgraph_platform.model.elements import node_id
 from kgraph_platform.registry.generate.linked_data import shacl_shapes
 
-RECORD = "kgraph:inferredFrom"
 _HEADING = """\
 # To adopt this type, copy the file into your registry folder and crawl again.
 # Text may be a secret. To have an attribute's text stored, add the attribute under `descriptive`.
 """
 
 
-def _record(node: JsonNode) -> Unmatched | None:
-    return msgspec.convert(node[RECORD]["@value"], Unmatched) if RECORD in node else None
+def _waiting(package: Package) -> list[tuple[StoredNode, Unmatched]]:
+    return [
+        (node, msgspec.convert(node.json[RECORD]["@value"], Unmatched))
+        for node in package.nodes
+        if node.outline.is_proposed
+    ]
 
 
 def propose(packages: Packages, source: str, unmatched: Iterable[Unmatched]) -> None:
     """Replaces one source's waiting resources. Call it before `Packages.replace`."""
-    earlier: dict[str, JsonNode] = {}
-    for document in packages.documents.values():
-        own = {
-            node["@id"]: node
-            for node in document[NODES]
-            if (waiting := _record(node)) and waiting.source == source
-        }
-        document[NODES] = [node for node in document[NODES] if node.get("@id") not in own]
-        earlier |= own
+    removed = {
+        name: [node for node, record in _waiting(package) if record.source == source]
+        for name, package in packages.by_id.items()
+    }
+    earlier = {node.outline.iri: node.json for own in removed.values() for node in own}
+    added = defaultdict(list)
     for iri, resource in {resource.iri: resource for resource in reversed(list(unmatched))}.items():
         record = {"@type": "@json", "@value": msgspec.to_builtins(resource)}
-        document = packages.documents.setdefault(package_of(resource.resource), {NODES: []})
-        document[NODES].append(earlier.get(iri, {}) | {"@id": iri, RECORD: record})
+        added[package_of(resource.resource)].append(earlier.get(iri, {}) | {"@id": iri, RECORD: record})
+    for name in removed.keys() | added.keys():
+        packages.change(name, removed.get(name, ()), added[name])
 
 
 def infer_types(packages: Packages) -> None:
     """Infers each kind from all the sources, types its nodes, and writes its shape and registry file."""
     sources, proposed = packages.sources, set[str]()
-    for document in packages.documents.values():
-        groups, kept = defaultdict(list), []
-        for node in document[NODES]:
-            if (record := _record(node)) is None:
-                kept.append(node)
-            elif record.source in sources and not packages.registry.knows(type_of(record.resource)):
-                groups[type_of(record.resource)].append((node, record))
+    for name, package in packages.by_id.items():
+        waiting, groups, typed = _waiting(package), defaultdict(list), []
+        for node, record in waiting:
+            if record.source in sources and not packages.registry.knows(type_of(record.resource)):
+                groups[type_of(record.resource)].append((node.json, record))
         for group in groups.values():
             kind = infer([record.resource for _, record in group])
-            kept += _typed(group, kind, packages)
+            typed += _typed(group, kind, packages)
             _write(kind, packages)
         proposed |= groups.keys()
-        document[NODES] = sorted(kept, key=lambda node: str(node.get("@id")))
+        packages.change(name, (node for node, _ in waiting), typed)
     for path in packages.folder.glob(f"kgraphs/*/{PROPOSALS_FOLDER}/*"):
         if path.suffix in (".ttl", ".yaml") and path.stem not in proposed | packages.registry.entities.keys():
             path.unlink()

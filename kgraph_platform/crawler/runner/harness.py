@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from urllib.parse import quote
 
@@ -29,13 +30,18 @@ class CircuitOpenError(KgraphError):
         )
 
 
+@cache
+def _release() -> str:
+    return version("kgraph")
+
+
 def parser_settings(options: CrawlSettings) -> str:
     """Changes whenever the same item might have another outcome."""
     limits = (options.parse_timeout, options.parse_memory, options.max_file_size)
     versions = [
         (format.media_type, format.version, format.priority, format.names) for format in formats().values()
     ]
-    return repr((version("kgraph"), versions, limits))
+    return repr((_release(), versions, limits))
 
 
 class Harness:

@@ -16,6 +16,10 @@ from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.errors import KgraphError, check_format_version
 
 FORMAT_VERSION = 2
+WHOLE_AT = "whole_at"
+"""The ledger's note of when a crawl last ended with nothing left to try again, in Unix seconds."""
+MEMBERS = "members"
+"""An organisation's note of the sources that it has made, each with its repository's fields."""
 
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -67,7 +71,15 @@ def source_lock(home: Path, name: str) -> Iterator[None]:
 
 
 def ledgers(home: Path) -> Iterator["Ledger"]:
-    for path in sorted(home.glob("crawl/*.db")):
+    return open_ledgers(sorted(home.glob("crawl/*.db")))
+
+
+def ledgers_named(home: Path, names: Iterable[str]) -> Iterator["Ledger"]:
+    return open_ledgers(path for name in names if (path := ledger_path(home, name)).exists())
+
+
+def open_ledgers(paths: Iterable[Path]) -> Iterator["Ledger"]:
+    for path in paths:
         with closing(Ledger(path)) as ledger:
             if ledger.note("source"):
                 yield ledger

@@ -16,7 +16,7 @@ from kgraph_platform.crawler.formats import archives, compose, decoded, dotenv, 
 from kgraph_platform.crawler.formats.common.setting_names import ARGUMENT
 from kgraph_platform.crawler.formats.common.url_parts import without_logins_and_paths
 from kgraph_platform.crawler.formats.common.values import USUAL_PORTS, scrub
-from kgraph_platform.crawler.formats.common.withheld import withholding
+from kgraph_platform.crawler.formats.common.withheld import by_fingerprint, withholding
 from kgraph_platform.crawler.formats.kubernetes import rendered
 from kgraph_platform.crawler.formats.kubernetes.fields import label_fingerprint
 from kgraph_platform.crawler.packages import Packages, packages_lock, publication
@@ -64,7 +64,7 @@ def upgrade_ledger(settings: Settings, path: Path) -> None:
     for leftover in draft.parent.glob(f"{draft.name}*"):
         leftover.unlink()
     with closing(Ledger(draft)) as ledger, packages_lock(folder):
-        packages = Packages(folder, load_registry(settings.registry))
+        packages = Packages(folder, load_registry(settings.registry), settings.home)
         known = {*defined_hosts(packages), *_observed(settings)}
         withheld = _copy(path, draft, source, known)
 
@@ -72,7 +72,9 @@ def upgrade_ledger(settings: Settings, path: Path) -> None:
             for key, own in tickets.items():
                 ledger.disclose(key, {ticket: withheld[ticket] for ticket in own if ticket in withheld})
 
-        linked, _ = link_ledger(ledger, context_of(source, None, packages, lambda: known), disclose)
+        linked, _ = link_ledger(
+            ledger, context_of(source, None, packages, lambda: by_fingerprint(known)), disclose
+        )
         if source.name in packages.sources:
             _clear_output(settings, packages, source.name, linked)
         note_output_folder(settings, ledger, folder)

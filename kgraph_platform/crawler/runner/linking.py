@@ -3,20 +3,22 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from kgraph_platform.crawler.claims import Context, Gap
 from kgraph_platform.crawler.connectors.bundles import is_bundle
-from kgraph_platform.crawler.formats.common.withheld import fingerprint
+from kgraph_platform.crawler.formats.common.withheld import by_fingerprint, fingerprint
 from kgraph_platform.crawler.formats.facts import claims_of
 from kgraph_platform.crawler.packages import Packages
-from kgraph_platform.crawler.packages.linked_data import ELEMENT_ID, EVIDENCE, elements_of
+from kgraph_platform.crawler.packages.linked_data import EVIDENCE, JsonNode
+from kgraph_platform.crawler.packages.package import remembered
 from kgraph_platform.crawler.runner.ledger import Ledger
 from kgraph_platform.crawler.runner.processor import LASTING
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.estate.vocabulary import CLOUD_RESOURCE, CLOUD_WORKLOAD, cloud_name
-from kgraph_platform.model.elements import Element
-from kgraph_platform.model.provenance import provenance_of
+from kgraph_platform.model.elements import Edge, Element
+from kgraph_platform.model.provenance import PREFIX
 from kgraph_platform.store.base import GraphStore
 
 # An unchanged crawl does not link, and should not pay for importing `link`.
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 LINK_VERSION = 5
 """Raise it when the same facts give other elements, and unchanged sources are linked again."""
 
+_SOURCE = f"{PREFIX}source."
 # A withheld path may lead to a file with more that is withheld.
 _MAX_PASSES = 5
 DOCUMENT_ENDINGS = (".md", ".markdown", ".pdf", ".docx", ".pptx", ".xlsx", ".sql", ".zip", ".jar")
@@ -75,10 +78,8 @@ def unread_items(ledger: Ledger) -> dict[str, Gap]:
 
 
 def context_of(
-    source: CrawlSource, remote: str | None, packages: Packages, known_names: Callable[[], Iterable[str]]
+    source: CrawlSource, remote: str | None, packages: Packages, known_names: Callable[[], Mapping[str, str]]
 ) -> Context:
-    from kgraph_platform.crawler.link.dependencies.addresses import by_fingerprint
-
     # Of its own earlier names, a source keeps only the long ones, which are their own location.
     taken = {
         name: location
@@ -86,23 +87,35 @@ def context_of(
         for name, location in entry.get("claims", {}).items()
         if other != source.name or name.partition("/")[2] == location
     }
-    known = cache(lambda: by_fingerprint(known_names()))
-    return Context(source, packages.registry, remote, taken=taken, known_names=known)
+    return Context(source, packages.registry, remote, taken=taken, known_names=cache(known_names))
 
 
 def hosts_in(elements: Iterable[Element]) -> Iterator[str]:
     return (element.attributes["server.address"] for element in elements if element.type == "address")
 
 
+def hosts_defined_by(elements: Mapping[str, Element]) -> set[str]:
+    starts = (
+        edge.source_id for edge in elements.values() if isinstance(edge, Edge) and edge.type == "resolves_to"
+    )
+    return set(hosts_in(elements[start] for start in starts))
+
+
+@remembered
+def _definitions(node: JsonNode) -> list[tuple[str, str]]:
+    """Each source in which this address leads to something, with the address's host."""
+    return [
+        (name, evidence["attributes"]["server.address"])
+        for name, evidence in sorted(node[EVIDENCE].items())
+        if evidence.get("links", {}).get("resolves_to")
+    ]
+
+
 def defined_hosts(packages: Packages) -> Iterator[str]:
     """The names that lead to something in any crawled source."""
     sources = packages.sources
-    for node in packages.nodes():
-        for name, evidence in node.get(EVIDENCE, {}).items():
-            # A node's evidence holds the edges that start at it.
-            elements = list(elements_of(node[ELEMENT_ID], evidence)) if name in sources else []
-            if any(element.type == "resolves_to" for element in elements):
-                yield from hosts_in(elements)
+    addresses = (node for node in packages.nodes_of_type("address") if node.outline.sources)
+    return (host for node in addresses for name, host in _definitions(node) if name in sources)
 
 
 def cloud_resources(store: GraphStore) -> dict[tuple[str, str], str]:
@@ -112,5 +125,12 @@ def cloud_resources(store: GraphStore) -> dict[tuple[str, str], str]:
 
 def observed_names(store: GraphStore) -> Iterator[str]:
     for node in store.nodes(["address", "service"]):
-        if not all(origin.is_declared for origin in provenance_of(node.attributes)):
+        # Building the provenance of each source of a shared node would cost more than reading the node.
+        if any(
+            key.startswith(_SOURCE) and value["kind"] != "crawl" for key, value in node.attributes.items()
+        ):
             yield node.attributes["server.address" if node.type == "address" else "service.name"]
+
+
+def known_names(packages: Packages, store: GraphStore) -> dict[str, str]:
+    return by_fingerprint(dict.fromkeys(chain(defined_hosts(packages), observed_names(store))))

@@ -67,14 +67,44 @@ class _Fetched(NamedTuple):
         return Outcome(key, "parsed", parsed.note, metadata.get(VERSION), *read, disclosed=parsed.disclosed)
 
 
-class Processor:
-    """Safe to share between threads."""
+class Parsers:
+    """The parser service, which starts on first use, so that a crawl without changes does not pay for it."""
 
-    def __init__(self, connector: Connector, options: CrawlSettings, watch: Watcher | None = None) -> None:
+    def __init__(self, options: CrawlSettings) -> None:
+        self._options = options
+        self._client: ParserClient | None = None
+        self._lock = threading.Lock()
+
+    def client(self) -> "ParserClient":
+        from kgraph_platform.crawler.runner.service.client import ParserClient
+
+        with self._lock:
+            self._client = self._client or ParserClient(self._options)
+            return self._client
+
+    def stop(self) -> None:
+        """The next use starts it again."""
+        with self._lock:
+            if self._client:
+                self._client.close()
+            self._client = None
+
+
+class Processor:
+    """Safe to share between threads. It stops the parsers when it closes, unless they were given to it."""
+
+    def __init__(
+        self,
+        connector: Connector,
+        options: CrawlSettings,
+        watch: Watcher | None = None,
+        parsers: Parsers | None = None,
+    ) -> None:
         self.connector = with_bundles(connector)
         self.options = options
         self.watch: Watcher = watch or (lambda key, state: None)
-        self._client: ParserClient | None = None
+        self._service = parsers or Parsers(options)
+        self._owns_service = parsers is None
         self._closed = False
         self._lock = threading.Lock()
 
@@ -173,18 +203,13 @@ class Processor:
         return _Fetched(work, digest.hexdigest(), Chunk(key, media_type, head, tickets), stream)
 
     def _parsers(self) -> "ParserClient":
-        """The service starts on first use, so a crawl without changes does not pay for it."""
-        from kgraph_platform.crawler.runner.service.client import ParserClient
-
         with self._lock:
             if self._closed:
                 raise ItemError("the crawl has ended", "CANCELLED")
-            self._client = self._client or ParserClient(self.options)
-            return self._client
+            return self._service.client()
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            if self._client:
-                self._client.close()
-            self._client = None
+        if self._owns_service:
+            self._service.stop()

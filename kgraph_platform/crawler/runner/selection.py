@@ -1,13 +1,15 @@
 """Which source a crawl means, and which of its files it reads."""
 
 import re
+from collections.abc import Set
 from pathlib import Path
 
 from kgraph_platform.crawler.connectors import LEFT_OUT, Connector, Skip
 from kgraph_platform.crawler.formats.common.patterns import patterns_of
 from kgraph_platform.crawler.formats.kubernetes.bundle import CHART_FILE, KUSTOMIZATION_FILES
 from kgraph_platform.crawler.formats.terraform.roots import is_read_with_folder
-from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path, ledgers
+from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path
+from kgraph_platform.crawler.runner.ledger_index import ledgers_where
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.wording import some
@@ -41,9 +43,8 @@ def _at_the_same_location(settings: Settings, source: CrawlSource) -> CrawlSourc
 
     fitting = [
         known
-        for known in _known_sources(settings)
-        if known.location == source.location
-        and not any(name in stated and getattr(known, name) for name in differences(known))
+        for known in _sources_at(settings, {source.location})
+        if not any(name in stated and getattr(known, name) for name in differences(known))
     ]
     fitting = [known for known in fitting if not differences(known)] or fitting
     if len(fitting) > 1:
@@ -55,9 +56,10 @@ def _at_the_same_location(settings: Settings, source: CrawlSource) -> CrawlSourc
     return CrawlSource(**earlier | stated | {"options": fitting[0].options | source.options})
 
 
-def _known_sources(settings: Settings) -> list[CrawlSource]:
-    crawled = (ledger.source() for ledger in ledgers(settings.home))
-    return list(({source.name: source for source in crawled} | configured_sources(settings)).values())
+def _sources_at(settings: Settings, locations: Set[str]) -> list[CrawlSource]:
+    ledgers = ledgers_where(settings.home, lambda heading: heading.location in locations)
+    known = {source.name: source for source in map(Ledger.source, ledgers)} | configured_sources(settings)
+    return [source for source in known.values() if source.location in locations]
 
 
 def _is_for_single_files(source: CrawlSource) -> bool:
@@ -82,8 +84,8 @@ def _around_a_file(settings: Settings, source: CrawlSource, file: Path) -> Crawl
 def _holder(settings: Settings, file: Path, name: str) -> CrawlSource | None:
     holders = [
         known
-        for known in _known_sources(settings)
-        if known.path in file.parents and name in ("", known.name)
+        for known in _sources_at(settings, set(map(str, file.parents)))
+        if name in ("", known.name)
         # A source that was made for other files of a folder further up has no claim to this one.
         if known.path == file.parent or not _is_for_single_files(known)
     ]

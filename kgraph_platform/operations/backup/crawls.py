@@ -63,10 +63,10 @@ class Saved:
                 locks.enter_context(source_lock(settings.home, source))
             locks.enter_context(paused(settings))
             yield
-            self._restore_packages(packages_folder(settings))
+            self._restore_packages(packages_folder(settings), settings.home)
             self._restore_ledgers(settings)
 
-    def _restore_packages(self, folder: Path) -> None:
+    def _restore_packages(self, folder: Path, home: Path) -> None:
         old, new = _record(folder), _record(self._scratch / _PACKAGES)
         for name in old - new:
             (folder / name).unlink()
@@ -74,7 +74,7 @@ class Saved:
         for name in new:
             write_atomically(folder / name, (self._scratch / _PACKAGES / name).read_bytes())
         if old or new:
-            emit(Packages(folder, self._registry))
+            emit(Packages(folder, self._registry, home))
 
     def _restore_ledgers(self, settings: Settings) -> None:
         for path in settings.home.glob("crawl/*.db*"):

@@ -6,7 +6,7 @@ as for an image's name or an address's host, it asks for it, and the file is rea
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from hashlib import blake2b
@@ -25,6 +25,10 @@ _FINGERPRINT = slice(14, 22)
 
 def fingerprint(text: str) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=4).hexdigest()
+
+
+def by_fingerprint(names: Iterable[str]) -> dict[str, str]:
+    return {fingerprint(name): name for name in map(str.lower, names)}
 
 
 def fingerprint_in(placeholder: str) -> str:

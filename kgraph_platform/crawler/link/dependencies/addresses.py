@@ -22,7 +22,7 @@ from kgraph_platform.crawler.formats.common.withheld import (
     PLACEHOLDER,
     WORD,
     Disclosures,
-    fingerprint,
+    by_fingerprint,
     fingerprint_in,
 )
 from kgraph_platform.crawler.link.dependencies.keys import (
@@ -71,10 +71,6 @@ def is_ip(host: str) -> bool:
 
 def is_local(host: str) -> bool:
     return bool(LOOPBACK.fullmatch(host)) or is_word(host, *_LOCAL_WORDS)
-
-
-def by_fingerprint(names: Iterable[str]) -> dict[str, str]:
-    return {fingerprint(name): name for name in map(str.lower, names)}
 
 
 class Hosts(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from kgraph_platform.crawler.claims import Name, Route, Scope, Variant, shared_depth
+from kgraph_platform.crawler.formats.common.withheld import by_fingerprint
 from kgraph_platform.crawler.formats.common.word_sets import word_set
-from kgraph_platform.crawler.link.dependencies.addresses import by_fingerprint
 from kgraph_platform.crawler.link.identity.services import Services
 from kgraph_platform.crawler.link.variants import PROGRAMS, Variants
 from kgraph_platform.estate.vocabulary import CLOUD_RESOURCE

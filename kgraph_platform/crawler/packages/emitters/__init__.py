@@ -1,4 +1,7 @@
-"""An emitter writes files that follow from the packages. Modules list theirs in `EMITTERS`."""
+"""An emitter writes files that follow from the packages. Modules list theirs in `EMITTERS`.
+
+It runs after each crawl and sees every source's nodes, so what it makes of one node should be `remembered`.
+"""
 
 from collections.abc import Callable
 
@@ -15,3 +18,4 @@ def emit(packages: Packages) -> None:
     emitters: list[Emitter] = listed_in(__name__, "EMITTERS")
     for emitter in emitters:
         emitter(packages)
+    packages.save_cache()

@@ -1,15 +1,14 @@
 """A Markdown page for each package, with Mermaid diagrams of its dependencies and tables."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any
 
 from kgraph_platform.crawler.formats.common.prose import OWN_PAGE
-from kgraph_platform.crawler.packages import NODES, Packages, write_atomically
-from kgraph_platform.crawler.packages.linked_data import ELEMENT_ID, EVIDENCE, JsonNode, iri
-from kgraph_platform.crawler.packages.proposals import RECORD
+from kgraph_platform.crawler.packages import Packages, write_atomically
+from kgraph_platform.crawler.packages.linked_data import ELEMENT_ID, EVIDENCE, RECORD, JsonNode, iri
+from kgraph_platform.crawler.packages.package import Package, StoredNode, remembered
 from kgraph_platform.model.elements import node_id, type_of
 from kgraph_platform.model.provenance import provenance_of
 from kgraph_platform.model.text import printable
@@ -22,6 +21,10 @@ _MAX_EDGES = 150
 _MAX_DIAGRAM_SIZE = 30_000
 _MAX_COLUMNS = 100
 _MAX_ROWS = 1000
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!#]")
+_NOT_IN_A_LABEL = re.compile(r"[^\w ./@-]")
+
+_Nodes = dict[str, StoredNode]
 
 
 def _plain(value: object) -> str:
@@ -29,12 +32,12 @@ def _plain(value: object) -> str:
 
 
 def _text(value: object) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$!#]", r"\\\g<0>", _plain(value))
+    return _MARKUP.sub(lambda character: f"\\{character[0]}", _plain(value))
 
 
 def _label(value: object) -> str:
     plain = _plain(value)[:60]
-    return '"' + (re.sub(r"[^\w ./@-]", lambda character: f"#{ord(character[0])};", plain) or " ") + '"'
+    return '"' + (_NOT_IN_A_LABEL.sub(lambda character: f"#{ord(character[0])};", plain) or " ") + '"'
 
 
 @lru_cache(maxsize=4096)
@@ -48,65 +51,101 @@ def _diagram(heading: str, lines: Sequence[str]) -> list[str]:
     return ["```mermaid", heading, *(f"  {line}" for line in lines), "```", ""]
 
 
-def _targets(address: JsonNode, nodes: dict[str, JsonNode]) -> list[str]:
-    """What a manifest says that the address leads to, or else the address."""
-    scope, host = address.get("attribute:server.scope"), address.get("attribute:server.address")
-    portless = nodes.get(iri(node_id("address", (scope, host, None))), {})
-    return list(address.get("link:resolves_to") or portless.get("link:resolves_to") or [address["@id"]])
+@remembered
+def _title(node: JsonNode) -> str:
+    return _label(node.get("dcterms:title"))
 
 
-def _is_telemetry(node: JsonNode, relationship: str, target: JsonNode) -> bool:
+@remembered
+def _as_target(node: JsonNode) -> tuple[bool, list[str], str]:
+    """Whether it receives telemetry, what it leads to, and the same address without a port."""
+    scope, host = node.get("attribute:server.scope"), node.get("attribute:server.address")
+    portless = iri(node_id("address", (scope, host, None)))
+    return bool(node.get("attribute:server.telemetry")), node.get("link:resolves_to", []), portless
+
+
+def _ends(relationship: str, target: StoredNode, nodes: _Nodes) -> list[str]:
+    """For an address, what a manifest says that it leads to, or else the address."""
+    is_telemetry, ends, portless = _as_target(target)
+    if is_telemetry:
+        return []
+    if not ends and portless in nodes:
+        ends = _as_target(nodes[portless])[1]
+    return ends if ends and relationship == "connects_to" else [target.outline.iri]
+
+
+def _is_telemetry(node: JsonNode, relationship: str, target: str) -> bool:
     links = (evidence.get("links", {}).get(relationship, {}) for evidence in node.get(EVIDENCE, {}).values())
-    stated = [origin for link in links for origin in provenance_of(link.get(target[ELEMENT_ID], {}))]
-    is_marked = target.get("attribute:server.telemetry")
-    return bool(is_marked or (stated and all(origin.is_telemetry for origin in stated)))
+    target_id = target.removeprefix(iri(""))
+    stated = [origin for link in links for origin in provenance_of(link.get(target_id, {}))]
+    return bool(stated) and all(origin.is_telemetry for origin in stated)
 
 
-def _dependencies(own: list[JsonNode], nodes: dict[str, JsonNode]) -> Iterator[str]:
-    edges: dict[tuple[str, str, str], None] = {}
-    for node in own:
-        for relationship in _DEPENDENCIES:
-            for target in filter(None, map(nodes.get, node.get(f"link:{relationship}", ()))):
-                if not _is_telemetry(node, relationship, target):
-                    ends = _targets(target, nodes) if relationship == "connects_to" else [target["@id"]]
-                    edges |= {(node["@id"], relationship, end): None for end in ends if end in nodes}
-    listed = list(edges)
+@remembered
+def _links(node: JsonNode) -> list[tuple[str, str]]:
+    return [
+        (relationship, target)
+        for relationship in _DEPENDENCIES
+        for target in node.get(f"link:{relationship}", ())
+        if not _is_telemetry(node, relationship, target)
+    ]
+
+
+def _dependencies(own: list[StoredNode], nodes: _Nodes) -> Iterator[str]:
+    edges = (
+        (node.outline.iri, relationship, end)
+        for node in own
+        for relationship, target in _links(node)
+        if target in nodes
+        for end in _ends(relationship, nodes[target], nodes)
+        if end in nodes
+    )
+    listed = list(dict.fromkeys(edges))
     yield from ("## Dependencies", "") if listed else ()
     for start in range(0, len(listed), _MAX_EDGES):
         part = listed[start : start + _MAX_EDGES]
         ends = list(dict.fromkeys(end for source, _, target in part for end in (source, target)))
         names = {end: f"n{number}" for number, end in enumerate(ends)}
-        boxes = [f"{name}[{_label(nodes[end].get('dcterms:title'))}]" for end, name in names.items()]
+        boxes = [f"{name}[{_title(nodes[end])}]" for end, name in names.items()]
         arrows = [
             f"{names[source]} -->|{kind.replace('_', ' ')}| {names[target]}" for source, kind, target in part
         ]
         yield from _diagram("flowchart LR", boxes + arrows)
 
 
-def _table(name: str, table: JsonNode) -> list[str]:
-    lines, keys = (
-        [f"{name}[{_label(table['dcterms:title'])}] {{"],
-        table.get("attribute:db.table.primary_key", ()),
-    )
+@remembered
+def _scope(node: JsonNode) -> str:
+    return str(node.get("attribute:db.table.scope") or "")
+
+
+@remembered
+def _database(node: JsonNode) -> str:
+    return _text(node.get("dcterms:title", node[ELEMENT_ID]))
+
+
+@remembered
+def _table(table: JsonNode) -> tuple[list[str], list[str]]:
+    """The lines for its columns, and the tables that it refers to."""
+    lines, keys = [], table.get("attribute:db.table.primary_key", ())
     for column in table.get("attribute:db.table.columns", ())[:_MAX_COLUMNS]:
         title, _, kind = column.partition(" ")
         lines.append(f"  {_word(kind or 'any')} {_word(title)}{' PK' if title in keys else ''}")
-    return [*lines, "}"]
+    return lines, table.get("link:references", [])
 
 
-def _tables(own: list[JsonNode], nodes: dict[str, JsonNode]) -> Iterator[str]:
-    by_scope = defaultdict(list)
+def _tables(own: list[StoredNode], nodes: _Nodes) -> Iterator[str]:
+    by_scope: dict[str, deque[StoredNode]] = defaultdict(deque)
     for node in own:
-        if scope := node.get("attribute:db.table.scope"):
+        if scope := _scope(node):
             by_scope[scope].append(node)
     for scope, tables in by_scope.items():
-        database = nodes.get(iri(scope), {}).get("dcterms:title", scope)
-        yield from (f"## Tables of {_text(database)}", "")
+        database = nodes.get(iri(scope))
+        yield from (f"## Tables of {_database(database) if database else _text(scope)}", "")
         while tables:
             yield from _diagram("erDiagram", _take_tables(tables, nodes))
 
 
-def _take_tables(tables: list[JsonNode], nodes: dict[str, JsonNode]) -> list[str]:
+def _take_tables(tables: deque[StoredNode], nodes: _Nodes) -> list[str]:
     """As many as fit one diagram. A table that they refer to and that does not fit is shown by name."""
     names: dict[str, str] = {}
     lines, arrows, drawn, size = list[str](), list[str](), set[str](), 0
@@ -115,31 +154,37 @@ def _take_tables(tables: list[JsonNode], nodes: dict[str, JsonNode]) -> list[str
         return names.setdefault(table, f"t{len(names)}")
 
     while tables and size < _MAX_DIAGRAM_SIZE and len(arrows) + len(drawn) < _MAX_EDGES:
-        table = tables.pop(0)
-        drawn.add(table["@id"])
-        lines += (box := _table(name_of(table["@id"]), table))
-        size += sum(len(line) + 3 for line in box)
-        referred = [target for target in table.get("link:references", ()) if target in nodes]
-        arrows += [f"{name_of(table['@id'])} }}o--|| {name_of(target)} : references" for target in referred]
-    named = [
-        f"{name}[{_label(nodes[node]['dcterms:title'])}]" for node, name in names.items() if node not in drawn
-    ]
+        table = tables.popleft()
+        name, (columns, referred) = name_of(table.outline.iri), _table(table)
+        drawn.add(table.outline.iri)
+        lines += (box := [f"{name}[{_title(table)}] {{", *columns, "}"])
+        size += sum(map(len, box)) + 3 * len(box)
+        arrows += [f"{name} }}o--|| {name_of(target)} : references" for target in referred if target in nodes]
+    named = [f"{name}[{_title(nodes[node])}]" for node, name in names.items() if node not in drawn]
     return lines + named + arrows
 
 
 def _origin(node: JsonNode) -> str:
     if RECORD in node:
         return "{source}: {file} (its type is not adopted yet)".format_map(node[RECORD]["@value"])
-    for source, evidence in node.get(EVIDENCE, {}).items():
+    for source, evidence in sorted(node.get(EVIDENCE, {}).items()):
         for place in (place for origin in provenance_of(evidence["attributes"]) for place in origin.places):
             return f"{source}: {place}"
     return ""
 
 
-def _inventory(own: list[JsonNode]) -> Iterator[str]:
+@remembered
+def _row(node: JsonNode) -> str:
+    title = node.get("dcterms:title")
+    values = (value for key, value in sorted(node.items()) if key.startswith("attribute:"))
+    details = dict.fromkeys(value for value in values if isinstance(value, str) and value != title)
+    return f"| {_text(title)} | {_text(', '.join(details))} | {_text(_origin(node))} |"
+
+
+def _inventory(own: list[StoredNode]) -> Iterator[str]:
     by_type = defaultdict(list)
     for node in own:
-        by_type[type_of(node[ELEMENT_ID])].append(node)
+        by_type[type_of(node.outline.element_id or "")].append(node)
     for entity, listed in sorted(by_type.items()):
         yield from (
             f"## `{entity}` ({len(listed):,})",
@@ -147,13 +192,7 @@ def _inventory(own: list[JsonNode]) -> Iterator[str]:
             "| name | details | declared in |",
             "|---|---|---|",
         )
-        for node in listed[:_MAX_ROWS]:
-            title = node.get("dcterms:title")
-            values = (value for key, value in sorted(node.items()) if key.startswith("attribute:"))
-            details = dict.fromkeys(
-                str(value) for value in values if isinstance(value, str) and value != title
-            )
-            yield f"| {_text(title)} | {_text(', '.join(details))} | {_text(_origin(node))} |"
+        yield from map(_row, listed[:_MAX_ROWS])
         yield from (
             ("", f"The package holds {len(listed) - _MAX_ROWS:,} more.", "")
             if len(listed) > _MAX_ROWS
@@ -161,19 +200,19 @@ def _inventory(own: list[JsonNode]) -> Iterator[str]:
         )
 
 
-def _page(document: dict[str, Any], nodes: dict[str, JsonNode]) -> str:
-    own = [node for node in document[NODES] if ELEMENT_ID in node]
+def _page(package: Package, nodes: _Nodes) -> str:
+    own = [node for node in package.nodes if node.outline.element_id is not None]
     body = [*_dependencies(own, nodes), *_tables(own, nodes), *_inventory(own)] or [
         "Nothing is declared here.",
         "",
     ]
-    return "\n".join([OWN_PAGE, "", f"# {_text(document.get('dcterms:title', ''))}", "", *body])
+    return "\n".join([OWN_PAGE, "", f"# {_text(package.head.get('dcterms:title', ''))}", "", *body])
 
 
 def _write_pages(packages: Packages) -> None:
-    nodes = {node["@id"]: node for node in packages.nodes() if ELEMENT_ID in node}
-    for package, document in packages.documents.items():
-        write_atomically(packages.folder / FOLDER / f"{package}.md", _page(document, nodes).encode())
+    nodes = {node.outline.iri: node for node in packages.nodes() if node.outline.element_id is not None}
+    for name, package in packages.by_id.items():
+        write_atomically(packages.folder / FOLDER / f"{name}.md", _page(package, nodes).encode())
 
 
 EMITTERS = [_write_pages]
