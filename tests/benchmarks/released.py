@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 import pytest
 
@@ -20,6 +21,19 @@ def run_kgraph(code, home, *arguments):
     done = subprocess.run(command, cwd=code, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def cpu_seconds(code, home, *arguments, **variables):
+    """The CPU time of that command and of the processes that it starts, and of no other of this process's."""
+    variables = os.environ | variables | {"KGRAPH_HOME": str(home), "PYTHONPATH": str(code)}
+    # An installed package has its bytecode, so compiling is no part of a command's cost.
+    variables |= {"PYTHONPYCACHEPREFIX": str(home.with_name("bytecode")), "PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-m", "kgraph_platform", *map(str, arguments)]
+    with subprocess.Popen(command, cwd=code, env=variables, stdout=DEVNULL, stderr=PIPE, text=True) as child:
+        errors = child.stderr.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, errors
+    return usage.ru_utime + usage.ru_stime
 
 
 class Released:
