@@ -182,6 +182,19 @@ def test_pods_and_replica_sets_belong_to_their_owner(declared, listed):
     assert calls(graph) == {"pay -> bank:80"}
 
 
+def test_a_lone_pod_answers_for_a_service_only_if_nothing_else_does(declared):
+    pod = """---
+        apiVersion: v1
+        kind: Pod
+        metadata: {name: %s, labels: {app: %s}}
+        spec: {containers: [{name: main, image: bats/bats}]}
+    """.rstrip(" ").replace("        ", "")
+    caller = controller("web", CHARTS="http://charts", ECHO="http://echo")
+    pods = pod % ("charts-test", "charts") + pod % ("echo", "echo")
+    graph = declared({"all.yaml": caller + served("charts") + service("echo") + pods})
+    assert calls(graph) == {"web -> charts", "web -> echo"}
+
+
 def test_other_kinds_of_workload_are_rows_of_a_table(declared):
     def of_kind(version, kind, name, **env):
         return controller(name, kind=kind, **env).replace("apps/v1", version)

@@ -16,6 +16,8 @@ _MADE_BY = {
     "ReplicaSet": ("Deployment", re.compile("(.+)-[bcdf-hj-np-tv-xz2-9]{6,10}")),
     "Job": ("CronJob", re.compile(r"(.+)-\d{8,}")),
 }
+# A job or a chart's test pod may share a server's labels, but does not answer its requests.
+_ONE_OFF_KINDS = ("Job", "CronJob", "ScaledJob", "Pod")
 
 
 class Objects:
@@ -56,8 +58,7 @@ class Objects:
         selector = service.body.selector.items()
         for candidates in self._labelled.near(service, list(selector)):
             if selected := [filed for filed in candidates if selector <= filed.body.labels.items()]:
-                # A job that shares a server's labels does not answer its requests.
-                return [filed for filed in selected if filed.body.kind not in ("Job", "CronJob")] or selected
+                return [filed for filed in selected if filed.body.kind not in _ONE_OFF_KINDS] or selected
         return []
 
     def roles_of(self, filed: Filed[Controller]) -> list[str]:
