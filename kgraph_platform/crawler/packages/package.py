@@ -35,22 +35,27 @@ T = TypeVar("T")
 
 
 class StoredNode(msgspec.Struct, gc=False, eq=False):
-    """It never changes. Another takes its place."""
+    """A node as text, as JSON or both. It never changes: another takes its place."""
 
     outline: Outline
-    text: bytes | memoryview
+    _text: bytes | memoryview = b""
     _parsed: JsonNode | None = None
 
     @classmethod
     def of(cls, node: JsonNode) -> "StoredNode":
         sources = tuple(sorted(node.get(EVIDENCE, ())))
         outline = Outline(str(node.get("@id")), node.get(ELEMENT_ID), sources, RECORD in node, {})
-        return cls(outline, node_text(node), node)
+        return cls(outline, b"", node)
+
+    @property
+    def text(self) -> bytes | memoryview:
+        self._text = self._text or node_text(self.json)
+        return self._text
 
     @property
     def json(self) -> JsonNode:
         if self._parsed is None:
-            self._parsed = msgspec.json.decode(self.text)
+            self._parsed = msgspec.json.decode(self._text)
         return self._parsed
 
 
@@ -104,10 +109,12 @@ class Package:
     def change(self, removed: Iterable[StoredNode], added: Iterable[StoredNode]) -> bool:
         """Whether anything changed. A node that comes back the same keeps what was remembered of it."""
         gone, new = set(removed), []
-        by_text = {bytes(node.text): node for node in gone}
+        earlier = {node.outline.iri: node for node in gone}
         for node in added:
-            if same := by_text.pop(bytes(node.text), None):
-                gone.remove(same)
+            old = earlier.pop(node.outline.iri, None)
+            # A node that many sources share is long, and need not be written out for each that joins it.
+            if old and old.outline.sources == node.outline.sources and bytes(old.text) == node.text:
+                gone.remove(old)
             else:
                 new.append(node)
         if gone:

@@ -3,9 +3,10 @@
 import socket
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from queue import Empty, LifoQueue
 
 from kgraph_platform.crawler.runner.service import worker
@@ -13,7 +14,8 @@ from kgraph_platform.crawler.runner.service.messages import Parsed, decode_parse
 from kgraph_platform.crawler.settings import CrawlSettings
 
 _START_SECONDS = 60
-# Starting a worker costs as much as parsing a small repository, so for this long there is only one.
+# Starting a worker costs as much as parsing a small repository, so one must be busy for this long
+# before another starts.
 _ALONE_SECONDS = 1
 
 
@@ -96,12 +98,26 @@ class WorkerPool:
         self._closed = False
         self._idle.put(self._workers[0])
         self._spare = self._workers[1:]
-        self._first_used: float | None = None
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._busy_since = 0.0
+
+    @contextmanager
+    def _taken(self) -> Iterator[_Worker]:
+        with self._lock:
+            self._busy_since = self._busy_since if self._callers else time.monotonic()
+            self._callers += 1
+        chosen = self._take()
+        try:
+            yield chosen
+        finally:
+            self._idle.put(chosen)
+            with self._lock:
+                self._callers -= 1
 
     def _take(self) -> _Worker:
-        self._first_used = self._first_used or time.monotonic()
         with suppress(Empty):
-            return self._idle.get(timeout=max(self._first_used + _ALONE_SECONDS - time.monotonic(), 0))
+            return self._idle.get(timeout=max(self._busy_since + _ALONE_SECONDS - time.monotonic(), 0))
         self._release_spare()
         return self._idle.get()
 
@@ -111,13 +127,10 @@ class WorkerPool:
 
     def parse(self, chunks: Iterable[bytes]) -> Parsed:
         """Waits for a free worker. Workers start on first use."""
-        chosen = self._take()
-        try:
+        with self._taken() as chosen:
             if self._closed:
                 return Parsed(note="the parser service is stopping", status="UNAVAILABLE")
             return chosen.parse(chunks)
-        finally:
-            self._idle.put(chosen)
 
     def close(self) -> None:
         self._closed = True
