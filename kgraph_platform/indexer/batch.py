@@ -27,32 +27,33 @@ class Batch:
 
     def add(self, messages: Collection[Message]) -> None:
         self.fresh_records += len(messages)
-        events_topic, count = self._topics.events, 0
+        events_topic, events, parse, others = self._topics.events, self.events, Event.parse, 0
         for message in messages:
+            value = message.value()
             try:
-                if message.topic() == events_topic:
-                    count += 1
-                    self._add_event(message)
-                elif (value := message.value()) is not None:
-                    update = RecordUpdate.parse(value)
-                    self.updates[update.key] = update
+                if message.topic() != events_topic:
+                    others += 1
+                    if value is not None:
+                        update = RecordUpdate.parse(value)
+                        self.updates[update.key] = update
+                elif value is None:
+                    self._add_tombstone(message)
+                elif (event := parse(value)).element_id.encode() == message.key():
+                    events[event.element_id] = event
+                else:
+                    raise InvalidEventError("the record's key is not its element_id")
             except KgraphError as error:
                 self._reject(message, error)
-        self._tally.counts["events"] += count
+        self._tally.counts["events"] += len(messages) - others
 
     def add_unstored(self, earlier: "Batch") -> None:
         """Add what an earlier batch failed to store, unless this one has something newer."""
         self.events = earlier.events | self.events
         self.updates = earlier.updates | self.updates
 
-    def _add_event(self, message: Message) -> None:
-        key, value = (message.key() or b"").decode(errors="replace"), message.value()
-        if value is not None:
-            event = Event.parse(value)
-            if event.element_id != key:
-                raise InvalidEventError("the record's key is not its element_id")
-            self.events[key] = event
-        elif key not in self.events or self.events[key].element is not None:
+    def _add_tombstone(self, message: Message) -> None:
+        key = (message.key() or b"").decode(errors="replace")
+        if key not in self.events or self.events[key].element is not None:
             # After compaction, the tombstone is all that is left of a delete.
             at_ns = max(0, message.timestamp()[1]) * NS_PER_MS
             self.events[key] = Event.of(

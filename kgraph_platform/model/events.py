@@ -1,29 +1,30 @@
 """Schema-3 events: the complete state of one element, or its deletion."""
 
-from dataclasses import dataclass
-from functools import cache
+from contextlib import suppress
+from functools import lru_cache
 from hashlib import sha256
 from typing import Annotated, Literal
 
 import msgspec
-from pydantic import Field, TypeAdapter, ValidationError
 
 from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.errors import FormatTooNewError, KgraphError
-from kgraph_platform.model.elements import Element, is_edge_id, type_of
+from kgraph_platform.model.elements import Attributes, Edge, Element, Node
 from kgraph_platform.model.provenance import check_provenance
 
 SCHEMA_MAJOR = 3
 
-_Timestamp = Annotated[int, Field(ge=0, lt=2**63)]
+_MAX_DEPTH = 200
+_MAX_CACHED_BYTES = 1_024
+
+_Timestamp = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
 class InvalidEventError(KgraphError):
     """The record is not a schema-3 event."""
 
 
-@dataclass(slots=True, kw_only=True)
-class Event:
+class Event(msgspec.Struct, kw_only=True, gc=False):
     schema_version: Literal["3.0"]
     event_id: str
     event_type: Literal["graph_element_state_changed"]
@@ -32,7 +33,7 @@ class Event:
     emitted_at_unix_ms: _Timestamp
     operation: Literal["upsert", "delete"]
     payload_hash: str
-    element: Annotated[Element, Field(discriminator="kind")] | None
+    element: Element | None
     first_seen_unix_nano: _Timestamp | None = None
 
     @classmethod
@@ -65,43 +66,88 @@ class Event:
 
     @staticmethod
     def parse(record: bytes) -> "Event":
-        event = parse_schema(record)
         try:
-            check_provenance(event.element.attributes if event.element else {})
-        except ValueError as error:
-            raise InvalidEventError(str(error)) from None
-        return event
+            read = _decode_event(record)
+            element = None if read.element is None else _element(read.element, read.element_id)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            raise _explain(record, error) from None
+        if (element is None) != (read.operation == "delete"):
+            raise InvalidEventError("an upsert must carry its element, and a delete must not")
+        return Event(
+            schema_version=read.schema_version,
+            event_id=read.event_id,
+            event_type=read.event_type,
+            element_id=read.element_id,
+            observed_at_unix_nano=read.observed_at_unix_nano,
+            emitted_at_unix_ms=read.emitted_at_unix_ms,
+            operation=read.operation,
+            payload_hash=read.payload_hash,
+            element=element,
+            first_seen_unix_nano=read.first_seen_unix_nano,
+        )
 
 
-def parse_schema(record: bytes) -> Event:
-    """Parse an event by schema 3 alone, without checking its provenance."""
-    try:
-        event = _validator().validate_json(record)
-    except ValidationError as error:
-        raise _explain(error) from None
-    element = event.element
-    if (element is None) != (event.operation == "delete"):
-        raise InvalidEventError("an upsert must carry its element, and a delete must not")
-    if element is not None and (element.id, element.type, element.kind == "edge") != (
-        event.element_id,
-        type_of(event.element_id),
-        is_edge_id(event.element_id),
-    ):
-        raise InvalidEventError("the element's id, type or kind disagrees with element_id")
-    return event
+class _ReadNode(msgspec.Struct, tag_field="kind", tag="node", gc=False):
+    id: str
+    type: str
+    attributes: msgspec.Raw
 
 
-@cache
-def _validator() -> TypeAdapter[Event]:
-    return TypeAdapter(Event)
+class _ReadEdge(_ReadNode, tag="edge"):
+    source_id: str
+    target_id: str
 
 
-def _explain(error: ValidationError) -> KgraphError:
-    faults = error.errors()
-    for fault in faults:
-        major = str(fault["input"]).partition(".")[0]
-        if fault["loc"] == ("schema_version",) and major.isdecimal() and float(major) > SCHEMA_MAJOR:
-            return FormatTooNewError("An event", fault["input"], f"{SCHEMA_MAJOR}.0")
-    return InvalidEventError(
-        "; ".join(f"{'.'.join(map(str, fault['loc'])) or 'event'}: {fault['msg']}" for fault in faults)
-    )
+class _ReadEvent(Event, kw_only=True):
+    element: _ReadNode | _ReadEdge | None  # type: ignore[assignment]
+
+
+class _Versioned(msgspec.Struct):
+    schema_version: str | float
+
+
+_decode_event = msgspec.json.Decoder(_ReadEvent, strict=False).decode
+_decode_attributes = msgspec.json.Decoder(Attributes).decode
+
+
+def _element(read: _ReadNode, element_id: str) -> Element:
+    text = bytes(read.attributes)
+    # These are `type_of` and `is_edge_id`, without the cost of calling them for each event.
+    prefix, colon, rest = element_id.partition(":")
+    if read.id == element_id:
+        if isinstance(read, _ReadEdge):
+            if colon and prefix == "edge" and rest.partition(":")[0] == read.type:
+                attributes = _shared_attributes(text) if len(text) <= _MAX_CACHED_BYTES else _attributes(text)
+                return Edge(element_id, read.type, read.source_id, read.target_id, attributes)
+        elif prefix == read.type != "edge":
+            return Node(element_id, prefix, _attributes(text))
+    raise InvalidEventError("the element's id, type or kind disagrees with element_id")
+
+
+def _attributes(text: bytes) -> Attributes:
+    attributes: Attributes = _decode_attributes(text)
+    # What can only just be decoded here would overflow the stack of a later reader.
+    if len(text) > 2 * _MAX_DEPTH and text.count(b"[") + text.count(b"{") > _MAX_DEPTH:
+        _check_depth(attributes, _MAX_DEPTH)
+    check_provenance(attributes)
+    return attributes
+
+
+# Most edges have only their provenance, so their attributes repeat.
+_shared_attributes = lru_cache(1_024)(_attributes)
+
+
+def _check_depth(value: object, room: int) -> None:
+    if not room:
+        raise ValueError(f"the attributes are nested more than {_MAX_DEPTH} deep")
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_depth(part, room - 1)
+
+
+def _explain(record: bytes, error: Exception) -> KgraphError:
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+        version = msgspec.json.decode(record, type=_Versioned).schema_version
+        major = str(version).partition(".")[0]
+        if major.isdecimal() and float(major) > SCHEMA_MAJOR:
+            return FormatTooNewError("An event", version, f"{SCHEMA_MAJOR}.0")
+    return InvalidEventError(str(error))

@@ -81,8 +81,8 @@ def test_events_tombstones_and_records_reach_the_store(kafka, store, send, start
 def test_bad_records_become_dead_letters_and_stop_nothing(kafka, store, send, start):
     good = json.loads(upsert(WEB).to_json())
     bad = {
-        b"\xff\x00": "Invalid JSON",
-        b"": "Invalid JSON",
+        b"\xff\x00": "JSON is malformed",
+        b"": "truncated",
         json.dumps(good | {"schema_version": "2.0"}).encode(): "schema_version",
         json.dumps(good | {"schema_version": "4.0"}).encode(): "Upgrade kgraph",
         json.dumps(good | {"element": None}).encode(): "must carry its element",
