@@ -11,6 +11,12 @@ from kgraph_platform.registry.definitions import SPAN_KIND, AttributeType, Regis
 
 _CACHED_SHAPES = 1_024
 
+_split_cached = lru_cache(4_096)(split_address)
+
+
+def _split(text: str) -> tuple[str, int | None] | None:
+    return _split_cached(text) if len(text) <= MAX_LENGTH else split_address(text)
+
 
 class AttributeReader:
     """A producer reduces each span. Extraction reduces it again, so that any producer's is read alike."""
@@ -31,6 +37,7 @@ class AttributeReader:
             name for entity in registry.entities.values() for name in entity.attributes
         }
         self._replaced_by_peer = frozenset({self._peer.host, self._peer.port, *self._address_only})
+        self._address_parts = self._replaced_by_peer | self._hosts
         self._candidates = [(candidate.host, candidate.port or "") for candidate in self._peer.candidates]
         # Each key maps to the attributes that it gives, with the key's rank among that attribute's synonyms.
         self._meanings: dict[str, list[tuple[str, int]]] = {}
@@ -83,9 +90,9 @@ class AttributeReader:
         return self._cleaned(self._known(raw, span_kind), span_kind)
 
     def _known(self, raw: Labels, span_kind: str) -> dict[str, str]:
-        return {name: text for name, key in self._sources(span_kind, *raw) if (text := raw[key])}
+        return {name: text for name, key in self._sources(span_kind, frozenset(raw)) if (text := raw[key])}
 
-    def _find_sources(self, span_kind: str, *keys: str) -> list[tuple[str, str]]:
+    def _find_sources(self, span_kind: str, keys: frozenset[str]) -> list[tuple[str, str]]:
         """Pair each attribute with the keys that give it. The best key comes last, and so wins."""
         found = [
             (rank, name, key)
@@ -124,14 +131,16 @@ class AttributeReader:
         return not kinds or span_kind in kinds
 
     def _reduce_address(self, labels: dict[str, str]) -> None:
+        if self._address_parts.isdisjoint(labels):
+            return
         found: list[tuple[str, int | None]] = []
         for host_name, port_name in self._candidates:
-            if host_name in labels and (address := split_address(labels[host_name])):
+            if host_name in labels and (address := _split(labels[host_name])):
                 stated = labels.get(port_name, "")
                 usable = stated.isdecimal() and len(stated) <= 5 and 0 < int(stated) < 65536
                 found.append((address[0], int(stated) if usable else address[1]))
-        for name in self._replaced_by_peer:
-            labels.pop(name, None)
+        for name in self._replaced_by_peer.intersection(labels):
+            del labels[name]
         if found:
             labels[self._peer.host] = host = found[0][0]
             if port := next((port for other, port in found if other == host and port), None):

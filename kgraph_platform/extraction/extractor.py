@@ -58,6 +58,22 @@ class _EdgeRule(NamedTuple):
     applies: Callable[[Labels, Labels], bool] | None
 
 
+class _Plan:
+    """The rules that one set of labels can meet. Kinds of evidence with the same rules share a plan."""
+
+    def __init__(self, evidence: EvidenceSource, entities: list[_EntityRule]) -> None:
+        self.evidence = evidence
+        self.entities = entities
+
+
+class _Reading(NamedTuple):
+    """The labels of one side, once for each item of a list, and what has been observed in them."""
+
+    items: list[dict[str, str]]
+    by_evidence: dict[EvidenceSource, _Observation]
+    by_plan: dict[tuple[_Plan, ...], _Observation]
+
+
 class Extractor:
     def __init__(self, registry: Registry, source: Source, ttls_ns: Mapping[str, int], tally: Tally) -> None:
         self._registry = registry
@@ -70,12 +86,17 @@ class Extractor:
         self._connections = {
             connection.connection_type: name for name, connection in registry.evidence.connections.items()
         }
-        self._possible_nodes = lru_cache(_CACHED_SHAPES)(self._find_possible_nodes)
+        self._conditions = {
+            id(rule): _compile_rule(rule)
+            for relationship in registry.relationships.values()
+            for rule in relationship.rules
+        }
+        self._plans = lru_cache(_CACHED_SHAPES)(self._find_plans)
         self._side_names = lru_cache(_CACHED_SHAPES)(self._find_side_names)
         self._possible_edges = lru_cache(_CACHED_OBSERVATIONS)(self._find_possible_edges)
         # There is a series for each pair of pods and each route, but sides and elements repeat, so cache
         # those.
-        self._observe = lru_cache(_CACHED_OBSERVATIONS)(self._build_observation)
+        self._reading = lru_cache(_CACHED_OBSERVATIONS)(self._read)
         self._node = lru_cache(_CACHED_ELEMENTS)(self._build_node)
         self._edge = lru_cache(_CACHED_ELEMENTS)(self._build_edge)
 
@@ -83,12 +104,13 @@ class Extractor:
         """The result is shared with later calls, so do not change it."""
         if evidence == "service_graph":
             return self._extract_pair(labels)
-        span_kind = labels.get(SPAN_KIND, "").lower().removeprefix("span_kind_")
-        return self._observe(evidence, span_kind, tuple(labels.items())).contributions
+        own = dict(labels)
+        span_kind = own.pop(SPAN_KIND, "").lower().removeprefix("span_kind_")
+        return self._observe(evidence, span_kind, own).contributions
 
     def forget(self) -> None:
         """Empty the caches, which would otherwise fill up with pods that are long gone."""
-        for cached in (self._observe, self._node, self._edge):
+        for cached in (self._reading, self._node, self._edge):
             cached.cache_clear()
 
     def _extract_pair(self, labels: Labels) -> list[Contribution]:
@@ -100,11 +122,11 @@ class Extractor:
         client_labels = self._side_labels(labels, "client")
         if connection.server_names:
             client_labels.setdefault(connection.server_names, labels.get("server", ""))
-        client = self._observe("service_graph", connection.client, tuple(client_labels.items()))
+        client = self._observe("service_graph", connection.client, client_labels)
         if connection.server is None:
             return client.contributions
         server_labels = self._side_labels(labels, "server")
-        server = self._observe("service_graph", connection.server, tuple(server_labels.items()))
+        server = self._observe("service_graph", connection.server, server_labels)
         contributions = client.contributions + server.contributions
         contributions += self._edges(name, "client", client, server)
         contributions += self._edges(name, "server", server, client)
@@ -120,24 +142,31 @@ class Extractor:
         own = [key for key in keys if key.startswith(f"{side}_")]
         return own, [key.removeprefix(f"{side}_") for key in own]
 
-    def _build_observation(
-        self, evidence: EvidenceSource, span_kind: str, raw: tuple[tuple[str, str], ...]
-    ) -> _Observation:
-        labels, *other_items = self._reader.for_each_item(self._reader.reduce(dict(raw), span_kind))
-        first = self._observe_labels(evidence, labels)
-        for labels in other_items:
-            first.contributions.extend(self._observe_labels(evidence, labels).contributions)
-        return first
+    def _read(self, span_kind: str, raw: frozenset[tuple[str, str]]) -> _Reading:
+        items = self._reader.for_each_item(self._reader.reduce(dict(raw), span_kind))
+        for labels in items:
+            self._reader.add_derived(labels)
+        return _Reading(items, {}, {})
 
-    def _observe_labels(self, evidence: EvidenceSource, labels: dict[str, str]) -> _Observation:
-        self._reader.add_derived(labels)
+    def _observe(self, evidence: EvidenceSource, span_kind: str, raw: dict[str, str]) -> _Observation:
+        """A span is both evidence of its own and one side of a pair, and most often says the same in both."""
+        items, by_evidence, by_plan = self._reading(span_kind, frozenset(raw.items()))
+        if evidence not in by_evidence:
+            plans = tuple([self._plans(*labels)[evidence] for labels in items])
+            if plans not in by_plan:
+                first, *others = map(self._observe_labels, plans, items)
+                for other in others:
+                    first.contributions.extend(other.contributions)
+                by_plan[plans] = first
+            by_evidence[evidence] = by_plan[plans]
+        return by_evidence[evidence]
+
+    def _observe_labels(self, plan: _Plan, labels: dict[str, str]) -> _Observation:
         names = self._registry.evidence
         environment, namespace = labels.get(names.environment), labels.get(names.namespace, "")
         placed = namespace, labels.get(names.reporter, "")
         nodes, node_of = {}, self._node
-        for node_type, attributes, values, applies, is_placed, is_short_lived in self._possible_nodes(
-            evidence, *labels
-        ):
+        for node_type, attributes, values, applies, is_placed, is_short_lived in plan.entities:
             if applies is None or applies(labels):
                 node = node_of(
                     node_type,
@@ -150,7 +179,7 @@ class Extractor:
                 if node:
                     nodes[node_type] = node
         observation = _Observation(labels, environment, namespace, nodes, list(nodes.values()))
-        observation.contributions.extend(self._edges(evidence, "client", observation, observation))
+        observation.contributions.extend(self._edges(plan.evidence, "client", observation, observation))
         return observation
 
     def _edges(
@@ -177,10 +206,20 @@ class Extractor:
                     edges.append(edge)
         return edges
 
-    def _find_possible_nodes(self, evidence: EvidenceSource, *present: str) -> list[_EntityRule]:
+    def _find_plans(self, *present: str) -> dict[EvidenceSource, _Plan]:
+        plans: dict[EvidenceSource, _Plan] = {}
+        distinct: dict[object, _Plan] = {}
+        for evidence in self._registry.evidence.metrics:
+            entities = self._find_possible_nodes(evidence, set(present))
+            types = tuple(rule.type for rule in entities)
+            edges = tuple(self._possible_edges(evidence, "client", types, types))
+            plans[evidence] = distinct.setdefault((types, edges), _Plan(evidence, entities))
+        return plans
+
+    def _find_possible_nodes(self, evidence: EvidenceSource, present: set[str]) -> list[_EntityRule]:
         rules = []
         for name, entity in self._registry.entities.items():
-            if evidence in entity.sources and set(present).issuperset(entity.required):
+            if evidence in entity.sources and present.issuperset(entity.required):
                 attributes = tuple(attribute for attribute in entity.attributes if attribute in present)
                 applies = compile_condition(entity) if entity.tested else None
                 is_short_lived = compile_condition(entity.short_lived) if entity.short_lived else None
@@ -202,7 +241,7 @@ class Extractor:
                 to_type,
                 from_type in self._services,
                 to_type in self._services,
-                _compile_rule(rule),
+                self._conditions[id(rule)],
             )
             for name, relationship in self._registry.relationships.items()
             for rule in relationship.rules
