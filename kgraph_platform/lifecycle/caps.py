@@ -9,7 +9,7 @@ from kgraph_platform.model.elements import Edge, Element, type_of
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.registry.definitions import Registry
 
-_SAMPLE = 10_000
+CAP_SAMPLE = 10_000
 
 
 class TypeCaps:
@@ -53,13 +53,18 @@ class TypeCaps:
 
     def _message(self, element_type: str) -> str:
         if element_type not in self._messages:
-            message = (
-                f"There are {self._policy.max_elements_per_type:,} {element_type} elements, the most allowed"
-            )
-            if entity := self._registry.entities.get(element_type):
-                newest = islice(reversed(self._last_seen[element_type]), _SAMPLE)
-                columns = zip(*(node_id.split(":")[1:] for node_id in newest), strict=True)
-                variety = dict(zip(entity.identifying, (len(set(column)) for column in columns), strict=True))
-                message += f", because {max(variety, key=variety.__getitem__)} has so many values"
-            self._messages[element_type] = f"{message}. New ones are left out."
+            newest_ids = islice(reversed(self._last_seen[element_type]), CAP_SAMPLE)
+            cap = self._policy.max_elements_per_type
+            self._messages[element_type] = cap_message(self._registry, element_type, cap, newest_ids)
         return self._messages[element_type]
+
+
+def cap_message(registry: Registry, element_type: str, cap: int, newest_ids: Iterable[str]) -> str:
+    """Say that a type is full, and which attribute varies most among its newest elements."""
+    message = f"There are {cap:,} {element_type} elements, the most allowed"
+    if entity := registry.entities.get(element_type):
+        # Only some ids end with a qualifier.
+        columns = zip(*(node_id.split(":")[1:] for node_id in newest_ids), strict=False)
+        variety = dict(zip(entity.identifying, (len(set(column)) for column in columns), strict=False))
+        message += f", because {max(variety, key=variety.__getitem__)} has so many values"
+    return f"{message}. New ones are left out."

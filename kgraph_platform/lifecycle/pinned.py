@@ -1,59 +1,61 @@
 """Replaces what a pinned source said with what it says now."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from kgraph_platform.durations import NS_PER_MS
-from kgraph_platform.lifecycle.caps import TypeCaps
-from kgraph_platform.lifecycle.merge import merge_attributes
-from kgraph_platform.lifecycle.state import Winners
 from kgraph_platform.model.contributions import Contribution, Publication, Sighting, Statement
-from kgraph_platform.model.elements import Attributes, canonical_json
+from kgraph_platform.model.elements import canonical_json
 
 
 class Replacement(NamedTuple):
-    """Apply the upserts, then the retractions, and then write the source's record."""
+    """Apply the upserts, then the retractions, and then write the source's record. Read each only once."""
 
-    upserts: list[tuple[Sighting, str]]
+    upserts: Iterable[tuple[Sighting, str]]
     """Each sighting comes with the digest to store for the next comparison."""
-    retractions: list[str]
-
-
-def merge_sightings(sightings: Iterable[Sighting], caps: TypeCaps) -> dict[str, Statement]:
-    """Merge the sightings of each element into one statement, as the lifecycle merges live contributors."""
-    # The caps need nodes before edges, and a fixed order to admit the same elements each time.
-    ordered = sorted(sightings, key=lambda sighting: sighting.contribution.contributor_id, reverse=True)
-    ordered.sort(key=lambda sighting: (sighting.contribution.element.kind == "edge", sighting.observed_ns))
-    contributor_counts = Counter(sighting.contribution.element.id for sighting in ordered)
-    statements: dict[str, Statement] = {}
-    merging: dict[str, tuple[Attributes, Winners]] = {}
-    for (element, contributor_id, _), observed_ns in ordered:
-        if not caps.admits(element, 0):
-            continue
-        if contributor_counts[element.id] > 1:
-            merged, winners = merging.setdefault(element.id, ({}, {}))
-            merge_attributes(merged, winners, contributor_id, element.attributes, observed_ns)
-            element = element.with_attributes(merged)
-        statements[element.id] = Statement(element, observed_ns)
-    return statements
+    retractions: Iterable[str]
 
 
 def digest_of(statement: Statement) -> str:
     return blake2b(canonical_json(statement), digest_size=16).hexdigest()
 
 
-def plan_replacement(publication: Publication, published: Mapping[str, str], now_ns: int) -> Replacement:
-    """`published` maps each element that the source gave before to its digest."""
-    upserts = []
-    for element_id, statement in publication.statements.items():
+def plan_replacement(
+    publication: Publication, published: Callable[[], Iterator[tuple[str, str]]], now_ns: int
+) -> Replacement:
+    """`published` yields the id and the digest of each element that the source gave before, sorted by id.
+
+    Both sides are read in step, so that neither is held in memory.
+    """
+    return Replacement(_upserts(publication, published, now_ns), _retractions(publication, published))
+
+
+def _upserts(
+    publication: Publication, published: Callable[[], Iterator[tuple[str, str]]], now_ns: int
+) -> Iterator[tuple[Sighting, str]]:
+    source, earlier = publication.source.name, published()
+    before = next(earlier, None)
+    for statement in publication.sorted_statements():
+        element, observed_ns = statement
+        while before and before[0] < element.id:
+            before = next(earlier, None)
         digest = digest_of(statement)
-        if published.get(element_id) != digest:
-            contribution = Contribution(statement.element, publication.source.name, ttl_ns=None)
+        if before != (element.id, digest):
             # A time in the future would beat every other contributor until that time came.
-            upserts.append((Sighting(contribution, min(statement.observed_ns, now_ns)), digest))
-    return Replacement(upserts, sorted(published.keys() - publication.statements.keys()))
+            yield Sighting(Contribution(element, source, None), min(observed_ns, now_ns)), digest
+
+
+def _retractions(
+    publication: Publication, published: Callable[[], Iterator[tuple[str, str]]]
+) -> Iterator[str]:
+    stated = publication.sorted_ids()
+    stated_id = next(stated, None)
+    for element_id, _ in published():
+        while stated_id is not None and stated_id < element_id:
+            stated_id = next(stated, None)
+        if stated_id != element_id:
+            yield element_id
 
 
 def source_record(publication: Publication, now_ns: int) -> dict[str, Any]:

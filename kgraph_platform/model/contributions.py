@@ -1,6 +1,7 @@
 """What one contributor says about one element."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -31,6 +32,13 @@ class Statement(NamedTuple):
     observed_ns: int = 0
 
 
+class SortedStatements(Mapping[str, Statement]):
+    """Statements that may be too many to hold in memory. Their ids come in order."""
+
+    @abstractmethod
+    def in_order(self) -> Iterator[Statement]: ...
+
+
 @dataclass(frozen=True)
 class Publication:
     """A complete read of a pinned source. It replaces what the source said before."""
@@ -42,3 +50,12 @@ class Publication:
     details: dict[str, Any] = field(default_factory=dict)
     """JSON for the source's record, such as an import's time range."""
     examples: Mapping[Call, Example] = field(default_factory=dict)
+
+    def sorted_ids(self) -> Iterator[str]:
+        statements = self.statements
+        return iter(statements if isinstance(statements, SortedStatements) else sorted(statements))
+
+    def sorted_statements(self) -> Iterator[Statement]:
+        if isinstance(self.statements, SortedStatements):
+            return self.statements.in_order()
+        return map(self.statements.__getitem__, self.sorted_ids())

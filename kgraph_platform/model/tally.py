@@ -14,9 +14,9 @@ class Tally:
         self.counts: Counter[str] = Counter()
         self.warnings: dict[str, str] = {}
 
-    def warn(self, counter: str, subject: str, message: str) -> None:
-        """Count one more, and log only the first message about each subject."""
-        self.counts[counter] += 1
+    def warn(self, counter: str, subject: str, message: str, times: int = 1) -> None:
+        """Count it, and log only the first message about each subject."""
+        self.counts[counter] += times
         key = f"{counter}:{subject}"
         if key not in self.warnings and len(self.warnings) < _MAX_WARNINGS:
             self.warnings[key] = message

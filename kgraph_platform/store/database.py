@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from kgraph_platform.errors import KgraphError, check_format_version
 from kgraph_platform.store.base import StoreUnavailableError
 
 _WAIT_FOR_WRITER_SECONDS = 600
-_ROWS_PER_STATEMENT = 500
+# With only these sizes, every statement is compiled once. A long one seldom waits for the interpreter lock.
+_ROWS_PER_STATEMENT = (2_048, 256, 32, 4, 1)
 _DISK_ERRORS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
 _NEARLY_NO_BYTES = 2**20
 # Each batch touches most index pages, so rare checkpoints copy each of them far less often.
@@ -46,6 +48,26 @@ def _why_unwritable(path: Path) -> str | None:
         if not all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists()):
             return "it is read-only for this user"
     return None
+
+
+def insert_rows(
+    connection: sqlite3.Connection, statement: str, rows: Sequence[Sequence[object]], values: str = ""
+) -> None:
+    """Insert many rows with each statement, which takes a third of the time of `executemany`.
+
+    `statement` has `{}` in place of the rows. `values` has one row's expressions, if any is more than `?`.
+    """
+    start = 0
+    for size in _ROWS_PER_STATEMENT:
+        while start + size <= len(rows):
+            text = _with_rows(statement, values or ", ".join("?" * len(rows[0])), size)
+            connection.execute(text, list(chain.from_iterable(rows[start : start + size])))
+            start += size
+
+
+@cache
+def _with_rows(statement: str, values: str, count: int) -> str:
+    return statement.format(", ".join([f"({values})"] * count))
 
 
 class Database:
@@ -138,15 +160,12 @@ class Database:
         rows = list(self.rows(query, *parameters))
         return rows[0][0] if rows else None
 
-    def replace_rows(self, table: str, rows: Sequence[Sequence[object]]) -> None:
-        """Insert or replace rows, many to a statement for speed. Call this inside `writing`.
+    def replace_rows(self, table: str, rows: Sequence[Sequence[object]], values: str = "") -> None:
+        """Insert or replace rows, as `insert_rows` does. Call this inside `writing`.
 
         Give the table no NOT NULL. If a statement can fail halfway, SQLite copies each page that it touches.
         """
-        for start in range(0, len(rows), _ROWS_PER_STATEMENT):
-            part = rows[start : start + _ROWS_PER_STATEMENT]
-            values = ", ".join([f"({', '.join('?' * len(part[0]))})"] * len(part))
-            self.execute(f"INSERT OR REPLACE INTO {table} VALUES {values}", list(chain.from_iterable(part)))
+        insert_rows(self._connection, f"INSERT OR REPLACE INTO {table} VALUES {{}}", rows, values)
 
     def compact(self) -> None:
         """Rewrite the file and empty its log, so that neither holds what was deleted."""

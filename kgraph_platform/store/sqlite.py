@@ -1,13 +1,16 @@
 """The graph store in a SQLite file."""
 
 import heapq
-from collections.abc import Collection, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from operator import attrgetter, itemgetter
 from pathlib import Path
+from typing import Any
 
 from msgspec.json import decode
 
+from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.model.elements import (
     Edge,
     Element,
@@ -24,6 +27,7 @@ from kgraph_platform.store.base import (
     GraphStore,
     LogPosition,
     Record,
+    check_types,
     last_events,
     now_ms,
     renamed_types,
@@ -63,7 +67,15 @@ _CHANGES = "SELECT sequence, at_ms, element_id, source_id, target_id, before, af
 _ANY_OF = "IN (SELECT value FROM json_each(?))"
 # An id starts with its type, so the primary key also finds the elements of a type.
 _OF_TYPE = "id >= ?1 || ':' AND id < ?1 || ';'"
-_ABSENT = (None, None, None)
+# Python binds a number several times faster than it binds `None`.
+_NULL = 0
+_LOG_VALUES = "?, ?, ?" + f", nullif(?, {_NULL})" * 4
+_ABSENT = (_NULL, _NULL, _NULL, None)
+
+# An element's attributes as JSON, the ids of its ends or `_NULL`, and when it was first seen.
+_Row = tuple[Any, Any, Any, Any]
+# An id, its element or `None`, the time of the change in milliseconds, and when it was first seen.
+_Version = tuple[str, Element | None, int, int | None]
 
 
 def _json(value: object) -> str:
@@ -82,12 +94,29 @@ def _table(element_id: str) -> str:
 
 
 def _by_kind(element_ids: Iterable[str]) -> tuple[str, str]:
-    """Split the ids into those of nodes and those of edges, as two JSON arrays."""
-    node_ids: list[str] = []
-    edge_ids: list[str] = []
-    for element_id in element_ids:
-        (edge_ids if is_edge_id(element_id) else node_ids).append(element_id)
-    return _json(node_ids), _json(edge_ids)
+    """Split the ids into those of nodes and those of edges, as two sorted JSON arrays."""
+    # Sorting the ids means that each index page is visited only once.
+    ids = sorted(element_ids)
+    start, end = bisect_left(ids, "edge:"), bisect_left(ids, "edge;")
+    return _json(ids[:start] + ids[end:]), _json(ids[start:end])
+
+
+def _stored_rows(database: Database, element_ids: Iterable[str]) -> dict[str, _Row]:
+    # Use a join, since `IN` would first copy the ids to an index of their own.
+    query = " UNION ALL ".join(
+        f"SELECT {table}.id, attributes, {ends}, first_seen_ns "
+        f"FROM json_each(?) CROSS JOIN {table} ON {table}.id = value"
+        for table, ends in (("nodes", f"{_NULL}, {_NULL}"), ("edges", "source_id, target_id"))
+    )
+    return {row[0]: row[1:] for row in database.rows(query, *_by_kind(element_ids))}
+
+
+def stored_elements(database: Database, element_ids: Iterable[str]) -> Iterator[tuple[Element, int]]:
+    """Yield these elements, also the edges that wait for an end, each with when it was first seen."""
+    for element_id, row in _stored_rows(database, element_ids).items():
+        attributes, source_id, target_id, first_seen_ns = row
+        ends = (source_id, target_id) if is_edge_id(element_id) else None
+        yield element_of(element_id, ends, decode(attributes)), first_seen_ns
 
 
 class SqliteStore(GraphStore):
@@ -98,46 +127,54 @@ class SqliteStore(GraphStore):
         self._registry_hash: str | None = None
 
     def apply(self, events: Iterable[Event]) -> int:
-        database = self.database
-        with database.writing():
-            registry = self.registry()
-            last = last_events(events, registry)
-            stored = self._stored_rows(last)
-            head = self.log_position().head
-            log: list[tuple[object, ...]] = []
-            nodes, edges = [], []
-            for element_id, event in last.items():
-                new = event.element
-                before, source_id, target_id = stored.get(element_id, _ABSENT)
-                # The id determines all but the attributes, so equal attributes mean an unchanged element.
-                after = _json(new.attributes) if new else None
-                if after == before:
-                    continue
-                if new is None:
-                    database.execute(f"DELETE FROM {_table(element_id)} WHERE id = ?", (element_id,))
-                else:
-                    row = (element_id, new.type, after, event.first_seen_unix_nano)
-                    if isinstance(new, Edge):
-                        source_id, target_id = new.source_id, new.target_id
-                        edges.append((*row, source_id, target_id))
-                    elif registry:
-                        nodes.append((*row, search_name(new, registry)))
-                head += 1
-                log.append((head, event.emitted_at_unix_ms, element_id, source_id, target_id, before, after))
-            database.replace_rows("nodes", sorted(nodes, key=itemgetter(0)))
-            database.replace_rows("edges", sorted(edges, key=itemgetter(0)))
-            database.replace_rows("changes", log)
-        return len(log)
+        with self.database.writing():
+            last = last_events(events, self.registry())
+            versions = [
+                (element_id, event.element, event.emitted_at_unix_ms, event.first_seen_unix_nano)
+                for element_id, event in last.items()
+            ]
+            return self._write(versions, _stored_rows(self.database, last))
 
-    def _stored_rows(self, element_ids: Iterable[str]) -> dict[str, tuple[str | None, ...]]:
-        # Use a join, since `IN` would first copy the ids to an index of their own.
-        query = " UNION ALL ".join(
-            f"SELECT {table}.id, attributes, {ends} "
-            f"FROM json_each(?) CROSS JOIN {table} ON {table}.id = value"
-            for table, ends in (("nodes", "NULL, NULL"), ("edges", "source_id, target_id"))
-        )
-        # Sorting the ids means that each index page is visited only once.
-        return {row[0]: row[1:] for row in self.database.rows(query, *_by_kind(sorted(element_ids)))}
+    def put(self, elements: Mapping[str, Element | None], now_ns: int) -> int:
+        """Do as `apply` does, without events. An element that is not stored yet is first seen now."""
+        with self.database.writing():
+            check_types(filter(None, elements.values()), self.registry())
+            stored, now_ms = _stored_rows(self.database, elements), now_ns // NS_PER_MS
+            versions = [
+                (element_id, element, now_ms, stored[element_id][3] if element_id in stored else now_ns)
+                for element_id, element in elements.items()
+            ]
+            return self._write(versions, stored)
+
+    def _write(self, versions: list[_Version], stored: Mapping[str, _Row]) -> int:
+        database, registry, head = self.database, self.registry(), self.log_position().head
+        log, nodes, edges, gone = [], [], [], []
+        # Most edges share their attributes with others, as one object.
+        texts: dict[int, str] = {}
+        for element_id, new, at_ms, first_seen_ns in versions:
+            before, source_id, target_id, _ = stored.get(element_id, _ABSENT)
+            # The id determines all but the attributes, so equal attributes mean an unchanged element.
+            after: str | int = _NULL
+            if new is not None:
+                key = id(new.attributes)
+                after = texts.get(key) or texts.setdefault(key, canonical_json(new.attributes).decode())
+            if after == before:
+                continue
+            if isinstance(new, Edge):
+                source_id, target_id = new.source_id, new.target_id
+                edges.append((element_id, new.type, after, first_seen_ns, source_id, target_id))
+            elif new is None:
+                gone.append(element_id)
+            elif registry:
+                nodes.append((element_id, new.type, after, first_seen_ns, search_name(new, registry)))
+            head += 1
+            log.append((head, at_ms, element_id, source_id, target_id, before, after))
+        for table, ids in zip(("nodes", "edges"), _by_kind(gone), strict=True) if gone else ():
+            database.execute(f"DELETE FROM {table} WHERE id {_ANY_OF}", (ids,))
+        database.replace_rows("nodes", sorted(nodes, key=itemgetter(0)))
+        database.replace_rows("edges", sorted(edges, key=itemgetter(0)))
+        database.replace_rows("changes", log, _LOG_VALUES)
+        return len(log)
 
     def writing(self) -> AbstractContextManager[object]:
         return self.database.writing()
@@ -284,7 +321,7 @@ class SqliteStore(GraphStore):
 
     def erase_earlier_versions(self, element_ids: Collection[str]) -> set[str]:
         """Rewrite the log to show only the elements' current versions. Return the ids of the absent ones."""
-        database, stored = self.database, self._stored_rows(element_ids)
+        database, stored = self.database, _stored_rows(self.database, element_ids)
         query = f"SELECT sequence, element_id, before, after FROM changes WHERE element_id {_ANY_OF}"
         with database.writing():
             for sequence, element_id, *states in list(database.rows(query, _json(list(stored)))):

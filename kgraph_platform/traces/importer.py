@@ -1,9 +1,8 @@
 """Imports trace files as one pinned source."""
 
-import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
@@ -12,10 +11,8 @@ from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.extractor import Extractor
 from kgraph_platform.garbage import garbage_collection_paused
-from kgraph_platform.lifecycle.caps import TypeCaps
-from kgraph_platform.lifecycle.pinned import merge_sightings
 from kgraph_platform.lifecycle.policy import Policy
-from kgraph_platform.model.contributions import Publication, Sighting
+from kgraph_platform.model.contributions import Contribution, Publication, Sighting
 from kgraph_platform.model.provenance import Source
 from kgraph_platform.model.tally import Tally, pairing_rate
 from kgraph_platform.registry.definitions import Registry
@@ -23,17 +20,18 @@ from kgraph_platform.store.examples import Examples
 from kgraph_platform.traces.examples import add_pairs, add_sides
 from kgraph_platform.traces.files.formats import Request
 from kgraph_platform.traces.files.inputs import TraceInputs
-from kgraph_platform.traces.files.joining import no_room
 from kgraph_platform.traces.pairing import Match, Pair, SeenSeries, evidence_series
-from kgraph_platform.traces.spans import SpanReader
 from kgraph_platform.traces.spill import SpilledPairing
+from kgraph_platform.traces.statements import merge_sightings
 
 # This is the year 2200. A later time is a fault in the span.
 _LATEST_NS = 7_258_118_400 * 10**9
+_MAX_HELD_SIGHTINGS = 20_000
 
 
 class Seen(NamedTuple):
-    sightings: list[Sighting]
+    sightings: Iterator[Sighting]
+    """A contributor may come more than once. `examples` and the tally are complete after the last one."""
     earliest_ns: int
     newest_ns: int
     examples: Examples
@@ -48,10 +46,10 @@ def import_traces(
 ) -> Publication:
     """Read all inputs without touching the graph, so that a failure anywhere leaves it as it was."""
     tally = Tally()
-    seen = read_sightings(inputs.requests(on_progress), source, registry, policy, tally)
-    if seen is None:
-        raise inputs.nothing_found()
-    statements = merge_sightings(seen.sightings, TypeCaps(registry, policy, tally))
+    with reading_sightings(inputs.requests(on_progress), source, registry, policy, tally) as seen:
+        if seen is None:
+            raise inputs.nothing_found()
+        statements = merge_sightings(seen.sightings, registry, policy, tally)
     details = {
         "files": inputs.files_read,
         **tally_details(tally),
@@ -69,28 +67,30 @@ def tally_details(tally: Tally) -> dict[str, Any]:
     }
 
 
-def read_sightings(
+@contextmanager
+def reading_sightings(
     requests: Iterable[Request], source: Source, registry: Registry, policy: Policy, tally: Tally
-) -> Seen | None:
-    """Pair the spans of all requests with each other. Return `None` if there is no span."""
-    reader, examples = SpanReader(registry, tally), Examples()
-    with closing(SpilledPairing(tally)) as pairing:
-        try:
-            earliest_ns = _read(requests, reader, pairing)
-            if not pairing.sides:
-                if spans := tally.counts["spans"]:
-                    raise KgraphError(f"None of the {spans:,} spans has a service.name and valid ids.")
-                return None
-            add_sides(examples, pairing.sides)
-            extractor = Extractor(registry, source, policy.ttls_ns, tally)
-            with garbage_collection_paused():
-                pairs = _noting_examples(pairing.pairs(), examples)
-                series = evidence_series(pairing.sides, pairs, reader.maker)
-                sightings = _newest_sightings(extractor, series)
-        except sqlite3.OperationalError as error:
-            raise no_room(error) from None
-    newest_ns = min(_LATEST_NS, max(side.newest_ns for side in pairing.sides) or time.time_ns())
-    return Seen(sightings, min(earliest_ns, newest_ns), newest_ns, examples)
+) -> Iterator[Seen | None]:
+    """Pair the spans of all requests with each other. Yield `None` if there is no span."""
+    with closing(SpilledPairing(registry, tally)) as pairing:
+        earliest_ns = _read(requests, pairing)
+        if (newest_ns := pairing.finish()) is None:
+            if spans := tally.counts["spans"]:
+                raise KgraphError(f"None of the {spans:,} spans has a service.name and valid ids.")
+            yield None
+            return
+        newest_ns, examples = min(_LATEST_NS, newest_ns or time.time_ns()), Examples()
+        sightings = _sightings(pairing, Extractor(registry, source, policy.ttls_ns, tally), examples)
+        with garbage_collection_paused():
+            yield Seen(sightings, min(earliest_ns, newest_ns), newest_ns, examples)
+
+
+def _sightings(pairing: SpilledPairing, extractor: Extractor, examples: Examples) -> Iterator[Sighting]:
+    for sides, pairs in pairing.rounds():
+        add_sides(examples, sides)
+        series = evidence_series(sides, _noting_examples(pairs, examples), pairing.maker)
+        yield from _newest_sightings(extractor, series)
+        extractor.forget()
 
 
 def _noting_examples(pairs: Iterable[Match], examples: Examples) -> Iterator[Pair]:
@@ -99,25 +99,27 @@ def _noting_examples(pairs: Iterable[Match], examples: Examples) -> Iterator[Pai
         yield pair[:2]
 
 
-def _read(requests: Iterable[Request], reader: SpanReader, pairing: SpilledPairing) -> int:
+def _read(requests: Iterable[Request], pairing: SpilledPairing) -> int:
     """Add every span to `pairing`, and return when the earliest began."""
     earliest_ns = _LATEST_NS
     for request in requests:
         try:
-            batch = reader.read(request.view)
+            earliest_ns = min(earliest_ns, pairing.add(request.view))
         except DecodeError:
             raise KgraphError(f"{request.place}: a resource is not valid Protobuf") from None
-        pairing.add(batch)
-        earliest_ns = min(earliest_ns, batch.earliest_ns)
     return earliest_ns
 
 
-def _newest_sightings(extractor: Extractor, series: Iterable[SeenSeries]) -> list[Sighting]:
-    """Keep only the newest sighting of each contributor, so that memory does not grow with the series."""
-    newest: dict[str, Sighting] = {}
+def _newest_sightings(extractor: Extractor, series: Iterable[SeenSeries]) -> Iterator[Sighting]:
+    """Drop most repeats of a contributor, of which each series has dozens."""
+    newest: dict[str, tuple[Contribution, int]] = {}
     for evidence, label_parts, seen_ns in series:
         for contribution in extractor.extract(evidence, dict(sum(label_parts, ()))):
-            earlier = newest.get(contribution.contributor_id)
-            if earlier is None or earlier.observed_ns < seen_ns:
-                newest[contribution.contributor_id] = Sighting(contribution, seen_ns)
-    return list(newest.values())
+            earlier = newest.get(contribution[1])
+            if earlier is None or earlier[1] < seen_ns:
+                newest[contribution[1]] = contribution, seen_ns
+        if len(newest) > _MAX_HELD_SIGHTINGS:
+            yield from map(Sighting._make, newest.values())
+            newest.clear()
+            extractor.forget()
+    yield from map(Sighting._make, newest.values())

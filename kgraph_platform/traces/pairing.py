@@ -33,5 +33,5 @@ def evidence_series(sides: Iterable[Side], pairs: Iterable[Pair], maker: SideMak
         for source, labels in side.unpaired_series:
             yield source, (labels,), side.newest_ns
     for parent, child in pairs:
-        parts = (parent.as_client, child.as_server, maker.connection(parent, child))
+        parts = (parent.half("client"), child.half("server"), maker.connection(parent, child))
         yield "service_graph", parts, min(parent.newest_ns, child.newest_ns)

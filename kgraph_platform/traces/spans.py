@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 
 from kgraph_platform.extraction.attributes import AttributeReader
+from kgraph_platform.extraction.conditions import Labels
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.model.wire import ResourceView, StatusView, items_of, text_of
 from kgraph_platform.registry.definitions import SPAN_NAME, Registry
@@ -20,6 +22,8 @@ _REQUEST_KINDS = (2, 3)
 _KEY_LENGTH = 24
 _NO_PARENT = (b"", bytes(8))
 _MAX_CACHED = 100_000
+_CACHED_PARTS = 4_096
+_MAX_CACHED_BYTES = 256
 # This skips a string's tag and length, and captures up to a URL's path. Text with an `@` is captured whole,
 # since what looks like a path may be part of a password.
 _UP_TO_PATH = re.compile(rb"\n[\x80-\xff]*[\x00-\x7f]([^@]*+@.*|(?:[^/?#]*//)?[^/?#]*)", re.DOTALL)
@@ -79,18 +83,28 @@ def _is_error(status: bytes) -> bool:
 
 
 class SpanReader:
-    def __init__(self, registry: Registry, tally: Tally) -> None:
+    def __init__(
+        self, registry: Registry, tally: Tally, make: Callable[[Labels, bool], Side | None] | None = None
+    ) -> None:
+        """`make` takes the place of `SideMaker.make`."""
         self._attributes = AttributeReader(registry, tally)
         self.maker = SideMaker(registry, self._attributes)
+        self._make = make or self.maker.make
         self._tally = tally
         self._plans: dict[tuple[object, ...], _Plan] = {}
         self._sides: dict[bytes, dict[tuple[object, ...], Side | None]] = {}
         self._cached = 0
+        # A new pod differs from its siblings in only a few values.
+        self._read_keys = lru_cache(_CACHED_PARTS)(self._find_read_keys)
+        self._decoded = lru_cache(_CACHED_PARTS)(self._decode)
+
+    def forget(self) -> None:
+        self._plans, self._sides, self._cached = {}, {}, 0
 
     def read(self, request: Any) -> SpanBatch:
         """`request` is a `TracesView`. Raises Protobuf's `DecodeError` for a broken resource."""
         if self._cached > _MAX_CACHED:
-            self._plans, self._sides, self._cached = {}, {}, 0
+            self.forget()
         plans = self._plans
         sides: dict[bytes, Side] = {}
         references, repeats, outgoing = [], [], []
@@ -155,23 +169,27 @@ class SpanReader:
             for key, address in zip(plan.address_keys, addresses, strict=True):
                 raw[key] = address.decode(errors="replace")
             stated = ResourceView.FromString(resource).attributes
-            for key in stated:
-                if self._attributes.reads(key, plan.kind) and (text := self._text(key, stated[key])):
+            for key in self._read_keys(frozenset(stated), plan.kind):
+                if text := self._text(key, stated[key]):
                     raw[key] = text
             raw[SPAN_NAME] = (name or b"").decode(errors="replace")
             labels = self._attributes.reduce_span(raw, plan.kind)
             if name is not None:
                 labels.setdefault(SPAN_NAME, "")
-            known[signature] = side = self.maker.make(labels)
-            if side:
-                side.is_failed = is_failed
+            known[signature] = self._make(labels, is_failed)
             self._cached += 1
         return known[signature]
 
+    def _find_read_keys(self, keys: frozenset[str], kind: str) -> list[str]:
+        return [key for key in keys if self._attributes.reads(key, kind)]
+
     def _text(self, key: str, encoded: bytes) -> str:
         try:
-            value = AnyValue.FromString(encoded)
+            return (self._decoded if len(encoded) <= _MAX_CACHED_BYTES else self._decode)(key, encoded)
         except DecodeError:
             self._attributes.reject(key, "it is not UTF-8, or not valid Protobuf")
             return ""
+
+    def _decode(self, key: str, encoded: bytes) -> str:
+        value = AnyValue.FromString(encoded)
         return items_of(value) if self._attributes.reads_as(key, "list") else text_of(value)

@@ -51,7 +51,8 @@ def clear_span_values(store: SqliteStore, registry: Registry, settings: Lifecycl
         erase_history(store, affected)
         for name, source in store.records(SOURCE_RECORDS).items():
             if affected and source["kind"] != "crawl":
-                store.put_record(SOURCE_RECORDS, name, source | {"elements": len(state.published(name))})
+                elements = sum(1 for _ in state.published(name))
+                store.put_record(SOURCE_RECORDS, name, source | {"elements": elements})
         # A warning may quote an element's id.
         for name, status in store.records(STATUS_RECORDS).items():
             if any(element_id in text for text in status.get("warnings", ()) for element_id in affected):

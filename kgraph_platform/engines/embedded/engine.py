@@ -23,6 +23,7 @@ from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.store.base import SOURCE_RECORDS, Record, StoreSettings
 from kgraph_platform.store.examples import merge_examples, replace_examples
 from kgraph_platform.store.migration import IncompatibleRegistryError, migrate
+from kgraph_platform.store.scratch import batched
 from kgraph_platform.store.sqlite import SqliteStore
 from kgraph_platform.store.status import RENEW_NS, ContinuingRecords, StatusWriter
 
@@ -138,8 +139,7 @@ class EmbeddedEngine(Engine):
         """Take each element through one step of the lifecycle, and store the events."""
         # Sorting by id means that each index page is written only once.
         inputs.sort(key=itemgetter(0))
-        for start in range(0, len(inputs), _ELEMENTS_PER_BATCH):
-            part = inputs[start : start + _ELEMENTS_PER_BATCH]
+        for part in batched(inputs, _ELEMENTS_PER_BATCH):
             with self._state.batch(element_id for element_id, _ in part) as states:
                 events = [step(states[element_id], given, now_ns) for element_id, given in part]
             self.store.apply(filter(None, events))
@@ -152,7 +152,7 @@ class EmbeddedEngine(Engine):
             self.refuse_other_kind(publication.source)
             now_ns = self._clock()
             replace_examples(self.store, name, publication.examples)
-            replacement = plan_replacement(publication, self._state.published(name), now_ns)
+            replacement = plan_replacement(publication, lambda: self._state.published(name), now_ns)
             return self._replace(name, replacement, source_record(publication, now_ns), now_ns)
 
     def add(self, addition: Addition) -> Added:
@@ -177,20 +177,45 @@ class EmbeddedEngine(Engine):
         with self._database.writing():
             self.store.put_record(_DEADLINE_RECORDS, source_name, None)
             replace_examples(self.store, source_name, {})
-            everything = Replacement([], list(self._state.published(source_name)))
+            everything = Replacement([], (element_id for element_id, _ in self._state.published(source_name)))
             return self._replace(source_name, everything, None, self._clock())
 
     def _replace(
         self, source: str, replacement: Replacement, record: Record | None, now_ns: int
     ) -> Published:
-        upserts, retractions = replacement
-        self._observe((sighting for sighting, _ in upserts), now_ns)
-        self._run([(element_id, source) for element_id in retractions], self._lifecycle.retract, now_ns)
-        digests = {sighting.contribution.element.id: digest for sighting, digest in upserts}
-        self._state.mark_published(source, {**digests, **dict.fromkeys(retractions)})
+        changed = retracted = 0
+        for upserts in batched(replacement.upserts, _ELEMENTS_PER_BATCH):
+            self._upsert(source, upserts, now_ns)
+            changed += len(upserts)
+        for retractions in batched(replacement.retractions, _ELEMENTS_PER_BATCH):
+            self._retract(source, retractions, now_ns)
+            retracted += len(retractions)
         self.store.put_record(SOURCE_RECORDS, source, record)
         self._trim_log(now_ns)
-        return Published(len(upserts), len(retractions))
+        return Published(changed, retracted)
+
+    def _upsert(self, source: str, upserts: list[tuple[Sighting, str]], now_ns: int) -> None:
+        digests = {sighting.contribution.element.id: digest for sighting, digest in upserts}
+        shared = self._state.shared(source, digests)
+        merged, sole, observed = [], {}, {}
+        for sighting, _ in upserts:
+            element = sighting.contribution.element
+            if element.id in shared:
+                merged.append(sighting)
+            else:
+                sole[element.id], observed[element.id] = element, sighting.observed_ns
+        self._observe(merged, now_ns)
+        self.tally.counts["upserts"] += self.store.put(sole, now_ns)
+        self._state.mark_sole(source, observed)
+        self._state.mark_published(source, digests)
+
+    def _retract(self, source: str, element_ids: list[str], now_ns: int) -> None:
+        shared = self._state.shared(source, element_ids)
+        self._run([(element_id, source) for element_id in shared], self._lifecycle.retract, now_ns)
+        sole = dict.fromkeys(element_id for element_id in element_ids if element_id not in shared)
+        self.tally.counts["deletes"] += self.store.put(sole, now_ns)
+        self._state.mark_sole(source, sole)
+        self._state.mark_published(source, dict.fromkeys(element_ids))
 
     def _trim_log(self, now_ns: int) -> None:
         if now_ns - self._trimmed_ns >= RENEW_NS:

@@ -1,7 +1,6 @@
 """Settles what only a span's whole trace can tell, such as which two spans share an id."""
 
 import hashlib
-import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from operator import itemgetter
 
 import msgspec
 
-from kgraph_platform.errors import KgraphError
+from kgraph_platform.store.scratch import Scratch
 from kgraph_platform.traces.files.building import (
     KIND_NUMBERS,
     Attributes,
@@ -58,19 +57,14 @@ class HeldSpans:
     """Spans that wait on disk until all inputs are read, since the rest of a trace may be in any of them."""
 
     def __init__(self) -> None:
-        # SQLite removes a nameless database as soon as it opens it, so even a kill leaves no file behind.
-        self._database = sqlite3.connect("", check_same_thread=False)
-        self._database.executescript("PRAGMA journal_mode = OFF; CREATE TABLE held (trace BLOB, spans BLOB)")
+        self._scratch = Scratch("Spans", "CREATE TABLE held (trace BLOB, spans BLOB)")
         self._newest_ns = 0
         self._holds_all = True
 
     def add(self, spans: list[Span]) -> None:
         self._newest_ns = max([self._newest_ns, *(span.fields["start_time_unix_nano"] for span in spans)])
         rows = ((trace_id, msgspec.msgpack.encode(trace)) for trace_id, trace in _by_trace(spans).items())
-        try:
-            self._database.executemany("INSERT INTO held VALUES (?, ?)", rows)
-        except sqlite3.OperationalError as error:
-            raise no_room(error) from None
+        self._scratch.insert("INSERT INTO held VALUES {}", rows)
 
     def note_other_span(self, start_ns: int) -> None:
         """Record that some spans are not held, so that a parent which is missing here may yet exist."""
@@ -82,28 +76,21 @@ class HeldSpans:
         default_ns = self._newest_ns or time.time_ns()
         decode = msgspec.msgpack.Decoder(list[Span]).decode
         batch: list[Span] = []
-        try:
-            rows = self._database.execute("SELECT trace, spans FROM held ORDER BY trace, rowid")
-            for _, parts in groupby(rows, itemgetter(0)):
-                trace = [span for _, part in parts for span in decode(part)]
-                for span in trace:
-                    if not span.fields["start_time_unix_nano"]:
-                        span.fields.update(start_time_unix_nano=default_ns, end_time_unix_nano=default_ns)
-                batch += _joined(trace, self._holds_all)
-                if len(batch) >= _SPANS_PER_REQUEST:
-                    yield _request(batch)
-                    batch = []
-        except sqlite3.OperationalError as error:
-            raise no_room(error) from None
+        rows = self._scratch.rows("SELECT trace, spans FROM held ORDER BY trace, rowid")
+        for _, parts in groupby(rows, itemgetter(0)):
+            trace = [span for _, part in parts for span in decode(part)]
+            for span in trace:
+                if not span.fields["start_time_unix_nano"]:
+                    span.fields.update(start_time_unix_nano=default_ns, end_time_unix_nano=default_ns)
+            batch += _joined(trace, self._holds_all)
+            if len(batch) >= _SPANS_PER_REQUEST:
+                yield _request(batch)
+                batch = []
         if batch:
             yield _request(batch)
 
     def close(self) -> None:
-        self._database.close()
-
-
-def no_room(error: Exception) -> KgraphError:
-    return KgraphError(f"Spans could not wait in the temporary folder (TMPDIR): {error}")
+        self._scratch.close()
 
 
 def _by_trace(spans: Iterable[Span]) -> dict[bytes, list[Span]]:

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from kgraph_platform.durations import NS_PER_MS, format_moment
 from kgraph_platform.errors import KgraphError
-from kgraph_platform.lifecycle.caps import TypeCaps
-from kgraph_platform.lifecycle.pinned import merge_sightings
 from kgraph_platform.lifecycle.policy import Policy
 from kgraph_platform.lifecycle.pulled import Addition, deadlines_of
 from kgraph_platform.model.contributions import Publication
@@ -14,11 +12,12 @@ from kgraph_platform.model.provenance import Source
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.traces.files.formats import Request, read_requests
 from kgraph_platform.traces.files.streams import DamagedError, NotTracesError, unpacked
-from kgraph_platform.traces.importer import read_sightings, tally_details
+from kgraph_platform.traces.importer import reading_sightings, tally_details
 from kgraph_platform.traces.pull.backends import BACKENDS
 from kgraph_platform.traces.pull.run import Run
 from kgraph_platform.traces.pull.server import Server, ServerError
 from kgraph_platform.traces.pull.settings import PullSource
+from kgraph_platform.traces.statements import merge_sightings
 
 
 def read_backend(
@@ -28,7 +27,8 @@ def read_backend(
     try:
         with Server(source, backend.product, secret) as server:
             requests = _requests(backend.reader(server, run).documents(), server)
-            seen = read_sightings(requests, named, registry, policy, tally)
+            with reading_sightings(requests, named, registry, policy, tally) as seen:
+                sightings = list(seen.sightings) if seen else []
     except ServerError as error:
         raise KgraphError(f"{source.location} cannot be read: {error}. The graph is as it was.") from None
     if seen is None:
@@ -41,9 +41,9 @@ def read_backend(
     # A span from a clock that is ahead would put off its deadline.
     sightings = [
         sighting._replace(observed_ns=min(sighting.observed_ns or until_ns, until_ns))
-        for sighting in seen.sightings
+        for sighting in sightings
     ]
-    statements = merge_sightings(sightings, TypeCaps(registry, policy, tally))
+    statements = merge_sightings(sightings, registry, policy, tally)
     details = {"backend": source.kind, **tally_details(tally), "metrics": run.metrics}
     return Addition(
         Publication(named, [source.location], statements, details, seen.examples),
