@@ -2,17 +2,15 @@
 
 import json
 import re
-import sqlite3
-from contextlib import closing
 from zipfile import ZipFile
 
 import pytest
 
+from kgraph_platform.engines.embedded.state import SqliteState
 from kgraph_platform.engines.profile import open_engine
 from kgraph_platform.engines.streaming.records import DeadLetter, Declaration, RecordUpdate
 from kgraph_platform.lifecycle.intake import Intake
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
-from kgraph_platform.lifecycle.state import Contributor, Head
 from kgraph_platform.model.elements import element_from_json, payload_hash
 from kgraph_platform.model.events import Event
 from kgraph_platform.model.tally import Tally
@@ -92,10 +90,10 @@ def test_a_streaming_backup_is_read_whole(saved, kgraph):
 
 @each_fixture("data-folder")
 def test_every_state_frame_still_means_the_same(saved, tmp_path):
-    with closing(sqlite3.connect(working_copy(saved, tmp_path) / "home" / "graph.db")) as database:
-        heads = [Head.from_frame(frame) for (frame,) in database.execute("SELECT frame FROM heads")]
-        rows = database.execute("SELECT element_id, contributor_id, frame FROM contributors")
-        contributors = {(element, name): Contributor.from_frame(frame) for element, name, frame in rows}
+    with SqliteStore(working_copy(saved, tmp_path) / "home" / "graph.db") as store:
+        stored = list(SqliteState(store.database).contributions())
+    heads = {head.element.id: head for head, _, _ in stored}.values()
+    contributors = {(head.element.id, name): contributor for head, name, contributor in stored}
     elements = sorted((head.element for head in heads), key=lambda each: each.id)
     assert elements == list(map(element_from_json, saved_export(saved)))
     for head in heads:
