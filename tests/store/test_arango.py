@@ -305,7 +305,7 @@ def test_failures_say_what_to_do_and_keep_the_password_out(kgraph, double, arang
         open_arango(arango_double, "reader").counts()
     for variables, expected in [
         ({"URL": double.url, "PASSWORD": "hunter2"}, "refuses the account 'root'"),
-        ({"URL": "http://root:hunter2@127.0.0.1:1"}, "KGRAPH_ARANGO_URL: Value error, put the account in"),
+        ({"URL": "http://root:hunter2@127.0.0.1:1"}, "put the account in"),
         ({"URL": "127.0.0.1:8529"}, "write it like http://"),
         ({"URL": f"http://127.0.0.1:{free_port()}"}, "does not answer"),
     ]:
