@@ -126,7 +126,7 @@ class Settings:
 
 def _reason(model: type[Section], fault: Mapping[str, Any]) -> str:
     if fault["type"] != "extra_forbidden":
-        return str(fault["msg"])
+        return str(fault["msg"]).removeprefix("Value error, ")
     key, *inner = fault["loc"]
     # TOML puts a key that follows a table's heading into that table.
     if fault["loc"][-1] in _PATHS:

@@ -63,7 +63,7 @@ def test_export_is_sorted_by_id(kgraph):
     [
         ("[lifecycle\n", {}, "line 1"),
         ("[lifecyle]\n", {}, "did you mean 'lifecycle'"),
-        ("[lifecycle]\nttl = 'soon'", {}, "lifecycle.ttl: Value error, 'soon' is not a duration"),
+        ("[lifecycle]\nttl = 'soon'", {}, "lifecycle.ttl: 'soon' is not a duration"),
         ("[lifecycle]\ntll = '1h'", {}, "lifecycle.tll: unknown setting; did you mean 'ttl'?"),
         ("[lifecycle]\nregistry = 'model'", {}, "write it at the top of the file"),
         ("[lifecycle.ttl_by_type]\npod = '1h'", {}, "no type pod"),
