@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from kgraph_platform.estate.addresses import Addresses, Caller
@@ -196,10 +197,17 @@ class _Search:
         name, by_exchange = self._graph.name_of(topic), self._routing_keys
         if by_exchange.get(name, {}).get("receives_with") != ["*"] or self._graph.into(topic, "publishes_to"):
             return False
-        others = (used for exchange, used in by_exchange.items() if exchange != name)
-        return any(
-            f"{name}.".startswith(f"{key}.") for used in others for key in used.get("receives_with", ())
-        )
+        starts = accumulate(name.split("."), "{}.{}".format)
+        return any(exchange != name for start in starts for exchange in self._exchanges_by_key.get(start, ()))
+
+    @cached_property
+    def _exchanges_by_key(self) -> dict[str, set[str]]:
+        """Those from which the thing receives with each routing key."""
+        exchanges = defaultdict(set)
+        for exchange, used in self._routing_keys.items():
+            for key in used.get("receives_with", ()):
+                exchanges[key].add(exchange)
+        return exchanges
 
     def _behind_interface(self, interface: str) -> Resolution:
         addresses, name = self._estate.offered_at(interface), self._graph.name_of(interface)
