@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import translate
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -136,10 +136,16 @@ def _all_names() -> re.Pattern[str]:
     return _matching(name for format in formats().values() for name in format.names)
 
 
+# Each file is asked about when it is listed and again when it is fetched, and many share a name.
+@lru_cache(1024)
+def _matching_name(name: str) -> list[Format]:
+    return (
+        [format for names, format in _by_priority() if names.match(name)] if _all_names().match(name) else []
+    )
+
+
 def _named(key: str) -> Iterator[Format]:
-    name = key.rpartition("/")[2].lower()
-    if _all_names().match(name):
-        yield from (format for names, format in _by_priority() if names.match(name) and format.accepts(key))
+    return (format for format in _matching_name(key.rpartition("/")[2].lower()) if format.accepts(key))
 
 
 def may_be_read(key: str) -> bool:
