@@ -69,10 +69,13 @@ def _crawl(
     batch: Batch, source: CrawlSource, out: Path | None, show: Callable[[CrawlReport], None]
 ) -> "OrganisationReport | None":
     as_a_group = ""
-    if account_at(source.url):
+    if account := account_at(source.url):
         from kgraph_platform.crawler.organisations.crawling import crawl_organisation
         from kgraph_platform.crawler.organisations.selection import NoGroupError, organisation_meant
 
+        if not account.may_be_a_repository:
+            # A source that waits may have its name.
+            batch.write()
         try:
             if organisation := organisation_meant(batch.settings, source, batch.tell):
                 return crawl_organisation(batch, organisation, out)
