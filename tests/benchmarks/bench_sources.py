@@ -2,13 +2,16 @@
 
 import shutil
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
+
+import pytest
 
 from tests.benchmarks.bench_crawl import service_files
 from tests.benchmarks.measure import Figure
 from tests.benchmarks.released import CHECKOUT, RELEASE, Released, cpu_seconds
 from tests.support.crawling import write_files
-from tests.support.git_hosts import GitHost
+from tests.support.git_hosts import GitHost, without_tokens
 
 REPOSITORIES = 100
 FEW, MANY = 10, 400
@@ -28,42 +31,48 @@ def repository_files(number):
     }
 
 
-def speedup(way, own, released):
+def speedup(what, own, released):
     detail = f"{own:.1f} s against {released:.1f} s"
-    return Figure(
-        f"{REPOSITORIES} repositories {way}, against {RELEASE}", released / own, at_least=2, detail=detail
-    )
+    return Figure(f"{what}, speed against {RELEASE}", released / own, at_least=2, detail=detail)
 
 
 def against_the_release(scratch, folders):
     codes = {"own": CHECKOUT, "released": Released(scratch).code}
+    folders, more = folders[:REPOSITORIES], folders[REPOSITORIES:][:ROUNDS]
 
-    def both(home, *arguments, **variables):
+    def both(home, *targets):
         return [
-            cpu_seconds(code, scratch / f"{home}-{name}", "crawl", *arguments, **variables)
-            for name, code in codes.items()
+            cpu_seconds(code, scratch / f"{home}-{name}", "crawl", *targets) for name, code in codes.items()
         ]
 
+    def one_by_one(home):
+        return list(map(min, zip(*(both(home, folder) for folder in more), strict=True)))
+
     both("warm-up", folders[0])
-    yield speedup("as arguments", *both("arguments", *folders))
+    own, released = both("arguments", *folders)
+    yield speedup(f"{REPOSITORIES} repositories as arguments", own, released)
 
     config = scratch / "kgraph.toml"
     config.write_text(
         "".join(f'[[crawl.sources]]\nname = "{path.name}"\npath = "{path}"\n' for path in folders)
     )
-    yield speedup("in kgraph.toml", *both("listed", KGRAPH_CONFIG=str(config)))
+    own = cpu_seconds(CHECKOUT, scratch / "listed", "crawl", KGRAPH_CONFIG=str(config))
+    # The release treats these as it does arguments, and takes minutes.
+    yield speedup("the same in kgraph.toml", own, released)
 
-    own, released = zip(*(both("apart", folder) for folder in folders), strict=True)
-    yield speedup("with a command for each", sum(own), sum(released))
+    # The cost of a command grows in a straight line, so the first and the last give the mean.
+    first, last = one_by_one("empty"), one_by_one("arguments")
+    yield speedup("a command for the first of them", *first)._replace(at_least=None)
+    yield speedup("a command for the last", *last)._replace(at_least=None)
+    yield speedup("a command for each, on average", *map(mean, zip(first, last, strict=True)))
 
     with GitHost(scratch / "hosted", page_size=100) as host:
-        hosted = [host.add(f"shop/s{number}", repository_files(number)) for number in range(len(folders))]
+        hosted = [host.add(f"shop/s{number}", repository_files(number)) for number in range(REPOSITORIES)]
         own = cpu_seconds(CHECKOUT, scratch / "organisation", "crawl", f"github+http://{host.address}/shop")
         # The release has no organisations, so it is given each repository's URL.
         urls = [f"http://{host.address}/{repository.path}.git" for repository in hosted]
-        yield speedup(
-            "of an organisation", own, cpu_seconds(codes["released"], scratch / "urls", "crawl", *urls)
-        )
+        released = cpu_seconds(codes["released"], scratch / "urls", "crawl", *urls)
+        yield speedup("the same as an organisation", own, released)
 
 
 def beside_others(scratch, folders):
@@ -89,11 +98,12 @@ def beside_others(scratch, folders):
 
 
 def run():
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        without_tokens(patch)
         scratch = Path(folder)
         folders = [
             write_files(scratch / "repositories" / f"s{number}", repository_files(number))
             for number in range(MANY + ADDED_AT_ONCE + 1)
         ]
-        yield from against_the_release(scratch, folders[:REPOSITORIES])
+        yield from against_the_release(scratch, folders)
         yield from beside_others(scratch, folders)
