@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import click
 
-from tests.faults import cluster, faults, mistakes, release
+from tests.faults import cluster, dagster_faults, faults, mistakes, release
 from tests.faults.trial import VARIABLES, Trial
 from tests.support.stack import Stack
 
@@ -77,7 +77,7 @@ class Stage(NamedTuple):
 
 
 STAGES = (
-    Stage(local_stack, faults.FAULTS | mistakes.FAULTS, is_shuffled=True),
+    Stage(local_stack, faults.FAULTS | mistakes.FAULTS | dagster_faults.FAULTS, is_shuffled=True),
     Stage(cluster.running, cluster.FAULTS),
     Stage(release.running, release.FAULTS, release.load),
 )
