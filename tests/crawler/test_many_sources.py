@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import closing
 from itertools import count
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from kgraph_platform.crawler import group
 from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.runner import ledger_index
+from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path
 from kgraph_platform.crawler.runner.service.client import ParserClient
 from tests.support.command import Kgraph
 from tests.support.crawling import contents, write_files
@@ -118,3 +120,13 @@ def test_a_new_source_opens_no_other_ledger_and_a_moved_one_is_found(kgraph, fol
     moved = shutil.move(web, tmp_path / "moved")
     kgraph("crawl", moved, "--name", "web")
     assert kgraph.json("crawl", moved)[0]["source"] == "web"
+
+
+def test_a_path_that_is_not_text_costs_only_itself(kgraph, folders, tmp_path):
+    faulty = tmp_path / os.fsdecode(b"caf\xe9")
+    # Earlier releases failed on it only after they had made its ledger.
+    with closing(Ledger(ledger_path(kgraph.home, "earlier"))) as ledger:
+        ledger.set_note("source", {"name": "earlier", "path": str(faulty)})
+        ledger.save()
+    assert "is not UTF-8" in kgraph("crawl", folders[0], faulty, *folders[1:], exit_code=1).stderr
+    assert kgraph.deps() == DEPENDENCIES

@@ -39,7 +39,7 @@ def organisation_meant(
 
 
 def _was_a_repository(settings: Settings, source: CrawlSource) -> bool:
-    ledgers = ledgers_where(settings.home, lambda heading: heading.location == source.url)
+    ledgers = ledgers_where(settings.home, lambda heading: heading.is_at({source.location}))
     return any(ledger.note(WHOLE_AT) is not None for ledger in ledgers)
 
 

@@ -55,7 +55,7 @@ class DeadLetter(NamedTuple):
 
 
 def ledger_path(home: Path, source_name: str) -> Path:
-    return home / "crawl" / f"{sha256(source_name.encode()).hexdigest()[:16]}.db"
+    return home / "crawl" / f"{sha256(source_name.encode(errors='surrogateescape')).hexdigest()[:16]}.db"
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Finds ledgers by their source, without opening all of them. The index is a cache, and may be deleted."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -17,9 +17,12 @@ _INDEX = "ledgers.cache"
 class Heading(msgspec.Struct, array_like=True):
     stamp: list[int]
     """Changes whenever the ledger is written."""
-    location: str
-    """Empty until a crawl has noted its source."""
+    location: bytes
+    """Empty until a crawl has noted its source. A path need not be valid text."""
     is_organisation: bool
+
+    def is_at(self, locations: Container[str]) -> bool:
+        return os.fsdecode(self.location) in locations
 
 
 def ledgers_where(home: Path, is_wanted: Callable[[Heading], bool]) -> Iterator[Ledger]:
@@ -62,4 +65,4 @@ def _stamps(folder: Path) -> dict[str, list[int]]:
 def _read(path: Path, stamp: list[int]) -> Heading:
     with closing(Ledger(path)) as ledger:
         location = ledger.source().location if ledger.note("source") else ""
-        return Heading(stamp, location, ledger.note(MEMBERS) is not None)
+        return Heading(stamp, os.fsencode(location), ledger.note(MEMBERS) is not None)

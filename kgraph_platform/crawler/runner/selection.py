@@ -20,11 +20,14 @@ _ENV_FILES = ("/.env", "/.env.*", "/*.env")
 # Sources of one location are different if they state one of these differently.
 _SELECTORS = ("env", "include", "cluster", "namespace")
 _NAMED = 3
+_NOT_TEXT = re.compile("[\ud800-\udfff]")
 
 
 def source_meant(settings: Settings, source: CrawlSource) -> CrawlSource:
     """With a name and an absolute path, and with the settings of the known source that it turns out to be."""
     source = source.seen_from(settings.file.parent)
+    if _NOT_TEXT.search(source.location):
+        raise KgraphError(f"{ascii(source.location)[1:-1]} cannot be crawled, since its name is not UTF-8.")
     if source.path and source.path.is_file():
         source = _around_a_file(settings, source, source.path)
     elif not source.name:
@@ -57,7 +60,7 @@ def _at_the_same_location(settings: Settings, source: CrawlSource) -> CrawlSourc
 
 
 def _sources_at(settings: Settings, locations: Set[str]) -> list[CrawlSource]:
-    ledgers = ledgers_where(settings.home, lambda heading: heading.location in locations)
+    ledgers = ledgers_where(settings.home, lambda heading: heading.is_at(locations))
     known = {source.name: source for source in map(Ledger.source, ledgers)} | configured_sources(settings)
     return [source for source in known.values() if source.location in locations]
 
