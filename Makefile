@@ -4,6 +4,13 @@ BIN := .venv/bin
 SOURCE := $(wildcard kgraph_platform flink_jobs dagster_project)
 # The pins hold for every Python from 3.11 and every platform, and name no index.
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+TOO_OLD := kgraph needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12
+
+ifeq ($(origin PYTHON) $(wildcard $(BIN)/python),command line $(BIN)/python)
+ifneq ($(shell $(PYTHON) --version),$(shell $(BIN)/python --version))
+$(error .venv has $(shell $(BIN)/python --version). Delete it to use $(PYTHON))
+endif
+endif
 
 .PHONY: demo test quick lint bench faults soak fuzz compatibility deployed jaeger pins wheels
 
@@ -60,6 +67,7 @@ $(BIN)/uv: | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt uv
 
 $(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "$(TOO_OLD)")'
 	$(PYTHON) -m venv .venv
 
 .venv/.base: pyproject.toml constraints.txt | $(BIN)/pip
