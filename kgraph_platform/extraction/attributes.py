@@ -4,18 +4,12 @@ from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 from kgraph_platform.extraction.conditions import Labels, compile_derivations, compile_rewrites
-from kgraph_platform.extraction.derived import compile_derived_attributes
 from kgraph_platform.extraction.values import MAX_LENGTH, clean, split_address
 from kgraph_platform.model.tally import Tally
 from kgraph_platform.registry.definitions import SPAN_KIND, AttributeType, Registry
 
 _CACHED_SHAPES = 1_024
-
-_split_cached = lru_cache(4_096)(split_address)
-
-
-def _split(text: str) -> tuple[str, int | None] | None:
-    return _split_cached(text) if len(text) <= MAX_LENGTH else split_address(text)
+_CACHED_PEERS = 4_096
 
 
 class AttributeReader:
@@ -29,16 +23,16 @@ class AttributeReader:
         self._corrected_kind = compile_derivations(registry.evidence.span_kind)
         self._lists = [name for name, attribute in registry.attributes.items() if attribute.type == "list"]
         self._types = {name: attribute.type for name, attribute in registry.attributes.items()}
-        self.add_derived = compile_derived_attributes(registry)
         self._sources = lru_cache(_CACHED_SHAPES)(self._find_sources)
         # An address is read whole, since a cut could make its login look like its host.
         self._hosts = {candidate.host for candidate in self._peer.candidates}
         self._address_only = self._hosts - {
             name for entity in registry.entities.values() for name in entity.attributes
         }
-        self._replaced_by_peer = frozenset({self._peer.host, self._peer.port, *self._address_only})
-        self._address_parts = self._replaced_by_peer | self._hosts
-        self._candidates = [(candidate.host, candidate.port or "") for candidate in self._peer.candidates]
+        self._replaced_by_peer = {self._peer.host, self._peer.port, *self._address_only}
+        ports = (candidate.port for candidate in self._peer.candidates if candidate.port)
+        self._peer_parts = tuple({*self._replaced_by_peer, *self._hosts, *ports})
+        self._peer_change = lru_cache(_CACHED_PEERS)(self._find_peer_change)
         # Each key maps to the attributes that it gives, with the key's rank among that attribute's synonyms.
         self._meanings: dict[str, list[tuple[str, int]]] = {}
         for name, attribute in registry.attributes.items():
@@ -131,17 +125,23 @@ class AttributeReader:
         return not kinds or span_kind in kinds
 
     def _reduce_address(self, labels: dict[str, str]) -> None:
-        if self._address_parts.isdisjoint(labels):
-            return
+        replaced, peer = self._peer_change(*map(labels.get, self._peer_parts))
+        for name in replaced:
+            del labels[name]
+        labels.update(peer)
+
+    def _find_peer_change(self, *parts: str | None) -> tuple[set[str], dict[str, str]]:
+        """Return the labels to remove, and the host and port that take their place."""
+        labels = {name: text for name, text in zip(self._peer_parts, parts, strict=True) if text is not None}
         found: list[tuple[str, int | None]] = []
-        for host_name, port_name in self._candidates:
-            if host_name in labels and (address := _split(labels[host_name])):
-                stated = labels.get(port_name, "")
+        for candidate in self._peer.candidates:
+            if candidate.host in labels and (address := split_address(labels[candidate.host])):
+                stated = labels.get(candidate.port or "", "")
                 usable = stated.isdecimal() and len(stated) <= 5 and 0 < int(stated) < 65536
                 found.append((address[0], int(stated) if usable else address[1]))
-        for name in self._replaced_by_peer.intersection(labels):
-            del labels[name]
+        peer = {}
         if found:
-            labels[self._peer.host] = host = found[0][0]
+            peer[self._peer.host] = host = found[0][0]
             if port := next((port for other, port in found if other == host and port), None):
-                labels[self._peer.port] = str(port)
+                peer[self._peer.port] = str(port)
+        return self._replaced_by_peer & labels.keys(), peer

@@ -86,6 +86,9 @@ def _compile_change(change: Change) -> Callable[[dict[str, str]], bool]:
 def _compile_captures(conditional: Conditional) -> Callable[[Labels], Labels]:
     patterns = {name: re.compile(conditional.when[name], re.DOTALL) for name in conditional.captures.values()}
 
+    if not patterns:
+        return lambda _: {}
+
     def capture(labels: Labels) -> Labels:
         matches = (pattern.fullmatch(labels.get(name, "")) for name, pattern in patterns.items())
         return {group: text for match in matches if match for group, text in match.groupdict("").items()}
@@ -99,6 +102,9 @@ def _compile_template(template: str, encode: Callable[[str], str]) -> Callable[[
         return lambda labels, captured: captured.get(name) or labels.get(name, "")
     if not PLACEHOLDER.search(template):
         return lambda *_: template
-    return lambda labels, captured: PLACEHOLDER.sub(
-        lambda name: encode(captured.get(name[1]) or labels.get(name[1], "")), template
+    # The split gives the text before each placeholder, then its name, and at last the remaining text.
+    *parts, end = PLACEHOLDER.split(template)
+    pieces = list(zip(parts[::2], parts[1::2], strict=True))
+    return lambda labels, captured: (
+        "".join([text + encode(captured.get(name) or labels.get(name, "")) for text, name in pieces]) + end
     )

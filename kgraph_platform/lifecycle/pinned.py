@@ -28,7 +28,9 @@ def plan_replacement(
 
     Both sides are read in step, so that neither is held in memory.
     """
-    return Replacement(_upserts(publication, published, now_ns), _retractions(publication, published))
+    is_first = next(published(), None) is None
+    retractions = () if is_first else _retractions(publication, published)
+    return Replacement(_upserts(publication, published, now_ns), retractions)
 
 
 def _upserts(

@@ -57,8 +57,9 @@ def node_id(node_type: str, identity: Iterable[object]) -> str:
 
 
 def edge_id(source_id: str, edge_type: str, target_id: str) -> str:
+    # The keys are already in canonical order.
     ends = {"source_id": source_id, "target_id": target_id, "type": edge_type}
-    return f"edge:{edge_type}:{sha256(canonical_json(ends)).hexdigest()}"
+    return f"edge:{edge_type}:{sha256(msgspec.json.encode(ends)).hexdigest()}"
 
 
 def is_edge_id(element_id: str) -> bool:

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
@@ -17,6 +19,7 @@ from kgraph_platform.model.provenance import Source
 from kgraph_platform.model.tally import Tally, pairing_rate
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.store.examples import Examples
+from kgraph_platform.store.scratch import batched
 from kgraph_platform.traces.examples import add_pairs, add_sides
 from kgraph_platform.traces.files.formats import Request
 from kgraph_platform.traces.files.inputs import TraceInputs
@@ -26,7 +29,7 @@ from kgraph_platform.traces.statements import merge_sightings
 
 # This is the year 2200. A later time is a fault in the span.
 _LATEST_NS = 7_258_118_400 * 10**9
-_MAX_HELD_SIGHTINGS = 20_000
+_SERIES_IN_MEMORY = 5_000
 
 
 class Seen(NamedTuple):
@@ -80,17 +83,19 @@ def reading_sightings(
             yield None
             return
         newest_ns, examples = min(_LATEST_NS, newest_ns or time.time_ns()), Examples()
-        sightings = _sightings(pairing, Extractor(registry, source, policy.ttls_ns, tally), examples)
+        extractor = Extractor(registry, source, policy.ttls_ns, tally)
+        sightings = chain.from_iterable(_rounds(pairing, extractor, examples))
         with garbage_collection_paused():
             yield Seen(sightings, min(earliest_ns, newest_ns), newest_ns, examples)
 
 
-def _sightings(pairing: SpilledPairing, extractor: Extractor, examples: Examples) -> Iterator[Sighting]:
+def _rounds(
+    pairing: SpilledPairing, extractor: Extractor, examples: Examples
+) -> Iterator[Iterator[Sighting]]:
     for sides, pairs in pairing.rounds():
         add_sides(examples, sides)
         series = evidence_series(sides, _noting_examples(pairs, examples), pairing.maker)
-        yield from _newest_sightings(extractor, series)
-        extractor.forget()
+        yield _newest_sightings(extractor, series)
 
 
 def _noting_examples(pairs: Iterable[Match], examples: Examples) -> Iterator[Pair]:
@@ -111,15 +116,17 @@ def _read(requests: Iterable[Request], pairing: SpilledPairing) -> int:
 
 
 def _newest_sightings(extractor: Extractor, series: Iterable[SeenSeries]) -> Iterator[Sighting]:
-    """Drop most repeats of a contributor, of which each series has dozens."""
-    newest: dict[str, tuple[Contribution, int]] = {}
-    for evidence, label_parts, seen_ns in series:
-        for contribution in extractor.extract(evidence, dict(sum(label_parts, ()))):
-            earlier = newest.get(contribution[1])
-            if earlier is None or earlier[1] < seen_ns:
-                newest[contribution[1]] = contribution, seen_ns
-        if len(newest) > _MAX_HELD_SIGHTINGS:
-            yield from map(Sighting._make, newest.values())
-            newest.clear()
-            extractor.forget()
-    yield from map(Sighting._make, newest.values())
+    """Take the newest series first, so that a side or a contributor that comes again can be skipped."""
+    for some_series in batched(series, _SERIES_IN_MEMORY):
+        some_series.sort(key=itemgetter(2), reverse=True)
+        parts: dict[int, list[Contribution]] = {}
+        contributor_ids: set[str] = set()
+        for evidence, label_parts, seen_ns in some_series:
+            for part in extractor.extract_parts(evidence, dict(chain.from_iterable(label_parts))):
+                if id(part) not in parts:
+                    parts[id(part)] = part
+                    for contribution in part:
+                        if contribution[1] not in contributor_ids:
+                            contributor_ids.add(contribution[1])
+                            yield Sighting(contribution, seen_ns)
+        extractor.forget()

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from kgraph_platform.extraction.attributes import AttributeReader
 from kgraph_platform.extraction.conditions import Labels
+from kgraph_platform.extraction.derived import compile_derived_attributes
 from kgraph_platform.model.calls import PEER_ATTRIBUTES, SERVICE, SERVICE_SCOPES, Call
 from kgraph_platform.registry.definitions import SPAN_KIND, SPAN_NAME, EvidenceSource, Registry
 from kgraph_platform.registry.definitions import Side as Role
@@ -102,8 +102,8 @@ def _named_call(resource: LabelItems, attributes: LabelItems, kind: str) -> Call
 class SideMaker:
     """Makes sides whose labels are spelt as the Collector's connectors spell them."""
 
-    def __init__(self, registry: Registry, attributes: AttributeReader) -> None:
-        self._attributes = attributes
+    def __init__(self, registry: Registry) -> None:
+        self._add_derived = compile_derived_attributes(registry, {*PEER_ATTRIBUTES, *_TEMPORARY})
         self._evidence = evidence = registry.evidence
         self._kept = {source: set(registry.evidence_attributes(source)) for source in evidence.metrics}
         self._kind_bound = {name for name, attribute in registry.attributes.items() if attribute.span_kinds}
@@ -148,7 +148,7 @@ class SideMaker:
         )
 
     def _call_of(self, side: Side, labels: dict[str, str]) -> Call | None:
-        self._attributes.add_derived(labels)
+        self._add_derived(labels)
         # A temporary queue has a new name each time.
         if "true" in map(labels.get, _TEMPORARY):
             return None

@@ -88,12 +88,13 @@ class SpanReader:
     ) -> None:
         """`make` takes the place of `SideMaker.make`."""
         self._attributes = AttributeReader(registry, tally)
-        self.maker = SideMaker(registry, self._attributes)
+        self.maker = SideMaker(registry)
         self._make = make or self.maker.make
         self._tally = tally
         self._plans: dict[tuple[object, ...], _Plan] = {}
         self._sides: dict[bytes, dict[tuple[object, ...], Side | None]] = {}
         self._cached = 0
+        self._resource_labels = lru_cache(8)(self._find_resource_labels)
         # A new pod differs from its siblings in only a few values.
         self._read_keys = lru_cache(_CACHED_PARTS)(self._find_read_keys)
         self._decoded = lru_cache(_CACHED_PARTS)(self._decode)
@@ -168,10 +169,7 @@ class SpanReader:
             raw.update(zip(plan.whole_keys, map(self._text, plan.whole_keys, values), strict=True))
             for key, address in zip(plan.address_keys, addresses, strict=True):
                 raw[key] = address.decode(errors="replace")
-            stated = ResourceView.FromString(resource).attributes
-            for key in self._read_keys(frozenset(stated), plan.kind):
-                if text := self._text(key, stated[key]):
-                    raw[key] = text
+            raw.update(self._resource_labels(resource, plan.kind))
             raw[SPAN_NAME] = (name or b"").decode(errors="replace")
             labels = self._attributes.reduce_span(raw, plan.kind)
             if name is not None:
@@ -179,6 +177,11 @@ class SpanReader:
             known[signature] = self._make(labels, is_failed)
             self._cached += 1
         return known[signature]
+
+    def _find_resource_labels(self, resource: bytes, kind: str) -> dict[str, str]:
+        stated = ResourceView.FromString(resource).attributes
+        keys = self._read_keys(frozenset(stated), kind)
+        return {key: text for key in keys if (text := self._text(key, stated[key]))}
 
     def _find_read_keys(self, keys: frozenset[str], kind: str) -> list[str]:
         return [key for key in keys if self._attributes.reads(key, kind)]

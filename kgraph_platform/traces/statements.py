@@ -96,7 +96,8 @@ class _StatementsOnDisk(SortedStatements):
         raise KeyError(element_id)
 
     def in_order(self) -> Iterator[Statement]:
-        for _, rows in groupby(self._scratch.rows(f"{_SIGHTINGS} ORDER BY element_id"), itemgetter(0)):
+        # Sorting reads the table from start to end, which is faster than following the index all over it.
+        for _, rows in groupby(self._scratch.rows(f"{_SIGHTINGS} ORDER BY +element_id"), itemgetter(0)):
             yield _merged(list(rows))
 
 

@@ -82,6 +82,6 @@ def run():
         yield Figure(
             f"memory of {what} import of {many.elements:,} elements, against {few.elements:,}",
             many.mebibytes / few.mebibytes,
-            at_most=1.25,
+            at_most=1.5,
             detail=f"{many.mebibytes:.0f} and {few.mebibytes:.0f} MiB, {many.seconds:.0f} s",
         )

@@ -39,7 +39,7 @@ def test_small_rounds_give_the_same_statements_examples_and_counters(read, monke
     requests = [part for _ in range(6) for part in traffic.requests(1)]
     whole = read(requests)
     monkeypatch.setattr(spans, "_MAX_CACHED", 0)
-    monkeypatch.setattr(importer, "_MAX_HELD_SIGHTINGS", 10)
+    monkeypatch.setattr(importer, "_SERIES_IN_MEMORY", 10)
     for limit in ("_UNWRITTEN_SPANS", "_UNWRITTEN_SIDES", "_SIDES_PER_ROUND"):
         monkeypatch.setattr(spill, limit, 3)
 
