@@ -1,5 +1,6 @@
 """Supervised workers. One that crashes, hangs or runs out of memory is replaced."""
 
+import math
 import socket
 import subprocess
 import sys
@@ -23,6 +24,7 @@ class _Worker:
     def __init__(self, options: CrawlSettings) -> None:
         self._options = options
         self._process: subprocess.Popen[bytes] | None = None
+        self.ready_since = math.inf
 
     def _start(self) -> None:
         self.stop()
@@ -39,6 +41,7 @@ class _Worker:
         self._stream = self._channel.makefile("rwb")
         self._channel.settimeout(_START_SECONDS)
         read_frame(self._stream)
+        self.ready_since = min(self.ready_since, time.monotonic())
         self._channel.settimeout(self._options.parse_timeout)
 
     def parse(self, chunks: Iterable[bytes]) -> Parsed:
@@ -116,8 +119,14 @@ class WorkerPool:
                 self._callers -= 1
 
     def _take(self) -> _Worker:
+        # On a loaded machine the first worker's own start may take that long, so it does not count.
+        while (
+            left := max(self._busy_since, self._workers[0].ready_since) + _ALONE_SECONDS - time.monotonic()
+        ) > 0:
+            with suppress(Empty):
+                return self._idle.get(timeout=min(left, _ALONE_SECONDS))
         with suppress(Empty):
-            return self._idle.get(timeout=max(self._busy_since + _ALONE_SECONDS - time.monotonic(), 0))
+            return self._idle.get_nowait()
         self._release_spare()
         return self._idle.get()
 
