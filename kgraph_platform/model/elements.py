@@ -11,6 +11,8 @@ import msgspec
 
 Attributes = dict[str, Any]
 
+_MAX_DEPTH = 200
+
 canonical_json = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -87,6 +89,20 @@ def element_of(element_id: str, ends: Sequence[str] | None, attributes: Attribut
 
 def ends_of(element: Element) -> tuple[str, str] | None:
     return (element.source_id, element.target_id) if isinstance(element, Edge) else None
+
+
+def check_depth(attributes: Attributes, text: bytes) -> None:
+    """Refuse attributes from the JSON `text` that are nested too deep for a later reader's stack."""
+    if len(text) > 2 * _MAX_DEPTH and text.count(b"[") + text.count(b"{") > _MAX_DEPTH:
+        _descend(attributes, _MAX_DEPTH)
+
+
+def _descend(value: object, room: int) -> None:
+    if isinstance(value, dict | list):
+        if not room:
+            raise ValueError(f"the attributes are nested more than {_MAX_DEPTH} deep")
+        for part in value.values() if isinstance(value, dict) else value:
+            _descend(part, room - 1)
 
 
 def element_from_json(fields: Mapping[str, Any]) -> Element:

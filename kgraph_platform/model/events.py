@@ -9,12 +9,11 @@ import msgspec
 
 from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.errors import FormatTooNewError, KgraphError
-from kgraph_platform.model.elements import Attributes, Edge, Element, Node
+from kgraph_platform.model.elements import Attributes, Edge, Element, Node, check_depth
 from kgraph_platform.model.provenance import check_provenance
 
 SCHEMA_MAJOR = 3
 
-_MAX_DEPTH = 200
 _MAX_CACHED_BYTES = 1_024
 
 _Timestamp = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
@@ -126,22 +125,13 @@ def _element(read: _ReadNode, element_id: str) -> Element:
 
 def _attributes(text: bytes) -> Attributes:
     attributes: Attributes = _decode_attributes(text)
-    # What can only just be decoded here would overflow the stack of a later reader.
-    if len(text) > 2 * _MAX_DEPTH and text.count(b"[") + text.count(b"{") > _MAX_DEPTH:
-        _check_depth(attributes, _MAX_DEPTH)
+    check_depth(attributes, text)
     check_provenance(attributes)
     return attributes
 
 
 # Most edges have only their provenance, so their attributes repeat.
 _shared_attributes = lru_cache(1_024)(_attributes)
-
-
-def _check_depth(value: object, room: int) -> None:
-    if not room:
-        raise ValueError(f"the attributes are nested more than {_MAX_DEPTH} deep")
-    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        _check_depth(part, room - 1)
 
 
 def _explain(record: bytes, error: Exception) -> KgraphError:

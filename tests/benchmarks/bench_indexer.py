@@ -18,6 +18,7 @@ from tests.support.stores import calls, service, upsert
 NODES = 25_000
 EDGES_PER_NODE = 3
 EVENTS = NODES * (1 + EDGES_PER_NODE)
+ROUNDS = 5
 SCRIPT = Path(__file__).with_name("indexing.py")
 
 
@@ -76,7 +77,9 @@ def run():
     Writer(kafka).write(kafka.topics.events, ((event.element_id, event.to_json()) for event in events()))
     with tempfile.TemporaryDirectory() as folder:
         released = Released(Path(folder))
-        rounds = [(index(CHECKOUT, kafka), index(released.code, kafka), only_parse(kafka)) for _ in range(5)]
+        rounds = [
+            (index(CHECKOUT, kafka), index(released.code, kafka), only_parse(kafka)) for _ in range(ROUNDS)
+        ]
     (ours, ours_cpu), (earlier, earlier_cpu), (bare, bare_cpu) = (
         map(min, zip(*times, strict=True)) for times in zip(*rounds, strict=True)
     )

@@ -15,6 +15,7 @@ from kgraph_platform.model.contributions import Contribution, Sighting
 from tests.support.stores import calls, service
 
 WEB = service("web")
+DEEP = json.loads("[" * 200 + "]" * 200)
 
 
 def declared(element=WEB):
@@ -40,6 +41,7 @@ def test_a_declaration_repeats_its_key_and_comes_back_as_its_sighting(element):
         ({"operation": "merge"}, "operation"),
         ({"source": "live"}, "'live'"),
         ({"observed_at_unix_nano": -1}, "observed_at_unix_nano"),
+        ({"element": {"id": WEB.id, "type": "service", "attributes": {"deep": DEEP}}}, "nested"),
     ],
 )
 def test_a_damaged_declaration_says_what_is_wrong(damage, reason):

@@ -8,7 +8,7 @@ import msgspec
 from kgraph_platform.durations import NS_PER_MS
 from kgraph_platform.errors import KgraphError, check_format_version
 from kgraph_platform.model.contributions import Contribution, Sighting
-from kgraph_platform.model.elements import Edge, Element, Node, is_edge_id, type_of
+from kgraph_platform.model.elements import Edge, Element, Node, check_depth, is_edge_id, type_of
 from kgraph_platform.model.provenance import LIVE, check_provenance
 
 VERSION = 1
@@ -96,13 +96,14 @@ class Declaration(_Versioned, kw_only=True, frozen=True):
         if declaration.operation == "retract":
             return declaration
         return msgspec.structs.replace(
-            declaration, element=_element(declaration.element_id, declaration.element)
+            declaration, element=_element(declaration.element_id, declaration.element, value)
         )
 
 
-def _element(element_id: str, fields: object) -> Element:
+def _element(element_id: str, fields: object, record: bytes) -> Element:
     try:
         element = msgspec.convert(fields, Edge) if is_edge_id(element_id) else msgspec.convert(fields, Node)
+        check_depth(element.attributes, record)
         check_provenance(element.attributes)
     except ValueError as error:
         raise UnreadableRecordError(f"The element of a declaration cannot be read: {error}") from None
