@@ -1,12 +1,13 @@
 """Reads a span's attributes under the registry's names."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import compress, starmap
 
 from kgraph_platform.extraction.conditions import Labels, compile_derivations, compile_rewrites
 from kgraph_platform.extraction.values import MAX_LENGTH, clean, split_address
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.registry.definitions import SPAN_KIND, AttributeType, Registry
+from kgraph_platform.registry.definitions import SPAN_KIND, AttributeType, PeerAddress, Registry
 
 _CACHED_SHAPES = 1_024
 _CACHED_PEERS = 4_096
@@ -23,25 +24,29 @@ class AttributeReader:
         self._corrected_kind = compile_derivations(registry.evidence.span_kind)
         self._lists = [name for name, attribute in registry.attributes.items() if attribute.type == "list"]
         self._types = {name: attribute.type for name, attribute in registry.attributes.items()}
-        self._sources = lru_cache(_CACHED_SHAPES)(self._find_sources)
         # An address is read whole, since a cut could make its login look like its host.
         self._hosts = {candidate.host for candidate in self._peer.candidates}
         self._address_only = self._hosts - {
             name for entity in registry.entities.values() for name in entity.attributes
         }
-        self._replaced_by_peer = {self._peer.host, self._peer.port, *self._address_only}
+        replaced = {self._peer.host, self._peer.port, *self._address_only}
         ports = (candidate.port for candidate in self._peer.candidates if candidate.port)
-        self._peer_parts = tuple({*self._replaced_by_peer, *self._hosts, *ports})
-        self._peer_change = lru_cache(_CACHED_PEERS)(self._find_peer_change)
+        self._peer_parts = tuple({*replaced, *self._hosts, *ports})
+        self._peer_change = lru_cache(_CACHED_PEERS)(
+            partial(_peer_change, self._peer, replaced, self._peer_parts)
+        )
         # Each key maps to the attributes that it gives, with the key's rank among that attribute's synonyms.
         self._meanings: dict[str, list[tuple[str, int]]] = {}
         for name, attribute in registry.attributes.items():
             if not attribute.derive and name != SPAN_KIND:
                 for rank, key in enumerate((name, *attribute.synonyms)):
                     self._meanings.setdefault(key, []).append((name, rank))
+        self._sources = lru_cache(_CACHED_SHAPES)(partial(_sources, registry, self._meanings))
 
     def reads(self, key: str, span_kind: str) -> bool:
-        return key in self._meanings and any(self._allows(name, span_kind) for name in self._names(key))
+        return key in self._meanings and any(
+            _allows(self._registry, name, span_kind) for name in self._names(key)
+        )
 
     def reads_only_address(self, key: str) -> bool:
         """Return whether only the host and port in this key's value are needed."""
@@ -86,29 +91,25 @@ class AttributeReader:
     def _known(self, raw: Labels, span_kind: str) -> dict[str, str]:
         return {name: text for name, key in self._sources(span_kind, frozenset(raw)) if (text := raw[key])}
 
-    def _find_sources(self, span_kind: str, keys: frozenset[str]) -> list[tuple[str, str]]:
-        """Pair each attribute with the keys that give it. The best key comes last, and so wins."""
-        found = [
-            (rank, name, key)
-            for key in keys
-            for name, rank in self._meanings.get(key, ())
-            if self._allows(name, span_kind)
-        ]
-        return [(name, key) for _, name, key in sorted(found, reverse=True)]
-
     def _cleaned(self, labels: dict[str, str], span_kind: str) -> dict[str, str]:
         self._reduce_address(labels)
-        reduced, types = {SPAN_KIND: span_kind}, self._types
-        for name, text in labels.items():
-            try:
-                if cleaned := clean(text, types[name]):
-                    reduced[name] = cleaned
-            except ValueError as error:
-                self.reject(name, str(error))
+        try:
+            texts = list(map(clean, labels.values(), map(self._types.__getitem__, labels)))
+        except ValueError:
+            texts = list(starmap(self._clean_or_reject, labels.items()))
+        reduced = {SPAN_KIND: span_kind}
+        reduced.update(compress(zip(labels, texts, strict=True), texts))
         # Reduce it again, because cleaning may have turned the peer's name into an address.
         self._reduce_address(reduced)
         reduced[SPAN_KIND] = self._corrected_kind(reduced) or span_kind
         return reduced
+
+    def _clean_or_reject(self, name: str, text: str) -> str:
+        try:
+            return clean(text, self._types[name])
+        except ValueError as error:
+            self.reject(name, str(error))
+            return ""
 
     def for_each_item(self, labels: dict[str, str]) -> list[dict[str, str]]:
         """A span that names several of a kind, such as tables, counts as one span for each."""
@@ -120,28 +121,45 @@ class AttributeReader:
     def reject(self, name: str, reason: str) -> None:
         self._tally.warn("bad_values", name, f"A value of {name} was left out: {reason}.")
 
-    def _allows(self, name: str, span_kind: str) -> bool:
-        kinds = self._attributes[name].span_kinds
-        return not kinds or span_kind in kinds
-
     def _reduce_address(self, labels: dict[str, str]) -> None:
         replaced, peer = self._peer_change(*map(labels.get, self._peer_parts))
         for name in replaced:
             del labels[name]
         labels.update(peer)
 
-    def _find_peer_change(self, *parts: str | None) -> tuple[set[str], dict[str, str]]:
-        """Return the labels to remove, and the host and port that take their place."""
-        labels = {name: text for name, text in zip(self._peer_parts, parts, strict=True) if text is not None}
-        found: list[tuple[str, int | None]] = []
-        for candidate in self._peer.candidates:
-            if candidate.host in labels and (address := split_address(labels[candidate.host])):
-                stated = labels.get(candidate.port or "", "")
-                usable = stated.isdecimal() and len(stated) <= 5 and 0 < int(stated) < 65536
-                found.append((address[0], int(stated) if usable else address[1]))
-        peer = {}
-        if found:
-            peer[self._peer.host] = host = found[0][0]
-            if port := next((port for other, port in found if other == host and port), None):
-                peer[self._peer.port] = str(port)
-        return self._replaced_by_peer & labels.keys(), peer
+
+def _allows(registry: Registry, name: str, span_kind: str) -> bool:
+    kinds = registry.attributes[name].span_kinds
+    return not kinds or span_kind in kinds
+
+
+def _sources(
+    registry: Registry, meanings: dict[str, list[tuple[str, int]]], span_kind: str, keys: frozenset[str]
+) -> list[tuple[str, str]]:
+    """Pair each attribute with the keys that give it. The best key comes last, and so wins."""
+    found = [
+        (rank, name, key)
+        for key in keys
+        for name, rank in meanings.get(key, ())
+        if _allows(registry, name, span_kind)
+    ]
+    return [(name, key) for _, name, key in sorted(found, reverse=True)]
+
+
+def _peer_change(
+    peer: PeerAddress, replaced: set[str], names: tuple[str, ...], *texts: str | None
+) -> tuple[set[str], dict[str, str]]:
+    """Return the labels to remove, and the host and port that take their place."""
+    labels = {name: text for name, text in zip(names, texts, strict=True) if text is not None}
+    found: list[tuple[str, int | None]] = []
+    for candidate in peer.candidates:
+        if candidate.host in labels and (address := split_address(labels[candidate.host])):
+            stated = labels.get(candidate.port or "", "")
+            usable = stated.isdecimal() and len(stated) <= 5 and 0 < int(stated) < 65536
+            found.append((address[0], int(stated) if usable else address[1]))
+    reduced = {}
+    if found:
+        reduced[peer.host] = host = found[0][0]
+        if port := next((port for other, port in found if other == host and port), None):
+            reduced[peer.port] = str(port)
+    return replaced & labels.keys(), reduced

@@ -77,7 +77,7 @@ class _Selection(NamedTuple):
         return cls(kept := tuple(names), kept)
 
     def of(self, labels: Labels) -> LabelItems:
-        return tuple(zip(self.spellings, map(labels.__getitem__, self.names)))  # noqa: B905 - it costs a third
+        return tuple(zip(self.spellings, map(labels.__getitem__, self.names)))  # noqa: B905 - the lengths are equal
 
 
 class _Shape(NamedTuple):
@@ -86,6 +86,40 @@ class _Shape(NamedTuple):
     resource: _Selection
     unpaired: list[tuple[EvidenceSource, _Selection]]
     halves: dict[Role, _Selection]
+
+
+class _Shapes:
+    def __init__(self, registry: Registry) -> None:
+        self._evidence = evidence = registry.evidence
+        self._kept = {source: set(registry.evidence_attributes(source)) for source in evidence.metrics}
+        self._kind_bound = {name for name, attribute in registry.attributes.items() if attribute.span_kinds}
+
+    def find(self, kind: str, names: tuple[str, ...]) -> _Shape:
+        ordered = sorted(names)
+        unpaired: dict[EvidenceSource, bool] = {"peer": kind != "internal", "discovery": SPAN_NAME in names}
+        return _Shape(
+            _Selection.same(name for name in (SERVICE, *SERVICE_SCOPES) if name in names),
+            [
+                (source, _Selection.same(name for name in ordered if name in self._kept[source]))
+                for source, is_yielded in unpaired.items()
+                if is_yielded
+            ],
+            {
+                "client": self._half(ordered, "client", kind in ("client", "producer")),
+                "server": self._half(ordered, "server", kind in ("server", "consumer")),
+            },
+        )
+
+    def _half(self, names: Iterable[str], role: str, suits_role: bool) -> _Selection:
+        service = self._evidence.service[-1]
+        kept = tuple(
+            name
+            for name in names
+            if name in self._kept["service_graph"]
+            # A server span's route or RPC service must not become a client label when that span is a parent.
+            and (name == service or suits_role or name not in self._kind_bound)
+        )
+        return _Selection(kept, tuple(role if name == service else f"{role}_{name}" for name in kept))
 
 
 @lru_cache(_CACHED)
@@ -105,10 +139,8 @@ class SideMaker:
     def __init__(self, registry: Registry) -> None:
         self._add_derived = compile_derived_attributes(registry, {*PEER_ATTRIBUTES, *_TEMPORARY})
         self._evidence = evidence = registry.evidence
-        self._kept = {source: set(registry.evidence_attributes(source)) for source in evidence.metrics}
-        self._kind_bound = {name for name, attribute in registry.attributes.items() if attribute.span_kinds}
         self._call, self._messaging = evidence.connections["call"], evidence.connections["messaging"]
-        self._shape = lru_cache(_CACHED)(self._find_shape)
+        self._shape = lru_cache(_CACHED)(_Shapes(registry).find)
 
     def service_of(self, labels: Labels) -> LabelItems | None:
         names = self._evidence.service
@@ -131,22 +163,6 @@ class SideMaker:
         side.call = self._call_of(side, dict(labels)) if side.is_outgoing else None
         return side
 
-    def _find_shape(self, kind: str, names: tuple[str, ...]) -> _Shape:
-        ordered = sorted(names)
-        unpaired: dict[EvidenceSource, bool] = {"peer": kind != "internal", "discovery": SPAN_NAME in names}
-        return _Shape(
-            _Selection.same(name for name in (SERVICE, *SERVICE_SCOPES) if name in names),
-            [
-                (source, _Selection.same(name for name in ordered if name in self._kept[source]))
-                for source, is_yielded in unpaired.items()
-                if is_yielded
-            ],
-            {
-                "client": self._half(ordered, "client", kind in ("client", "producer")),
-                "server": self._half(ordered, "server", kind in ("server", "consumer")),
-            },
-        )
-
     def _call_of(self, side: Side, labels: dict[str, str]) -> Call | None:
         self._add_derived(labels)
         # A temporary queue has a new name each time.
@@ -158,14 +174,3 @@ class SideMaker:
     def connection(self, parent: Side, child: Side) -> LabelItems:
         is_messaging = parent.sends_message_to(child)
         return (("connection_type", (self._messaging if is_messaging else self._call).connection_type),)
-
-    def _half(self, names: Iterable[str], role: str, suits_role: bool) -> _Selection:
-        service = self._evidence.service[-1]
-        kept = tuple(
-            name
-            for name in names
-            if name in self._kept["service_graph"]
-            # A server span's route or RPC service must not become a client label when that span is a parent.
-            and (name == service or suits_role or name not in self._kind_bound)
-        )
-        return _Selection(kept, tuple(role if name == service else f"{role}_{name}" for name in kept))

@@ -82,7 +82,43 @@ def _is_error(status: bytes) -> bool:
         return False
 
 
+def _text_reader(attributes: AttributeReader) -> Callable[[str, bytes], str]:
+    def decode(key: str, encoded: bytes) -> str:
+        value = AnyValue.FromString(encoded)
+        return items_of(value) if attributes.reads_as(key, "list") else text_of(value)
+
+    # A new pod differs from its siblings in only a few values.
+    decode_short = lru_cache(_CACHED_PARTS)(decode)
+
+    def text(key: str, encoded: bytes) -> str:
+        try:
+            return (decode_short if len(encoded) <= _MAX_CACHED_BYTES else decode)(key, encoded)
+        except DecodeError:
+            attributes.reject(key, "it is not UTF-8, or not valid Protobuf")
+            return ""
+
+    return text
+
+
+def _resource_reader(
+    attributes: AttributeReader, text_of_value: Callable[[str, bytes], str]
+) -> Callable[[bytes, str], Labels]:
+    @lru_cache(_CACHED_PARTS)
+    def read_keys(keys: frozenset[str], kind: str) -> list[str]:
+        return [key for key in keys if attributes.reads(key, kind)]
+
+    @lru_cache(len(_KINDS) + 1)
+    def labels(resource: bytes, kind: str) -> Labels:
+        stated = ResourceView.FromString(resource).attributes
+        keys = read_keys(frozenset(stated), kind)
+        return {key: text for key in keys if (text := text_of_value(key, stated[key]))}
+
+    return labels
+
+
 class SpanReader:
+    """It is part of no reference cycle, so that its caches are freed as soon as it is replaced."""
+
     def __init__(
         self, registry: Registry, tally: Tally, make: Callable[[Labels, bool], Side | None] | None = None
     ) -> None:
@@ -94,10 +130,8 @@ class SpanReader:
         self._plans: dict[tuple[object, ...], _Plan] = {}
         self._sides: dict[bytes, dict[tuple[object, ...], Side | None]] = {}
         self._cached = 0
-        self._resource_labels = lru_cache(8)(self._find_resource_labels)
-        # A new pod differs from its siblings in only a few values.
-        self._read_keys = lru_cache(_CACHED_PARTS)(self._find_read_keys)
-        self._decoded = lru_cache(_CACHED_PARTS)(self._decode)
+        self._text = _text_reader(self._attributes)
+        self._resource_labels = _resource_reader(self._attributes, self._text)
 
     def forget(self) -> None:
         self._plans, self._sides, self._cached = {}, {}, 0
@@ -177,22 +211,3 @@ class SpanReader:
             known[signature] = self._make(labels, is_failed)
             self._cached += 1
         return known[signature]
-
-    def _find_resource_labels(self, resource: bytes, kind: str) -> dict[str, str]:
-        stated = ResourceView.FromString(resource).attributes
-        keys = self._read_keys(frozenset(stated), kind)
-        return {key: text for key in keys if (text := self._text(key, stated[key]))}
-
-    def _find_read_keys(self, keys: frozenset[str], kind: str) -> list[str]:
-        return [key for key in keys if self._attributes.reads(key, kind)]
-
-    def _text(self, key: str, encoded: bytes) -> str:
-        try:
-            return (self._decoded if len(encoded) <= _MAX_CACHED_BYTES else self._decode)(key, encoded)
-        except DecodeError:
-            self._attributes.reject(key, "it is not UTF-8, or not valid Protobuf")
-            return ""
-
-    def _decode(self, key: str, encoded: bytes) -> str:
-        value = AnyValue.FromString(encoded)
-        return items_of(value) if self._attributes.reads_as(key, "list") else text_of(value)

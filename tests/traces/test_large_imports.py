@@ -1,13 +1,18 @@
 """An import keeps only a part of its work in memory. Where it cuts must not show in the result."""
 
+import weakref
+
 import pytest
 
 from kgraph_platform.demo.estates import synthetic_estate
 from kgraph_platform.demo.traffic import Traffic
 from kgraph_platform.errors import KgraphError
+from kgraph_platform.garbage import garbage_collection_paused
 from kgraph_platform.lifecycle.policy import LifecycleSettings, Policy
 from kgraph_platform.model.elements import Edge
 from kgraph_platform.model.provenance import Source
+from kgraph_platform.model.tally import Tally
+from kgraph_platform.model.wire import TracesView
 from kgraph_platform.store import scratch
 from kgraph_platform.traces import importer, spans, spill
 from kgraph_platform.traces.files.inputs import TraceInputs
@@ -67,6 +72,15 @@ def test_a_full_type_keeps_its_oldest_elements_and_no_edge_to_the_others(read):
 def test_a_span_from_the_end_of_time_is_read(read):
     publication = read([request(Span("a", "server", at=(2**64 - START_NS) // 10**9 - 1))])
     assert "service::a" in publication.statements
+
+
+def test_a_reader_that_is_dropped_is_freed_without_the_cycle_collector(registry):
+    with garbage_collection_paused():
+        reader = spans.SpanReader(registry, Tally())
+        reader.read(TracesView.FromString(pods("a")[0]))
+        parts = [weakref.ref(part) for part in (reader, reader.maker, reader._attributes)]
+        del reader
+        assert [part() for part in parts] == [None] * 3
 
 
 def test_a_full_temporary_folder_is_named(read, monkeypatch):
