@@ -14,8 +14,8 @@ from kgraph_platform.demo.traffic import Traffic
 from tests.benchmarks.measure import Figure
 from tests.benchmarks.released import CHECKOUT, RELEASE, Released
 
-SMALL, LARGE = 600, 6_100
-"""Each trace brings 110 elements."""
+SMALL, LARGE = 600, 6_200
+"""Each trace brings 108 elements."""
 
 # A process inherits the peak memory of the one that starts it, so a small one stands between.
 _MEASURED = (
