@@ -24,6 +24,10 @@ def load(trial):
         yield
     with trial.importing():
         pass
+    trial.await_same_ids()
+    # Today's rules note more about a service, which it gets when it is next seen.
+    names = (element_id.removeprefix("service::") for element_id in trial.both.ids())
+    trial.send_calls(*(name for name in names if name.startswith("once-")))
 
 
 def upgrade(trial):

@@ -95,17 +95,21 @@ class Trial:
         """A part may still look well before its fault is noticed, so something new must get through too."""
         name = f"probe-{next(self._numbers)}"
         self._await(self._unhealthy_parts)
-        self._send_call(name)
+        self.send_calls(name)
         self._await(lambda: f"service::{name}" not in self.both.ids() and f"{name} is not in the store")
         self._await(self._unhealthy_parts)
 
-    def _send_call(self, caller):
-        self.both.write(self.stack.kafka.topics.evidence, messages := calls((caller, "hub")))
+    def send_calls(self, *callers):
+        messages = calls(*((caller, "hub") for caller in callers))
+        self.both.write(self.stack.kafka.topics.evidence, messages)
         self.expect(messages)
+
+    def await_same_ids(self):
+        self._await(lambda: [fault for fault in self._differences() if " different, " not in fault])
 
     def await_same_graph(self):
         # Nothing expires without evidence, so a little keeps coming.
-        self._await(lambda: self._send_call("steady") or self._differences())
+        self._await(lambda: self.send_calls("steady") or self._differences())
         self.both.settle()
         assert not self._differences()
         self._await(self._gremlin_differences)
