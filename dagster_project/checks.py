@@ -188,7 +188,7 @@ CHECKS = [
         "has_not_restarted",
         "The job has not failed and been restarted in the last ten minutes.",
         restarts.job_has_not_restarted,
-        "Nothing was lost. If it happens again, follow the asset's `flink_ui` link, and open Exceptions.",
+        "If it happens again, follow the asset's `flink_ui` link, and open Exceptions.",
         sensor="flink",
         section="restarts",
     ),
