@@ -1,6 +1,7 @@
 """Evidence on the wire: positive delta sums in OTLP Protobuf."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
@@ -10,11 +11,12 @@ from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_D
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.conditions import Labels
 from kgraph_platform.model.tally import Tally
-from kgraph_platform.model.wire import MetricsView, labels_of, resource_labels
+from kgraph_platform.model.wire import MetricsView, resource_labels, text_of
 from kgraph_platform.registry.definitions import EvidenceSource, Registry
 
 # This is well under the megabyte that a Kafka broker accepts by default.
 MAX_MESSAGE_BYTES = 512 * 1024
+_CACHED_LABELS = 20_000
 
 
 class UnreadableEvidenceError(KgraphError):
@@ -36,9 +38,19 @@ class PointGroup(NamedTuple):
 
     def labels(self, point: Any) -> dict[str, str]:
         try:
-            return resource_labels(self.resource) | labels_of(map(KeyValue.FromString, point.attributes))
+            return _resource_labels(self.resource) | dict(map(_label, point.attributes))
         except DecodeError as error:
             raise UnreadableEvidenceError(error) from None
+
+
+# Series differ in few of their labels, and the points of a group share their resource.
+_resource_labels = lru_cache(1)(resource_labels)
+
+
+@lru_cache(_CACHED_LABELS)
+def _label(attribute: bytes) -> tuple[str, str]:
+    decoded = KeyValue.FromString(attribute)
+    return decoded.key, text_of(decoded.value)
 
 
 def encode_labels(labels: Labels) -> tuple[bytes, ...]:
