@@ -1,5 +1,6 @@
 """The Flink job from Kafka to Kafka, at parallelism 1, and the delay of the whole streaming profile.
 
+The release's job gets the same evidence, on a stack of its own that runs first.
 Rates are read off a backlog: markers lie between its stretches, and a job says when it passes each.
 """
 
@@ -7,9 +8,11 @@ import json
 import secrets
 import tempfile
 import time
-from itertools import count, pairwise
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import httpx
 import psutil
@@ -19,14 +22,17 @@ from kgraph_platform.demo.traffic import Traffic
 from kgraph_platform.extraction.evidence import Series, encode_evidence, encode_labels
 from kgraph_platform.stack.job import JobControl
 from tests.benchmarks.measure import Figure
+from tests.benchmarks.released import RELEASE, Released
 from tests.e2e.profiles import REGISTRY, Profiles, calls
 from tests.support.command import wait_for
 from tests.support.stack import Stack
 
 POINTS_PER_MESSAGE = 256
-STEADY_MESSAGES = 10
+STEADY_SERIES = 10 * POINTS_PER_MESSAGE
 ROUNDS_PER_STRETCH = 50
 STRETCHES = 7
+NEW_POINTS = 4 * POINTS_PER_MESSAGE
+TURNS = 3
 SERVICES = 200
 CHECKPOINT_SECONDS = 2
 HOUR_NS = 3_600 * 10**9
@@ -123,41 +129,67 @@ def span_to_answer(stack):
     return Figure("from a span to its answer in `deps`", median(delays), "s", detail=detail)
 
 
-def growth(both, backlog):
-    pods, points, seconds = count(1_000), 0, 0.0
-    for size in (10_000, 100_000):
-        while (missing := size - backlog.elements()) > size / 50:
-            batch = max(2, missing * points // backlog.elements() if points else 200)
-            fresh = [point(next(pods), next(pods)) for _ in range(batch)]
-            before = backlog.elements()
-            (taken,) = backlog.seconds([messages(fresh, time.time_ns())])
-            points += batch
-            if taken > seconds:
-                seconds, rates = taken, (batch / taken, (backlog.elements() - before) / taken)
-        time.sleep(3 * CHECKPOINT_SECONDS)
-        on_disk = both.status().checkpoint_bytes
-        saved = Path(both.stack.run("job", "savepoint").strip().removeprefix("file:"))
-        logical = sum(file.stat().st_size for file in saved.iterdir()) / backlog.elements()
-        yield Figure(
-            f"state per element at {backlog.elements():,} elements",
-            on_disk / backlog.elements(),
-            "bytes",
-            detail=f"as RocksDB's files; {logical:,.0f} in a savepoint",
-        )
+def new_pods(backlog):
+    """Evidence in which every point has two pods that no earlier stretch of this backlog had."""
+    first = 2 * NEW_POINTS * (backlog.markers + 1)
+    return messages([point(pod, pod + 1) for pod in range(first, first + 2 * NEW_POINTS, 2)], time.time_ns())
+
+
+def known_series():
+    return [point(number % 400, (number * 7 + number // 400 + 1) % 400) for number in range(STEADY_SERIES)]
+
+
+class Rates(NamedTuple):
+    new_points: float
+    new_elements: float
+    renewed_series: float
+
+
+def rates(backlog):
+    """The best of several turns, after one that warms the JVM up. Each turn starts with an idle job."""
+    new = []
+    for _ in range(TURNS + 1):
+        before = backlog.elements()
+        (seconds,) = backlog.seconds([new_pods(backlog)])
+        new.append((NEW_POINTS / seconds, (backlog.elements() - before) / seconds))
+    # Each coalescing interval lets a series through once, so each of these renews every element.
+    series, now_ns = known_series(), time.time_ns()
+    rounds = [messages(series, now_ns - hours * HOUR_NS) for hours in range(TURNS + 1, 0, -1)]
+    renewing = [backlog.seconds([messages_of_round])[0] for messages_of_round in rounds]
+    return Rates(*max(new[1:]), STEADY_SERIES / min(renewing[1:]))
+
+
+def against_release(own, released):
     yield Figure(
-        "when every point has two new pods", rates[0], "points/s", detail=f"{rates[1]:,.0f} elements/s"
+        f"when every point has two new pods, against {RELEASE}",
+        own.new_points / released.new_points,
+        at_least=2,
+        detail=f"{own.new_points:,.0f} and {released.new_points:,.0f} points/s; "
+        f"{own.new_elements:,.0f} and {released.new_elements:,.0f} elements/s",
+    )
+    yield Figure(
+        f"an interval's first round, which renews every element, against {RELEASE}",
+        own.renewed_series / released.renewed_series,
+        at_least=2,
+        detail=f"{own.renewed_series:,.0f} and {released.renewed_series:,.0f} points/s",
     )
 
 
+def state_size(both, backlog):
+    time.sleep(3 * CHECKPOINT_SECONDS)
+    on_disk, elements = both.status().checkpoint_bytes, backlog.elements()
+    saved = Path(both.stack.run("job", "savepoint").strip().removeprefix("file:"))
+    logical = sum(file.stat().st_size for file in saved.iterdir()) / elements
+    detail = f"as RocksDB's files; {logical:,.0f} in a savepoint"
+    return Figure(f"state per element at {elements:,} elements", on_disk / elements, "bytes", detail=detail)
+
+
 def steady(both, backlog):
-    stack, total = both.stack, STEADY_MESSAGES * POINTS_PER_MESSAGE
-    series = [point(number % 400, (number * 7 + number // 400 + 1) % 400) for number in range(total)]
-    now_ns = time.time_ns()
-    stretch = messages(series, now_ns) * ROUNDS_PER_STRETCH
-    # Each coalescing interval lets a series through once, so these cost what an interval's first round does.
-    first_rounds = [messages(series, now_ns - hours * HOUR_NS) for hours in (3, 2, 1)]
+    stack, total = both.stack, STEADY_SERIES
+    first_round = messages(known_series(), time.time_ns())
     stack.run("job", "stop")
-    taken = backlog.seconds([*first_rounds, *[stretch] * STRETCHES], lambda: stack.run("job", "deploy"))
+    stretches = [first_round, *[first_round * ROUNDS_PER_STRETCH] * STRETCHES]
+    taken = backlog.seconds(stretches, lambda: stack.run("job", "deploy"))
     stack.run("job", "stop")
 
     letters = backlog.kafka.topics.dead_letters
@@ -171,8 +203,7 @@ def steady(both, backlog):
     passed = map(float, backlog.values(letters, start, [b"marker"], backlog.markers)[-STRETCHES - 1 :])
     decoding = total * ROUNDS_PER_STRETCH / median(after - before for before, after in pairwise(passed))
     job = total * ROUNDS_PER_STRETCH / median(taken[-STRETCHES:])
-    yield Figure("an interval's first round, which renews every element", total / min(taken[1:3]), "points/s")
-    yield Figure(
+    return Figure(
         "steady evidence, against a job that only decodes",
         job / decoding,
         at_least=0.4,
@@ -180,18 +211,33 @@ def steady(both, backlog):
     )
 
 
+@contextmanager
+def running(folder, **variables):
+    own = {"KGRAPH_KAFKA_PARTITIONS": "1", "KGRAPH_FLINK_CHECKPOINT_INTERVAL": str(CHECKPOINT_SECONDS)}
+    with Stack(folder, **own | variables).running("--no-gremlin") as stack:
+        yield Profiles(stack)
+
+
+@contextmanager
+def kafka_to_kafka(both):
+    """Suspends the indexer, which would only compete for the processor."""
+    indexer = psutil.Process(both.stack.pid("indexer"))
+    indexer.suspend()
+    try:
+        yield Backlog(both)
+    finally:
+        indexer.resume()
+
+
 def run():
-    with tempfile.TemporaryDirectory() as folder:
-        stack = Stack(Path(folder), KGRAPH_KAFKA_PARTITIONS="1")
-        stack.variables["KGRAPH_FLINK_CHECKPOINT_INTERVAL"] = str(CHECKPOINT_SECONDS)
-        with stack.running("--no-gremlin"):
-            yield span_to_answer(stack)
-            both = Profiles(stack)
-            backlog, indexer = Backlog(both), psutil.Process(stack.pid("indexer"))
-            # From Kafka to Kafka: the indexer would only compete for the processor.
-            indexer.suspend()
-            try:
-                yield from growth(both, backlog)
-                yield from steady(both, backlog)
-            finally:
-                indexer.resume()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        code = Released(folder).code
+        with running(folder / "released", PYTHONPATH=str(code)) as both, kafka_to_kafka(both) as backlog:
+            released = rates(backlog)
+        with running(folder / "own") as both:
+            yield span_to_answer(both.stack)
+            with kafka_to_kafka(both) as backlog:
+                yield from against_release(rates(backlog), released)
+                yield state_size(both, backlog)
+                yield steady(both, backlog)
