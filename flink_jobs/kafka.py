@@ -46,6 +46,8 @@ def write_records(env: StreamExecutionEnvironment, spec: JobSpec, records: DataS
     producer = {
         "compression.type": "lz4",
         "batch.size": "262144",
+        # Small batches cost the producer and the broker more than their events do.
+        "linger.ms": "25",
         "max.request.size": str(spec.max_message_bytes),
     }
     options = {

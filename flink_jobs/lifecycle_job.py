@@ -6,7 +6,6 @@ declarations --> parse ----------------+
 """
 
 import sys
-from itertools import count
 
 from pyflink.common import Configuration, Duration, Types, WatermarkStrategy
 from pyflink.datastream import DataStream, KeyedStream, StreamExecutionEnvironment
@@ -17,7 +16,6 @@ from flink_jobs.kafka import read_values, record_type, write_records
 from flink_jobs.readers import DeclarationReader, EvidenceReader
 from flink_jobs.status import StatusReporter
 from kgraph_platform.durations import NS_PER_MS
-from kgraph_platform.flink.settings import MAX_PARALLELISM
 from kgraph_platform.flink.spec import FINGERPRINT_PREFIX, JobSpec, code_hash
 from kgraph_platform.lifecycle.policy import Policy
 from kgraph_platform.registry.resolve import load_registry
@@ -40,20 +38,20 @@ def environment(spec: JobSpec) -> StreamExecutionEnvironment:
 
 
 def build(env: StreamExecutionEnvironment, spec: JobSpec) -> None:
-    keys, topics = _control_keys(env.get_parallelism()), spec.topics
-    keyed_message = Types.ROW([Types.STRING(), Types.PICKLED_BYTE_ARRAY()])
+    topics = spec.topics
+    keyed_batch = Types.ROW([Types.STRING(), Types.PICKLED_BYTE_ARRAY()])
     # Mark the declarations as idle, so that they do not hold the watermark back.
     always_idle = WatermarkStrategy.no_watermarks().with_idleness(Duration.of_millis(1))
 
     declarations = read_values(env, spec, "declarations", topics.declarations, always_idle)
-    messages = _named("parse", declarations.process(DeclarationReader(spec, keys), keyed_message))
+    messages = _named("parse", declarations.process(DeclarationReader(spec), keyed_batch))
     if not spec.is_restoring:
         evidence = read_values(env, spec, "evidence", topics.evidence, _evidence_watermarks(spec.policy))
-        sightings = _named("intake", evidence.process(EvidenceReader(spec, keys), keyed_message))
+        sightings = _named("intake", evidence.process(EvidenceReader(spec), keyed_batch))
         messages = sightings.union(messages)
 
     by_element = _keyed_by_first_field(messages)
-    events = _named("lifecycle", by_element.process(ElementLifecycle(spec, keys), record_type()))
+    events = _named("lifecycle", by_element.process(ElementLifecycle(spec), record_type()))
     reports = DataStream(events._j_data_stream.getSideOutput(reports_tag().get_java_output_tag()))
     status = _named("status", reports.process(StatusReporter(topics.records), record_type())).set_parallelism(
         1
@@ -78,20 +76,6 @@ def _keyed_by_first_field(rows: DataStream) -> KeyedStream:
     key_type = Types.ROW([Types.STRING()]).get_java_type_info()
     keyed = rows._j_data_stream.keyBy(get_gateway().jvm.KeyByKeySelector(), key_type)
     return KeyedStream(keyed, Types.PICKLED_BYTE_ARRAY(), rows)
-
-
-def _control_keys(parallelism: int) -> list[str]:
-    """Find one key for each subtask. Unlike a broadcast, keyed messages keep their order among the rest."""
-    flink = get_gateway().jvm.org.apache.flink
-    assign = flink.runtime.state.KeyGroupRangeAssignment.assignKeyToParallelOperator
-    keys: dict[int, str] = {}
-    for number in count():
-        row = flink.types.Row(1)
-        row.setField(0, f"#{number}")
-        keys.setdefault(assign(row, MAX_PARALLELISM, parallelism), f"#{number}")
-        if len(keys) == parallelism:
-            break
-    return list(keys.values())
 
 
 def main(arguments: list[str]) -> None:

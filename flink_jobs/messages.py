@@ -43,3 +43,9 @@ class Report(NamedTuple):
     def add_to(self, tally: Tally) -> None:
         tally.counts.update(self.counts)
         tally.warnings.update(self.warnings)
+
+
+Control = EvidenceArrived | Rejected | Report
+# A message with its key: an element's id, or a control key. A list is a flattened sighting.
+Keyed = tuple[str, list[Any] | Retraction | Control]
+Batch = list[Keyed]

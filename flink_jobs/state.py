@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from msgspec.json import Decoder
-from pyflink.common import Types
-from pyflink.datastream.state import MapStateDescriptor, ValueStateDescriptor
 
+from flink_jobs.keyed import NO_TIMERS, KeyedFrames, Timers
+from flink_jobs.many_keys import NO_TIMER
 from kgraph_platform.durations import NS_PER_MS, NS_PER_SECOND
 from kgraph_platform.lifecycle.frames import decode_frame, encode_frame
 from kgraph_platform.lifecycle.policy import Policy
@@ -26,38 +26,36 @@ def check_storable(sighting: Sighting) -> None:
 
 
 class FlinkElementState:
-    """The state of Flink's current key, between `load` and `save`.
+    """The state of one key of the current batch, between `load` and `save`.
 
-    A call into Java costs more than the lifecycle's own work. So one value holds the head, the timers and the
+    A call into Java costs more than the lifecycle's own work. So one frame holds the head, the timers and the
     first contributors, and only an element with more contributors uses the map.
     """
 
-    def __init__(self, runtime_context: Any, policy: Policy) -> None:
-        # In thread mode, plain byte arrays come back as tuples of ints, and an unset one raises.
-        frame = Types.PICKLED_BYTE_ARRAY()
-        self._stored = runtime_context.get_state(ValueStateDescriptor("element", frame))
-        self._others = runtime_context.get_map_state(
-            MapStateDescriptor("contributors", Types.STRING(), frame)
-        )
+    def __init__(self, frames: KeyedFrames, policy: Policy) -> None:
+        self._frames = frames
         self._policy = policy
 
-    def load(self, timer_service: Any, fired_ms: int = 0) -> None:
-        self._timer_service, self._fired_ms = timer_service, fired_ms
+    def load(self, key: str, fired_ms: int = 0) -> None:
+        self._key, self._fired_ms = key, fired_ms
         self._head: bytes | None
         # Store the timers' times, because Flink cannot list a key's timers and deletes one only by its time.
-        self._timers_ms: tuple[int, int] | None
+        self._timers_ms: Timers | None
         self._first: dict[str, bytes]
         self._has_others: bool
-        frame = self._stored.value()
+        frame = self._frames.get(key)
         self._head, self._timers_ms, self._first, self._has_others = (
             decode_frame(frame, _STORED) if frame else (None, None, {}, False)
         )
+        self._loaded_timers_ms, self._moves = self._timers_ms, (NO_TIMERS, NO_TIMERS)
 
     def save(self) -> None:
-        if self._head is None:
-            self._stored.clear()
-        else:
-            self._stored.update(encode_frame((self._head, self._timers_ms, self._first, self._has_others)))
+        frame = self._head and encode_frame((self._head, self._timers_ms, self._first, self._has_others))
+        self._frames.put(self._key, frame, *self._moves)
+
+    @property
+    def _others(self) -> Any:
+        return self._frames.map_of(self._key)
 
     def read_head(self) -> bytes | None:
         return self._head
@@ -88,35 +86,25 @@ class FlinkElementState:
         return [*self._first.items(), *others]
 
     def move_timers(self, old: Deadlines | None, new: Deadlines | None) -> None:
-        service, is_held_back = self._timer_service, False
-        if self._timers_ms:
-            # Only the processing-time timer shows that expiry was held back. The event-time one may fire
-            # early, when the evidence's watermark is just behind Flink's.
-            is_held_back = self._timers_ms[1] * NS_PER_MS <= time.time_ns()
-            service.delete_event_time_timer(self._timers_ms[0])
-            service.delete_processing_time_timer(self._timers_ms[1])
-            self._timers_ms = None
-        if new is None:
-            return
-        event_ms = -(-new.event_ns // NS_PER_MS)
-        # An event-time timer behind the watermark would fire again at once, for ever.
-        if event_ms > service.current_watermark():
-            service.register_event_time_timer(event_ms)
-            wake_ns = new.processing_ns
-        else:
-            wake_ns = min(new.processing_ns, new.event_ns + self._policy.out_of_orderness_ns)
-        wake_ns = self._not_in_the_past(wake_ns, is_held_back=is_held_back)
-        processing_ms = max(-(-wake_ns // NS_PER_MS), self._fired_ms + 1)
-        service.register_processing_time_timer(processing_ms)
-        self._timers_ms = event_ms, processing_ms
+        self._timers_ms = new and self._timers_for(new)
+        self._moves = (self._loaded_timers_ms or NO_TIMERS), (self._timers_ms or NO_TIMERS)
+
+    def _timers_for(self, due: Deadlines) -> Timers:
+        now_ns, wake_ns, event_ms = time.time_ns(), due.processing_ns, -(-due.event_ns // NS_PER_MS)
+        if event_ms <= self._frames.watermark_ms:
+            # An event-time timer behind the watermark would fire again at once, for ever.
+            event_ms, wake_ns = NO_TIMER, min(wake_ns, due.event_ns + self._policy.out_of_orderness_ns)
+        if wake_ns <= now_ns:
+            # While expiry is held back, back off up to once an interval. Only the processing-time timer shows
+            # that. The event-time one may fire early, when the evidence's watermark is just behind Flink's.
+            loaded = self._loaded_timers_ms
+            is_held_back = loaded is not None and loaded[1] * NS_PER_MS <= now_ns
+            overdue_ns = now_ns - wake_ns if is_held_back else 0
+            wake_ns = now_ns + min(max(overdue_ns, NS_PER_SECOND), self._policy.coalesce_ns)
+        wake_ms = max(-(-wake_ns // NS_PER_MS), self._fired_ms + 1)
+        # Expiry never runs ahead of the clock, so an event-time timer helps only if it is the earlier one.
+        # That leaves one timer for evidence that arrives within its own interval.
+        return event_ms if event_ms < wake_ms else NO_TIMER, wake_ms
 
     def deadlines(self) -> Deadlines | None:
         return Head.from_frame(self._head).timers if self._head else None
-
-    def _not_in_the_past(self, wake_ns: int, *, is_held_back: bool) -> int:
-        """Move a past time into the future. While expiry is held back, back off up to once an interval."""
-        now_ns = time.time_ns()
-        if wake_ns > now_ns:
-            return wake_ns
-        overdue_ns = now_ns - wake_ns if is_held_back else 0
-        return now_ns + min(max(overdue_ns, NS_PER_SECOND), self._policy.coalesce_ns)

@@ -23,6 +23,7 @@ FINGERPRINT_PREFIX = "kgraph."
 
 # These modules run inside a TaskManager, which never reloads one. A change to them needs a restart.
 JOB_SOURCES = (
+    "flink_jobs/*.java",
     "flink_jobs/*.py",
     "kgraph_platform/closing.py",
     "kgraph_platform/durations.py",
@@ -147,6 +148,8 @@ def _flink_options(flink: FlinkSettings, state: str) -> dict[str, str]:
         "execution.buffer-timeout.interval": "20 ms",
         # Each new element and contributor starts with a look-up that finds nothing, which this speeds up.
         "state.backend.rocksdb.use-bloom-filter": "true",
+        # Each checkpoint adds a file, so RocksDB compacts often. LZ4 is faster than the default, Snappy.
+        "state.backend.rocksdb.compression.per.level": "LZ4_COMPRESSION",
         "restart-strategy.type": "exponential-delay",
         "restart-strategy.exponential-delay.max-backoff": "15 s",
         "restart-strategy.exponential-delay.reset-backoff-threshold": "2 min",
