@@ -27,8 +27,8 @@ def decode_frame(frame: bytes, shape: msgspec.json.Decoder[Any] = _ANY_SHAPE) ->
     if len(frame) < _HEADER.size:
         raise DamagedStateError(f"it has only {len(frame)} bytes")
     version, length = _HEADER.unpack_from(frame)
-    check_format_version("A state frame", version, VERSION)
-    if version < VERSION:
+    if version != VERSION:
+        check_format_version("A state frame", version, VERSION)
         raise DamagedStateError(f"no kgraph wrote version {version}")
     if length != len(frame) - _HEADER.size:
         raise DamagedStateError(f"it announces {length} bytes and has {len(frame) - _HEADER.size}")

@@ -36,6 +36,13 @@ class Lifecycle:
         after = self._renewed(before, sighting, now_ns)
         state.write_contributor(contributor_id, after.to_frame())
 
+        if head.contributor_count == 1:
+            # Most work is the renewal of an only contributor, which wins every attribute whatever its time.
+            # So leave its time in the head as it is, until a second contributor comes.
+            if before is None:
+                _catch_up(state, head)
+            elif self._is_only_renewal(head, before, after):
+                return None
         if before and (before.observed_ns > after.observed_ns or before.attributes.keys() - after.attributes):
             # The contributor may no longer win some attributes, so merge all contributors again.
             return self._rebuild(state, head, lambda *_: False, now_ns)
@@ -74,6 +81,14 @@ class Lifecycle:
         deadline = self._policy.deadline
         return Contributor(
             attributes, observed_ns, Deadlines(deadline(observed_ns, ttl_ns), deadline(now_ns, ttl_ns))
+        )
+
+    def _is_only_renewal(self, head: Head, before: Contributor, after: Contributor) -> bool:
+        return (
+            after.deadlines is not None
+            and before.attributes == after.attributes
+            and head.published_in_run == self._run_id
+            and _earliest(head.timers, after.deadlines) == head.timers
         )
 
     def _rebuild(
@@ -132,6 +147,14 @@ def _merge(head: Head, contributor_id: str, contributor: Contributor) -> bool:
     )
 
 
+def _catch_up(state: ElementState, head: Head) -> None:
+    """Give the winners the latest time of their contributor."""
+    for contributor_id in {contributor_id for _, contributor_id in head.winners.values()}:
+        if frame := state.read_contributor(contributor_id):
+            observed_ns = Contributor.from_frame(frame).observed_ns
+            head.winners = dict.fromkeys(head.winners, (observed_ns, contributor_id))
+
+
 def merge_attributes(
     merged: Attributes, winners: Winners, contributor_id: str, attributes: Attributes, observed_ns: int
 ) -> bool:
@@ -150,7 +173,9 @@ def merge_attributes(
 
 
 def _earliest(one: Deadlines | None, other: Deadlines | None) -> Deadlines | None:
-    return Deadlines(*map(min, one, other)) if one and other else one or other
+    if one and other and (other.event_ns < one.event_ns or other.processing_ns < one.processing_ns):
+        return Deadlines(*map(min, one, other))
+    return one or other
 
 
 def _move_timers(state: ElementState, head: Head, timers: Deadlines | None) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from msgspec.json import Decoder
@@ -54,10 +55,12 @@ class Contributor(NamedTuple):
         # cbor2 takes a slow path for subclasses of tuple.
         return encode_frame((self.attributes, self.observed_ns, self.deadlines and tuple(self.deadlines)))
 
-    @classmethod
-    def from_frame(cls, frame: bytes) -> "Contributor":
+    @staticmethod
+    @lru_cache(64)
+    def from_frame(frame: bytes) -> "Contributor":
+        """Edges that were seen together mostly have one frame. The result is shared: do not change it."""
         attributes, observed_ns, deadlines = decode_frame(frame, _CONTRIBUTOR)
-        return cls(attributes, observed_ns, deadlines and Deadlines(*deadlines))
+        return Contributor(attributes, observed_ns, deadlines and Deadlines(*deadlines))
 
 
 @dataclass(slots=True)
@@ -67,6 +70,7 @@ class Head:
     element: Element
     first_seen_ns: int
     winners: Winners
+    """While there is one contributor, their times may be those of an earlier sighting."""
     contributor_count: int = 0
     timers: Deadlines | None = None
     """These are no later than the first deadline. A refresh leaves them, and `expire` moves them on."""
@@ -93,7 +97,8 @@ class Head:
         element_id, ends, merged, first_seen_ns, count, timers, published_hash, run = decode_frame(
             frame, _HEAD
         )
-        attributes = {entry[0]: entry[1] for entry in merged}
+        attributes, winners = {}, {}
+        for name, value, observed_ns, contributor_id in merged:
+            attributes[name], winners[name] = value, (observed_ns, contributor_id)
         element = element_of(element_id, ends, attributes)
-        winners = {entry[0]: (entry[2], entry[3]) for entry in merged}
         return cls(element, first_seen_ns, winners, count, timers and Deadlines(*timers), published_hash, run)

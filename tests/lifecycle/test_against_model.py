@@ -102,6 +102,18 @@ def test_a_refresh_reads_no_other_contributor():
     assert state.scans == 0
 
 
+def test_an_only_contributor_is_renewed_without_its_head_and_still_beats_an_older_one():
+    state, lifecycle = MemoryState(), Lifecycle(policy(), Tally())
+    lifecycle.observe(state, sighting("b", {"x": "newest"}, 1), 1)
+    head = state.head
+    assert lifecycle.observe(state, sighting("b", {"x": "newest"}, 30), 30) is None
+    assert state.head is head
+    assert lifecycle.observe(state, sighting("a", {"x": "older"}, 20), 31) is None
+    assert lifecycle.observe(state, sighting("c", {"x": "newer"}, 32), 32).element.attributes == {
+        "x": "newer"
+    }
+
+
 @pytest.mark.parametrize(("run_id", "republishes"), [("first", False), ("restored", True)])
 def test_a_new_run_publishes_each_element_once_more(run_id, republishes):
     state, seen = MemoryState(), sighting("a", {"x": 1}, 1)
