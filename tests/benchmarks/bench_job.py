@@ -74,12 +74,14 @@ class Backlog:
 
     def write(self, stretches):
         """Returns the key of the event that each marker will cause."""
-        keys = []
+        keys, evidence = [], []
         for stretch in ([], *stretches):
             self.markers += 1
             name = f"marker-{self.markers}"
-            self._both.write(self.kafka.topics.evidence, [*stretch, *calls((name, "markers"))])
+            evidence += [*stretch, *calls((name, "markers"))]
             keys.append(f"service::{name}".encode())
+        # One write, so that no stretch includes the time that a producer takes to connect.
+        self._both.write(self.kafka.topics.evidence, evidence)
         return keys
 
     def ends(self, topic):
@@ -139,14 +141,17 @@ def known_series():
     return [point(number % 400, (number * 7 + number // 400 + 1) % 400) for number in range(STEADY_SERIES)]
 
 
-class Rates(NamedTuple):
+class Measured(NamedTuple):
     new_points: float
     new_elements: float
     renewed_series: float
+    elements: int
+    checkpoint_bytes: float
+    savepoint_bytes: float
 
 
-def rates(backlog):
-    """The best of several turns, after one that warms the JVM up. Each turn starts with an idle job."""
+def measure(both, backlog):
+    """Each rate is the best of several turns, after one that warms the JVM up. Sizes are for one element."""
     new = []
     for _ in range(TURNS + 1):
         before = backlog.elements()
@@ -155,8 +160,15 @@ def rates(backlog):
     # Each coalescing interval lets a series through once, so each of these renews every element.
     series, now_ns = known_series(), time.time_ns()
     rounds = [messages(series, now_ns - hours * HOUR_NS) for hours in range(TURNS + 1, 0, -1)]
-    renewing = [backlog.seconds([messages_of_round])[0] for messages_of_round in rounds]
-    return Rates(*max(new[1:]), STEADY_SERIES / min(renewing[1:]))
+    renewing = [backlog.seconds([evidence])[0] for evidence in rounds]
+
+    time.sleep(2 * CHECKPOINT_SECONDS)
+    on_disk, elements = both.status().checkpoint_bytes, backlog.elements()
+    savepoint = Path(both.stack.run("job", "savepoint").strip().removeprefix("file:"))
+    saved = sum(file.stat().st_size for file in savepoint.iterdir())
+    return Measured(
+        *max(new[1:]), STEADY_SERIES / min(renewing[1:]), elements, on_disk / elements, saved / elements
+    )
 
 
 def against_release(own, released):
@@ -173,15 +185,12 @@ def against_release(own, released):
         at_least=2,
         detail=f"{own.renewed_series:,.0f} and {released.renewed_series:,.0f} points/s",
     )
-
-
-def state_size(both, backlog):
-    time.sleep(3 * CHECKPOINT_SECONDS)
-    on_disk, elements = both.status().checkpoint_bytes, backlog.elements()
-    saved = Path(both.stack.run("job", "savepoint").strip().removeprefix("file:"))
-    logical = sum(file.stat().st_size for file in saved.iterdir()) / elements
-    detail = f"as RocksDB's files; {logical:,.0f} in a savepoint"
-    return Figure(f"state per element at {elements:,} elements", on_disk / elements, "bytes", detail=detail)
+    yield Figure(
+        f"state per element in a savepoint of {own.elements:,}, against {RELEASE}",
+        own.savepoint_bytes / released.savepoint_bytes,
+        detail=f"{own.savepoint_bytes:,.0f} and {released.savepoint_bytes:,.0f} bytes; "
+        f"as RocksDB's files, {own.checkpoint_bytes:,.0f} and {released.checkpoint_bytes:,.0f}",
+    )
 
 
 def steady(both, backlog):
@@ -234,10 +243,9 @@ def run():
         folder = Path(name)
         code = Released(folder).code
         with running(folder / "released", PYTHONPATH=str(code)) as both, kafka_to_kafka(both) as backlog:
-            released = rates(backlog)
+            released = measure(both, backlog)
         with running(folder / "own") as both:
             yield span_to_answer(both.stack)
             with kafka_to_kafka(both) as backlog:
-                yield from against_release(rates(backlog), released)
-                yield state_size(both, backlog)
+                yield from against_release(measure(both, backlog), released)
                 yield steady(both, backlog)
