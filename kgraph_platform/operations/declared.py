@@ -25,7 +25,7 @@ def declarations_hash(settings: Settings, source_name: str) -> str:
     """Hash all that the packages say for one source, or for an organisation's repositories."""
     folder = packages_folder(settings)
     with packages_lock(folder):
-        packages = Packages(folder, load_registry(settings.registry))
+        packages = Packages(folder, load_registry(settings.registry), settings.home)
     elements = packages.elements_of_sources(with_members(settings, [source_name]))
     return sha256("".join(sorted(map(payload_hash, elements))).encode()).hexdigest()
 
