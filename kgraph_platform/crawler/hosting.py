@@ -5,25 +5,27 @@ import re
 from contextlib import suppress
 from typing import Literal, NamedTuple, cast
 
+from kgraph_platform.regexes import regex
+
 Hosting = Literal["github", "gitlab"]
 
 GIT_USERS: dict[Hosting, str] = {"github": "x-access-token", "gitlab": "oauth2"}
 """The user that goes with a token in git's requests."""
 PUBLIC_HOSTS: dict[Hosting, re.Pattern[str]] = {
-    "github": re.compile(r"github\.com|[\w-]+\.ghe\.com"),
-    "gitlab": re.compile(r"gitlab\.com"),
+    "github": regex(r"github\.com|[\w-]+\.ghe\.com"),
+    "gitlab": regex(r"gitlab\.com"),
 }
 
-_PREFIXED = re.compile(r"(?i)(github|gitlab)\+")
-_URL = re.compile(
+_PREFIXED = regex(r"(?i)(github|gitlab)\+")
+_URL = regex(
     r"(?:(?P<hosting>github|gitlab)\+)?(?P<scheme>https?)://(?:www\.(?=git(?:hub|lab)\.com/))?"
     r"(?P<host>(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?)/(?P<path>\w[\w.-]*(?:/[\w.-]+)*)/?(?:\?[^#]*)?",
     re.ASCII,
 )
 # The addresses that a browser shows for an organisation or group.
 _PAGES: dict[Hosting, re.Pattern[str]] = {
-    "github": re.compile(r"orgs/([^/]+)(?:/.*)?"),
-    "gitlab": re.compile(r"groups/(.+?)(?:/-/.*)?"),
+    "github": regex(r"orgs/([^/]+)(?:/.*)?"),
+    "gitlab": regex(r"groups/(.+?)(?:/-/.*)?"),
 }
 
 

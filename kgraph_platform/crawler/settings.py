@@ -1,7 +1,6 @@
 """The `[crawl]` table and its `[[crawl.sources]]`."""
 
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,16 +10,17 @@ from kgraph_platform.crawler.hosting import account_at
 from kgraph_platform.durations import PositiveSeconds, Seconds
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.provenance import default_source_name, pinned_source
+from kgraph_platform.regexes import regex
 from kgraph_platform.settings import CredentialName, Section, Settings
 
 SQLITE = "sqlite:///"
 DEFAULT_OUT = ".robos"
 
 # Passwords are not always escaped. The name of a Kubernetes context may look like one.
-_PASSWORD = re.compile(
+_PASSWORD = regex(
     r"(?i)^(?!kubernetes:|k8s:)[\w+]+://[^/:\[]*:(?!\d+/)[^@]*@|[?&;]\w*(pass|pwd|token|secret)\w*="
 )
-_HTTP_USER = re.compile(r"(?i)https?://[^/]*@")
+_HTTP_USER = regex(r"(?i)https?://[^/]*@")
 _HostAndPort = Annotated[str, Field(pattern=r"^([\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5}$")]
 
 

@@ -32,7 +32,7 @@ def read(scrubbed):
     found = [
         f"{each.host}:{each.port}" if each.port else each.host for each in find_addresses(variables, hosts)
     ]
-    stored = re.sub(PLACEHOLDER, "", repr(settings)) + repr([withheld[each] for each in disclosures.asked])
+    stored = PLACEHOLDER.sub("", repr(settings)) + repr([withheld[each] for each in disclosures.asked])
     return found, stored
 
 

@@ -25,13 +25,14 @@ from kgraph_platform.errors import KgraphError
 from kgraph_platform.extraction.values import repository_name
 from kgraph_platform.masking import mask
 from kgraph_platform.programs import git_complaint, git_variables, run_program
+from kgraph_platform.regexes import regex
 from kgraph_platform.settings import Settings
 
-GIT_URL = re.compile(r"(?:https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:(?!//)")
+GIT_URL = regex(r"(?:https?|ssh|git|file)://|\w[\w.-]*@\w[\w.-]*:(?!//)")
 A_SUBMODULE = "a submodule, which is a source of its own"
 
-_REF = re.compile(r"\w[^\s:*?^~\[\\]*")
-_COMMIT = re.compile(r"[0-9a-f]{40,64}")
+_REF = regex(r"\w[^\s:*?^~\[\\]*")
+_COMMIT = regex(r"[0-9a-f]{40,64}")
 _FILE_MODES = ("100644", "100755")
 # The secret goes by way of the environment, so that it is in no command line and no file.
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$KGRAPH_GIT_USER" "$KGRAPH_GIT_SECRET"; }; f'

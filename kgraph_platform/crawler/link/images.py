@@ -4,6 +4,7 @@ import re
 
 from kgraph_platform.crawler.formats.common.withheld import Disclosures
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 # Anybody may run these, so they say nothing of which service a workload is, unless the source builds them.
 # The last part of an image's name, whoever publishes it.
@@ -35,7 +36,7 @@ _STOCK_PUBLISHERS = word_set("""
     registry.k8s.io registry.redhat.io selenium strimzi temporalio wurstmeister
 """)
 # These run whatever code they are given.
-_RUNTIME = re.compile(
+_RUNTIME = regex(
     r"node|nodejs|bun|deno|python|php|ruby|golang|rust|perl|java|maven|gradle|composer|tomcat|jetty|sdk|aspnet"
     r"|.*(jdk|jre|temurin|corretto).*"
 )

@@ -11,8 +11,9 @@ from kgraph_platform.crawler.claims import Claims, Owns
 from kgraph_platform.crawler.formats import folder_of, upwards
 from kgraph_platform.crawler.formats.common.patterns import compiled
 from kgraph_platform.crawler.link.declarations import Declarations
+from kgraph_platform.regexes import regex
 
-_CATCH_ALL = re.compile(r"[*/]+")
+_CATCH_ALL = regex(r"[*/]+")
 # A folder belongs to whoever owns a file in it that no rule names.
 _ANY_FILE = "\x01"
 

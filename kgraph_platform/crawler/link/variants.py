@@ -9,6 +9,7 @@ from kgraph_platform.crawler.claims import Variant, Workload
 from kgraph_platform.crawler.formats.common.word_sets import word_set
 from kgraph_platform.model.environments import environment_key, environment_named
 from kgraph_platform.model.provenance import Purpose
+from kgraph_platform.regexes import regex
 
 _PURPOSE_WORDS: dict[Purpose, set[str]] = {
     "test": {"test", "tests", "testing", "testdata", "e2e", "fixture", "fixtures", "ci", "loadtest"},
@@ -35,8 +36,8 @@ _BESIDE_THE_CODE = word_set("""
 """)
 # These are also what an application's own folders are called.
 _MAY_BE_CODE = {"base", "env", "envs", "environment", "environments", "infra", "values"}
-_FILE_ENDING = re.compile(r"\.(ya?ml|json)$")
-_WORD = re.compile(r"pre-prod(?:uction)?|[a-z0-9]+", re.IGNORECASE)
+_FILE_ENDING = regex(r"\.(ya?ml|json)$")
+_WORD = regex(r"pre-prod(?:uction)?|[a-z0-9]+", re.IGNORECASE)
 
 PROGRAMS = Variant("code", ".")
 """The runnable modules that no manifest deploys."""

@@ -1,6 +1,5 @@
 """Waiting for a host's rate limits, aloud and within a bound."""
 
-import re
 import time
 from collections.abc import Callable
 from email.utils import parsedate_to_datetime
@@ -9,10 +8,11 @@ import httpx
 
 from kgraph_platform.crawler.connectors.tuples import TransientError
 from kgraph_platform.durations import format_duration
+from kgraph_platform.regexes import regex
 
 # Without a header that says how long, GitHub asks for a minute, and for longer each time.
 _FIRST_WAIT = 60
-_SECONDS = re.compile(r"[0-9]{1,12}")
+_SECONDS = regex(r"[0-9]{1,12}")
 
 
 class RateLimitError(TransientError):

@@ -29,6 +29,7 @@ from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.engines.embedded.erasing import erase_history
 from kgraph_platform.engines.profile import has_embedded_store, open_engine, sqlite_path
 from kgraph_platform.model.elements import Edge, Element
+from kgraph_platform.regexes import regex
 from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     from kgraph_platform.crawler.link import Linked
 
 # Of `postgres://user:48213/x@db`, format 1 kept `postgres://user:48213`.
-_MAY_BE_LOGIN = re.compile(r"(?<![\w+.:-])([\w+.:-]+)://([\w-]+(?:\.[\w-]+)?):(\d+)")
+_MAY_BE_LOGIN = regex(r"(?<![\w+.:-])([\w+.:-]+)://([\w-]+(?:\.[\w-]+)?):(\d+)")
 
 
 def upgrade_ledgers(settings: Settings) -> None:

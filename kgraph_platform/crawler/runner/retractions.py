@@ -1,16 +1,16 @@
 """The retractions for which a crawl stops and asks for --force."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 
 from kgraph_platform.crawler.runner.ledger import Ledger
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.elements import Edge, Element
 from kgraph_platform.model.provenance import provenance_of
+from kgraph_platform.regexes import regex
 
 # Fewer retractions than this need no --force, unless nothing would be left.
 _FEW_RETRACTIONS = 10
-_IP = re.compile(r"[\d.]+|.*:.*")
+_IP = regex(r"[\d.]+|.*:.*")
 
 
 class MassRetractionError(KgraphError):

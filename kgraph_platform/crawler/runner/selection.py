@@ -13,6 +13,7 @@ from kgraph_platform.crawler.runner.ledger_index import ledgers_where
 from kgraph_platform.crawler.settings import CrawlSource, configured_sources
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.model.wording import some
+from kgraph_platform.regexes import regex
 from kgraph_platform.settings import Settings
 
 # They declare nothing by themselves, and a Compose file takes its variables from them.
@@ -20,7 +21,7 @@ _ENV_FILES = ("/.env", "/.env.*", "/*.env")
 # Sources of one location are different if they state one of these differently.
 _SELECTORS = ("env", "include", "cluster", "namespace")
 _NAMED = 3
-_NOT_TEXT = re.compile("[\ud800-\udfff]")
+_NOT_TEXT = regex("[\ud800-\udfff]")
 
 
 def source_meant(settings: Settings, source: CrawlSource) -> CrawlSource:

@@ -1,14 +1,13 @@
 """Aspire's AppHost, the C# program that says which resources make up an application."""
 
-import re
-
 from kgraph_platform.crawler.formats import CannotRead, Document, Format, NothingToRead, is_vendored
 from kgraph_platform.crawler.formats.aspire.claims import MEDIA_TYPE, aspire_claims
 from kgraph_platform.crawler.formats.aspire.steps import Function
 from kgraph_platform.crawler.formats.code import MAX_SIZE
+from kgraph_platform.regexes import regex
 
-_SIGN = re.compile(r"DistributedApplication(?:\s*\.CreateBuilder|Builder )|IResourceBuilder<")
-_TEST = re.compile(r"(?i)(^|[/.])\w*tests?/")
+_SIGN = regex(r"DistributedApplication(?:\s*\.CreateBuilder|Builder )|IResourceBuilder<")
+_TEST = regex(r"(?i)(^|[/.])\w*tests?/")
 
 
 def _parse(document: Document) -> list[Function]:

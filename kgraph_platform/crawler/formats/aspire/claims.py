@@ -20,6 +20,7 @@ from kgraph_platform.crawler.formats.aspire.host import Host, Resource
 from kgraph_platform.crawler.formats.aspire.steps import MAIN, Function
 from kgraph_platform.crawler.formats.common.names import module_name, squashed
 from kgraph_platform.crawler.formats.facts import Facts
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "text/x-aspire-apphost"
 
@@ -34,10 +35,10 @@ _IMAGES = {
     "yarp": "mcr.microsoft.com/dotnet/nightly/yarp",
     "opentelemetrycollector": "otel/opentelemetry-collector-contrib",
 }
-_RUNS_A_FOLDER = re.compile(r"Add(\w*App|\w*Project|Dockerfile|Executable|Python\w+)")
-_TELEMETRY = re.compile(r"(?i)otel|otlp|opentelemetry|zipkin|jaeger|applicationinsights|addseq")
+_RUNS_A_FOLDER = regex(r"Add(\w*App|\w*Project|Dockerfile|Executable|Python\w+)")
+_TELEMETRY = regex(r"(?i)otel|otlp|opentelemetry|zipkin|jaeger|applicationinsights|addseq")
 # Such a variable tells a server who may call it, or where to send a browser back to.
-_NOT_CALLED = re.compile(r"(?i)callback|redirect|cors|origin|audience|logout")
+_NOT_CALLED = regex(r"(?i)callback|redirect|cors|origin|audience|logout")
 
 
 def aspire_claims(facts: Facts) -> Iterator[Claim]:

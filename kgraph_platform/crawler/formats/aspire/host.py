@@ -1,6 +1,5 @@
 """Follows an AppHost's steps, to learn its resources and what each refers to."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,19 +7,20 @@ from typing import NamedTuple
 from kgraph_platform.crawler.claims import Setting
 from kgraph_platform.crawler.formats.aspire.steps import ASSIGN, JOIN, RETURN, Function, Step
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 _MAX_STEPS = 50_000
 _MAX_DEPTH = 8
 _MAX_JOINED = 64
 # These are values, places to deploy to or settings of a client, and nothing that runs.
-_NO_SERVICE = re.compile(
+_NO_SERVICE = regex(
     r"Add(\w*Parameter\w*|ConnectionString|\w*Environment|\w*Publisher|Dapr\w*|ExternalService|Bicep\w*|Resource"
     r"|\w*Identity|\w*Registry|\w*Infrastructure|\w*Workspace|AWS\w*(Config|Stack|Template)|DevTunnel)"
 )
 # These only pass on what they are configured with to whoever refers to them.
 _PASSES_ON = {"AddOrleans"}
 # A method that is given another resource connects to it, unless it only arranges, builds or grants.
-_REFERRING = re.compile(r"With(?!\w*Relationship|Url|Build|Role|Command|Http|Container)\w+|\w*Routes?")
+_REFERRING = regex(r"With(?!\w*Relationship|Url|Build|Role|Command|Http|Container)\w+|\w*Routes?")
 
 
 @dataclass(eq=False)

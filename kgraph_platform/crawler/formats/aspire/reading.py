@@ -9,16 +9,17 @@ from kgraph_platform.crawler.formats.aspire.steps import ASSIGN, JOIN, MAIN, RET
 from kgraph_platform.crawler.formats.code.nodes import MEMBERS, Call, last_name, line_of, parts_of, text_of
 from kgraph_platform.crawler.formats.code.syntax import Source
 from kgraph_platform.crawler.formats.common.values import scrub
+from kgraph_platform.regexes import regex
 
 _FUNCTIONS = {"method_declaration", "local_function_statement"}
 _NOT_RUN = {*_FUNCTIONS, "class_declaration", "namespace_declaration", "using_directive"}
 # The grammar does not know the block in which C# 14 names a receiver for several methods.
 _EXTENSION = re.compile(rb"\bextension(?:<[^>(]{1,80}>)?\([^()]{1,200} (\w+)\)")
-_PATTERN_VARIABLE = re.compile(r"\b(?:case|is) IResourceBuilder<\w+> (\w+)")
-_NAME = re.compile(r"[A-Za-z][\w.:-]{0,99}")
-_PATH = re.compile(r"[\w./\\ :-]{1,200}")
+_PATTERN_VARIABLE = regex(r"\b(?:case|is) IResourceBuilder<\w+> (\w+)")
+_NAME = regex(r"[A-Za-z][\w.:-]{0,99}")
+_PATH = regex(r"[\w./\\ :-]{1,200}")
 # After a name, these take an image or a path. Any other text may be a secret.
-_TAKES_PATHS = re.compile(
+_TAKES_PATHS = regex(
     r"Add(\w*App|\w*Project|Container|Dockerfile|Executable|Python\w+)|With(Image|Dockerfile|BindMount)"
 )
 

@@ -11,14 +11,15 @@ from kgraph_platform.crawler.formats.cloud.stack import Block
 from kgraph_platform.crawler.formats.cloud.table import Paths, listed, text_at, texts_at, values_at
 from kgraph_platform.crawler.formats.common.cloud_references import HANDLE, marked
 from kgraph_platform.model.cloud import ResourceName
+from kgraph_platform.regexes import regex
 
-_SENDING = re.compile(r"(?i).*(send|publish|putevents|putrecord).*")
-_RECEIVING = re.compile(r"(?i).*(receive|getrecords|subscriber|subscribetoshard).*")
+_SENDING = regex(r"(?i).*(send|publish|putevents|putrecord).*")
+_RECEIVING = regex(r"(?i).*(receive|getrecords|subscriber|subscribetoshard).*")
 # Who may only list or describe a resource does not depend on it.
-_LOOKING = re.compile(r"(?i)\w+:(list(?!bucket)|describe|tag|untag|get\w*attributes|getqueueurl|passrole).*")
-_ANY_USE = re.compile(r"(?i).*:(\*|\w*item|query|scan)")
+_LOOKING = regex(r"(?i)\w+:(list(?!bucket)|describe|tag|untag|get\w*attributes|getqueueurl|passrole).*")
+_ANY_USE = regex(r"(?i).*:(\*|\w*item|query|scan)")
 _SOURCE_ARNS = ["Condition.*.aws:SourceArn"]
-_SOURCE = re.compile(r"[\w./-]{1,99}", re.ASCII)
+_SOURCE = regex(r"[\w./-]{1,99}", re.ASCII)
 _DEFAULT_BUS = marked(ResourceName("aws/events", "default"))
 
 

@@ -25,14 +25,15 @@ from kgraph_platform.crawler.formats.cloud.table import (
 )
 from kgraph_platform.crawler.formats.common.cloud_references import HANDLE, RESOURCE, UNKNOWN
 from kgraph_platform.crawler.formats.common.values import command_digest, command_entries, evident, scrub
+from kgraph_platform.regexes import regex
 
 # These run beside an application, so the task is not named after their images.
-_AGENT = re.compile(r"agent|collector|envoy|nginx|fluent|xray|proxy|datadog|otel|busybox|log.?router")
-_IMAGE = re.compile(r"[\w./-]+", re.ASCII)
-_KEY_OF_A_SECRET = re.compile(rf"({HANDLE.pattern}|arn:(?:[^:]*:){{5}}[^:]+):([^:]*)(?::.*)?")
-_GIVES_A_VALUE = re.compile("value|secret|securevalue")
+_AGENT = regex(r"agent|collector|envoy|nginx|fluent|xray|proxy|datadog|otel|busybox|log.?router")
+_IMAGE = regex(r"[\w./-]+", re.ASCII)
+_KEY_OF_A_SECRET = regex(rf"({HANDLE.pattern}|arn:(?:[^:]*:){{5}}[^:]+):([^:]*)(?::.*)?")
+_GIVES_A_VALUE = regex("value|secret|securevalue")
 _MAX_HOPS = 4
-_HANDLER = re.compile(r"[\w./:-]{1,200}", re.ASCII)
+_HANDLER = regex(r"[\w./:-]{1,200}", re.ASCII)
 
 
 class _Secret(str):

@@ -26,13 +26,14 @@ from kgraph_platform.crawler.formats.common.setting_names import names_a_credent
 from kgraph_platform.crawler.formats.common.values import evident, scrub
 from kgraph_platform.model.cloud import home_in, resources_in
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
-_NAME = re.compile(r"[\w./:@ -]{1,255}", re.ASCII)
-_TEAM = re.compile(r"[\w./:@&+ -]{1,255}")
-_HOST = re.compile(r"(?:[a-z]+://)?((?:[\w-]+\.)*[\w-]+)\.?(?:[:/].*)?", re.ASCII)
-_FIELD = re.compile(r"\{([\w.*]+)\}")
+_NAME = regex(r"[\w./:@ -]{1,255}", re.ASCII)
+_TEAM = regex(r"[\w./:@&+ -]{1,255}")
+_HOST = regex(r"(?:[a-z]+://)?((?:[\w-]+\.)*[\w-]+)\.?(?:[:/].*)?", re.ASCII)
+_FIELD = regex(r"\{([\w.*]+)\}")
 _TAGS = ["tags", "tags_all", "labels", "user_labels"]
-_OWNER_TAG = re.compile(r"(?i)(?:.*[:/])?(?:owner|team|squad|owned.?by|owner.?team|owning.?team)")
+_OWNER_TAG = regex(r"(?i)(?:.*[:/])?(?:owner|team|squad|owned.?by|owner.?team|owning.?team)")
 _MAX_VALUES = 500
 
 

@@ -27,6 +27,7 @@ from kgraph_platform.crawler.formats.common.values import scrub
 from kgraph_platform.crawler.formats.common.withheld import PLACEHOLDER
 from kgraph_platform.model.cloud import ResourceName
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 _OWN_IDS = [
     *(
@@ -42,11 +43,11 @@ _OWN_IDS = [
     ),
     *("connection_name", "execution_arn", "versionless_id"),
 ]
-_PLAIN_NAME = re.compile(r"/?(?P<name>[\w./:-]{1,255})", re.ASCII)
+_PLAIN_NAME = regex(r"/?(?P<name>[\w./:-]{1,255})", re.ASCII)
 # A function's name may end with its version, and a task definition's with its revision.
 _VERSIONED = ("aws/lambda", "aws/ecs-task")
 _FIRST_PRIVATE = 0xE000
-_TELLING = re.compile("[A-Za-z]{3}")
+_TELLING = regex("[A-Za-z]{3}")
 
 
 class References:

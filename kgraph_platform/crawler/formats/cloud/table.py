@@ -1,6 +1,5 @@
 """The tables in `types/`: what each service of a cloud is, and what the fields of each type mean."""
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
@@ -12,6 +11,7 @@ import yaml
 from kgraph_platform.crawler.formats import ParseError
 from kgraph_platform.crawler.formats.common.located_yaml import load_all
 from kgraph_platform.crawler.formats.common.setting_names import words
+from kgraph_platform.regexes import regex
 
 Kind = Literal[
     "", "function", "service", "database", "bucket", "resource", "queue", "topic", "entry", "value"
@@ -19,7 +19,7 @@ Kind = Literal[
 Paths = str | list[str]
 
 _FOLDER = Path(__file__).with_name("types")
-_JSON = re.compile(r'\s*(\{\s*"|\[\s*\{)')
+_JSON = regex(r'\s*(\{\s*"|\[\s*\{)')
 _OTHER_PRODUCTS = {"amqp", "celery", "kafka", "mqtt", "nats", "rabbit", "rabbitmq", "redis", "sql"}
 _ENDINGS = {"name", "id"}
 _SERVICES = "services.yaml"

@@ -13,14 +13,15 @@ from kgraph_platform.crawler.formats.cloudformation.parameters import Config
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text, at
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 APP = "application/vnd.kgraph.cdk-app"
 
-HELPER = re.compile(r"framework(?:onEvent|isComplete|onTimeout)|waiterstatemachine|DrainECSHook")
+HELPER = regex(r"framework(?:onEvent|isComplete|onTimeout)|waiterstatemachine|DrainECSHook")
 """In the logical id of a function or state machine that CDK adds, and that no custom resource names."""
 
-_HASH = re.compile(r"(?<=.)[0-9A-F]{8}$")
-_HOME = re.compile(r"aws://(?:(\d{12})|[^/]*)/(?:([a-z]{2}-[a-z-]+-\d)|.*)")
+_HASH = regex(r"(?<=.)[0-9A-F]{8}$")
+_HOME = regex(r"aws://(?:(\d{12})|[^/]*)/(?:([a-z]{2}-[a-z-]+-\d)|.*)")
 _HIDDEN = ("Resource", "Default")
 
 

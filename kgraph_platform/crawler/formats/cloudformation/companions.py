@@ -9,6 +9,7 @@ from functools import cache
 from kgraph_platform.crawler.formats import NothingToRead, decoded, folder_of, is_vendored, key_from
 from kgraph_platform.crawler.formats.cloudformation.loading import is_template
 from kgraph_platform.crawler.formats.common.tree import Tree
+from kgraph_platform.regexes import regex
 
 SAM_CONFIGS = ("samconfig.toml", "samconfig.yaml", "samconfig.yml")
 CDK_MANIFEST = "manifest.json"
@@ -16,12 +17,12 @@ CDK_MANIFEST = "manifest.json"
 _MAX_FILES = 500
 _MAX_PARAMETER_FILES = 64
 _MAX_NAMESAKES = 16
-_PATH = re.compile(r"(?<![\w./@-])[\w./@-]{1,300}\.(?:ya?ml|json|template|cfn|asl)\b")
+_PATH = regex(r"(?<![\w./@-])[\w./@-]{1,300}\.(?:ya?ml|json|template|cfn|asl)\b")
 _ENDINGS = (".yaml", ".yml", ".json")
-_PARAMETERS = re.compile(r"""ParameterKey|(?:^[ \t]{0,4}|\{\s*)["']?[Pp]arameters["']? *:""", re.MULTILINE)
+_PARAMETERS = regex(r"""ParameterKey|(?:^[ \t]{0,4}|\{\s*)["']?[Pp]arameters["']? *:""", re.MULTILINE)
 _PARAMETER_FOLDERS = ("parameters", "params", "config", "configs", "env", "envs", "environments")
-_NO_PARAMETERS = re.compile(r"lock|package|tsconfig|openapi|swagger|\.template\.json|\.assets\.json|^tree\.")
-_USUAL_NAME = re.compile(r"(?:template|main|master|stack|index|serverless|cloudformation)\.\w+")
+_NO_PARAMETERS = regex(r"lock|package|tsconfig|openapi|swagger|\.template\.json|\.assets\.json|^tree\.")
+_USUAL_NAME = regex(r"(?:template|main|master|stack|index|serverless|cloudformation)\.\w+")
 
 
 def files_meant(path: str, key: str, namesakes: Iterable[str]) -> list[str]:

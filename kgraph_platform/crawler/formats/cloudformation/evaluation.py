@@ -1,7 +1,6 @@
 """What a template and those nested in it share while they are evaluated."""
 
 import posixpath
-import re
 from typing import Any
 
 from kgraph_platform.crawler.claims import Gap
@@ -11,8 +10,9 @@ from kgraph_platform.crawler.formats.cloudformation.companions import files_mean
 from kgraph_platform.crawler.formats.cloudformation.loading import load
 from kgraph_platform.crawler.formats.common.cloud_references import HANDLE
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
-OPEN = re.compile("_sffff[0-9a-f]{8}_")
+OPEN = regex("_sffff[0-9a-f]{8}_")
 """The handle of a value that is given at deployment. Two of one name are equal, though neither is known."""
 
 _MAX_STEPS = 200_000

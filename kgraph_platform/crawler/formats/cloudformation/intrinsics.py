@@ -11,11 +11,12 @@ from kgraph_platform.crawler.formats.cloudformation.evaluation import OPEN, Eval
 from kgraph_platform.crawler.formats.cloudformation.loading import call_in
 from kgraph_platform.crawler.formats.common.cloud_references import HANDLE, UNKNOWN
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_list, as_text, at
+from kgraph_platform.regexes import regex
 
-_VARIABLE = re.compile(r"\$\{([^${}]*)\}")
-_DYNAMIC = re.compile(r"\{\{resolve:(ssm|ssm-secure|secretsmanager):([^{}]*)\}\}")
-_SECRET = re.compile(r"(arn:(?:[^:]*:){5}[^:]*|[^:]*)(?::[^:]*(?::([^:]*).*)?)?", re.DOTALL)
-_INVOCATION = re.compile(r"arn:[^:]*:apigateway:[^:]*:lambda:path/[^/]*/functions/(.+)/invocations")
+_VARIABLE = regex(r"\$\{([^${}]*)\}")
+_DYNAMIC = regex(r"\{\{resolve:(ssm|ssm-secure|secretsmanager):([^{}]*)\}\}")
+_SECRET = regex(r"(arn:(?:[^:]*:){5}[^:]*|[^:]*)(?::[^:]*(?::([^:]*).*)?)?", re.DOTALL)
+_INVOCATION = regex(r"arn:[^:]*:apigateway:[^:]*:lambda:path/[^/]*/functions/(.+)/invocations")
 _FIELDS_BEFORE_A_NAME = 5
 
 

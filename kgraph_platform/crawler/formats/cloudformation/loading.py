@@ -6,10 +6,11 @@ from typing import Any
 
 from kgraph_platform.crawler.formats import Document
 from kgraph_platform.crawler.formats.common.located_yaml import Text, in_file, load_unless_template
+from kgraph_platform.regexes import regex
 
-_SIGN = re.compile(r"""\bType["']?\s*:\s*["']?(?:AWS::\w+::\w|Custom::\w)|AWSTemplateFormatVersion""")
-_IN_JSON = re.compile(r'"Resources"\s*:\s*\{')
-_FIRST_KEY = re.compile(r"""^( *)["']?\w""", re.MULTILINE)
+_SIGN = regex(r"""\bType["']?\s*:\s*["']?(?:AWS::\w+::\w|Custom::\w)|AWSTemplateFormatVersion""")
+_IN_JSON = regex(r'"Resources"\s*:\s*\{')
+_FIRST_KEY = regex(r"""^( *)["']?\w""", re.MULTILINE)
 
 
 def is_template(text: str) -> bool:

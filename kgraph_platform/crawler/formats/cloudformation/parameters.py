@@ -15,12 +15,13 @@ from kgraph_platform.crawler.formats.common.cloud_references import UNKNOWN
 from kgraph_platform.crawler.formats.common.flatten import load_toml
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_list, as_text, at, dicts, texts
 from kgraph_platform.model.environments import environment_key, environment_named
+from kgraph_platform.regexes import regex
 
 _QUOTED = r"""(?:"[^"]*"|'[^']*'|(?:\\ |\S)*)"""
-_OVERRIDE = re.compile(rf"""(?<!\w)(?:ParameterKey=(\w+),ParameterValue|(\w+))=({_QUOTED})""")
-_OTHER_PARAMETER = re.compile(r"\$?\{(\w+)\}")
+_OVERRIDE = regex(rf"""(?<!\w)(?:ParameterKey=(\w+),ParameterValue|(\w+))=({_QUOTED})""")
+_OTHER_PARAMETER = regex(r"\$?\{(\w+)\}")
 _SAM_TEMPLATES = ("template.yaml", "template.yml", "template.json")
-_FILE_WORDS = re.compile(r"param(?:eter)?s?|config(?:uration)?|metadata|template|stack|cfn|values|defaults?")
+_FILE_WORDS = regex(r"param(?:eter)?s?|config(?:uration)?|metadata|template|stack|cfn|values|defaults?")
 
 
 @dataclass

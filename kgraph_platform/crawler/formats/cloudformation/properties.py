@@ -8,6 +8,7 @@ from kgraph_platform.crawler.formats.cloudformation.evaluation import Files
 from kgraph_platform.crawler.formats.cloudformation.loading import placed, with_texts
 from kgraph_platform.crawler.formats.cloudformation.macros import Macros
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text, at
+from kgraph_platform.regexes import regex
 
 # By type, the property that names a file, and the one that would hold its content.
 _FILES = {
@@ -19,8 +20,8 @@ _FILES = {
     "AWS::StepFunctions::StateMachine": ("DefinitionS3Location", "Definition"),
 }
 _FUNCTIONS = ("AWS::Lambda::Function", "AWS::Serverless::Function")
-_BUILT = re.compile(r"(?:^|/)(?:target|build|bin)/.*\.(?:jar|zip)$")
-_VARIABLE = re.compile(r"\$\{([^${}]*)\}")
+_BUILT = regex(r"(?:^|/)(?:target|build|bin)/.*\.(?:jar|zip)$")
+_VARIABLE = regex(r"\$\{([^${}]*)\}")
 
 
 def with_local_files(name: str, resource: dict[str, Any], macros: Macros) -> dict[str, Any]:

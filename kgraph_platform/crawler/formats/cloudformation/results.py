@@ -14,6 +14,7 @@ from kgraph_platform.crawler.formats.cloudformation.joining import Evaluated, He
 from kgraph_platform.crawler.formats.cloudformation.loading import with_texts
 from kgraph_platform.crawler.formats.common.cloud_references import HANDLE, UNKNOWN
 from kgraph_platform.crawler.formats.common.setting_names import words
+from kgraph_platform.regexes import regex
 
 _PROGRAMS = ("AWS::Lambda::Function", "AWS::StepFunctions::StateMachine")
 # A provider of CDK's passes the work on to the user's functions.
@@ -23,12 +24,12 @@ _PROVIDED = [
     "Environment.Variables.*USER_IS_COMPLETE_FUNCTION_ARN",
 ]
 # These name a function without running it.
-_BYSTANDERS = re.compile(r"AWS::IAM::.*|AWS::Lambda::(?:Permission|Version|EventInvokeConfig)|Grant|Export")
+_BYSTANDERS = regex(r"AWS::IAM::.*|AWS::Lambda::(?:Permission|Version|EventInvokeConfig)|Grant|Export")
 _NAMED_KINDS = ("bucket", "database", "function", "queue", "topic")
 _NAMESPACE = ["NamespaceId", "DnsConfig.NamespaceId"]
-_WORD = re.compile(r"[\w-]+")
-_DOTTED_WORD = re.compile(r"[\w.-]+")
-_PATTERN = re.compile(r"[\w./:*-]{1,255}", re.ASCII)
+_WORD = regex(r"[\w-]+")
+_DOTTED_WORD = regex(r"[\w.-]+")
+_PATTERN = regex(r"[\w./:*-]{1,255}", re.ASCII)
 
 
 def result_of(evaluation: Evaluation, environment: str = "") -> Evaluated:

@@ -21,11 +21,12 @@ from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_list
 from kgraph_platform.crawler.formats.common.setting_names import words
 from kgraph_platform.crawler.formats.common.values import evident, scrub
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 _NESTED = "AWS::CloudFormation::Stack"
 _MAX_NESTING = 10
 _CONSTANTS = {"AWS::Partition": "aws", "AWS::URLSuffix": "amazonaws.com", "AWS::NoValue": None}
-_KNOWN_TRANSFORMS = re.compile(r"AWS::(?:Serverless|LanguageExtensions|SecretsManager|CodeDeploy|CodeStar).*")
+_KNOWN_TRANSFORMS = regex(r"AWS::(?:Serverless|LanguageExtensions|SecretsManager|CodeDeploy|CodeStar).*")
 # For other types, `Ref` gives an id, an ARN or a URL.
 _REF_IS_THE_NAME = word_set("""
     AWS::ApiGateway::DomainName AWS::ApiGateway::Stage AWS::ApiGatewayV2::DomainName AWS::ApiGatewayV2::Stage
@@ -38,8 +39,8 @@ _REF_IS_THE_NAME = word_set("""
     AWS::RDS::DBProxy AWS::Redshift::Cluster AWS::S3::Bucket AWS::SSM::Parameter AWS::Timestream::Database
 """)
 # What these give may be anything.
-_CUSTOM = re.compile(r"(?!AWS::)\w+::|AWS::CloudFormation::CustomResource")
-_TRIAL = re.compile(r"(?i)(?:^|/)(?:tests?|e2e|fixtures|examples?|samples?)/")
+_CUSTOM = regex(r"(?!AWS::)\w+::|AWS::CloudFormation::CustomResource")
+_TRIAL = regex(r"(?i)(?:^|/)(?:tests?|e2e|fixtures|examples?|samples?)/")
 
 
 class Template:

@@ -27,6 +27,7 @@ from kgraph_platform.crawler.formats.common.values import Entry
 from kgraph_platform.crawler.formats.common.withheld import fingerprint
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "text/x-source-code"
 
@@ -48,7 +49,7 @@ _GRAMMARS = {
     **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
 }
 _LANGUAGES = {"typescript": "javascript", "tsx": "javascript", "c_sharp": "csharp"}
-_RUST_TESTS = re.compile(
+_RUST_TESTS = regex(
     r"^#\[cfg\(test\)\]\s*(?:#\[.{1,200}\]\s*){0,4}(?:pub(?:\(\w+\))? )?mod \w+ \{(?s:.*?)(?:^\}|\Z)",
     re.MULTILINE,
 )

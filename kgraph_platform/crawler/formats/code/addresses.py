@@ -27,34 +27,35 @@ from kgraph_platform.crawler.formats.common.setting_names import (
     words,
 )
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 _HOST_KEY = "host"
 _MAY_BE_ADDRESS = re.compile(
     rb"(?i)://|[\w}]:\d{2}|^\W{1,2}:\d{2}|(?:host|server|source|addr\w*) ?=|\$\{|@tcp"
 )
-_EVIDENT = re.compile(
+_EVIDENT = regex(
     r"(?i)://|[a-z}][\w-]{0,63}:(?:80|443|\d{4,5}|\$\{\w*port)(?![\d.-])"
     r"|\b(?:host|server|data source) ?=|@tcp\("
 )
-_PROSE = re.compile(r"(?:^|\s)[^\s=;,]+\s+[^\s=;,]+(?:\s|$)|^[^=,]*[^=,\s]\s+[^\s=]|<\w|\n")
-_NAME = re.compile(r"[A-Za-z$][^\s]*")
-_RUN_TOGETHER = re.compile(r"^(?!local|v)([a-z]{2,12})(host|hostname)$")
-_HAS_PORT = re.compile(r":\d{2,5}$")
-_WORD_AS_DEFAULT = re.compile(r":-?(?!(?:true|false)\})[a-z][\w.-]*\}")
+_PROSE = regex(r"(?:^|\s)[^\s=;,]+\s+[^\s=;,]+(?:\s|$)|^[^=,]*[^=,\s]\s+[^\s=]|<\w|\n")
+_NAME = regex(r"[A-Za-z$][^\s]*")
+_RUN_TOGETHER = regex(r"^(?!local|v)([a-z]{2,12})(host|hostname)$")
+_HAS_PORT = regex(r":\d{2,5}$")
+_WORD_AS_DEFAULT = regex(r":-?(?!(?:true|false)\})[a-z][\w.-]*\}")
 _PATH_KEYS = word_set("url urls uri endpoint endpoints")
 _SETTERS = word_set("set with use add base bootstrap for")
 # The first argument of these is a host.
-_CONNECTS = re.compile(
+_CONNECTS = regex(
     r"(?i)(?!dis|on|is|has|close)(\w*(connect(ion)?(async|parameters|factory|pool)?|dial(context|timeout)?)"
     r"|(strict)?redis(client|standaloneconfiguration)?|jedis(pool)?|(mongo|memcached?|smtp|tcp|mqtt)client"
     r"|createclient|foraddress|fortarget|(in)?secure_channel|smtp(_ssl)?|mysqli|httphost|inetsocketaddress"
     r"|socket|fsockopen|addserver|addcontactpoints?|newcluster|gethostbyname|lookuphost"
     r"|elasticsearch|opensearch|cluster|minio|influxdbclient)"
 )
-_GIVES_ADDRESS = re.compile(r"(?i)\w*service_?(url|uri|addr(ess)?|host|endpoint)\w*")
+_GIVES_ADDRESS = regex(r"(?i)\w*service_?(url|uri|addr(ess)?|host|endpoint)\w*")
 _PUTS = word_set("put set Set setProperty setParameter define Add config option setdefault setIfMissing")
 # Whatever is said to these, or named so, is shown or compared, or says how the program itself is reached.
-_SHOWN_CALLS = re.compile(
+_SHOWN_CALLS = regex(
     r"(?i)(f?print|e?println|log|debug|info|warn|error|fatal|panic|trace|assert|expect$|puts|write(line)?$|echo"
     r"|raise|alert|wrapf?$|.*(exception|error)$|(starts|ends)_?with|has(prefix|suffix)|equals|contains|includes"
     r"|replace|g?sub$|match|split|indexof|listen|bind$|serve$|run$|useurls|.*redirect|.*origins?$|.*cors"

@@ -9,8 +9,9 @@ from pathlib import PurePosixPath
 from kgraph_platform.crawler.claims import shared_depth
 from kgraph_platform.crawler.formats.code.partial import UNKNOWN, known_part
 from kgraph_platform.crawler.formats.common.withheld import fingerprint
+from kgraph_platform.regexes import regex
 
-_REFERENCE = re.compile(r"\$\{(_v[0-9a-f]{8})\}")
+_REFERENCE = regex(r"\$\{(_v[0-9a-f]{8})\}")
 _MAX_NAMESAKES = 200
 
 

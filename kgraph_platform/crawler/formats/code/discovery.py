@@ -7,12 +7,13 @@ from tree_sitter import Node
 
 from kgraph_platform.crawler.formats.code.nodes import Call, literal, tail_of
 from kgraph_platform.crawler.formats.code.texts import Evaluator
+from kgraph_platform.regexes import regex
 
 _NAME_KEYWORDS = ("name", "value", "serviceId", "id", "app_id", "appId", "service_name", "serviceName")
 _URL_KEYWORDS = ("url", "baseUri")
 # By the call's name: what its receiver, or else its file, must mention.
 _ASKS = {
-    name: re.compile(mention)
+    name: regex(mention)
     for names, mention in {
         "FeignClient ReactiveFeignClient RibbonClient LoadBalancerClient GrpcClient": "",
         "RegisterRestClient getNextServerFromEureka getInstancesByVipAddress getInstancesByAppId": "",
@@ -28,10 +29,10 @@ _ASKS = {
     for name in names.split()
 }
 _COMMON_CALLS = {"Service": "(?i)health|catalog", "service": "(?i)health|catalog", "invoke": "invoker"}
-_GO_MICRO = re.compile(r"New\w+(Service|Client)")
-_REGISTRY_URL = re.compile(r"(?:discovery|consul|etcd|nacos|xds|kubernetes)://[^/\s]*/(?:[\w.-]+/)*(?=[\w$])")
-_DAPR_URL = re.compile(r"\S*/v1\.0/invoke/(?=[\w$])")
-_ASPIRE_URL = re.compile(r"^https?(?:\+https?)?://(?:_\w+\.)?")
+_GO_MICRO = regex(r"New\w+(Service|Client)")
+_REGISTRY_URL = regex(r"(?:discovery|consul|etcd|nacos|xds|kubernetes)://[^/\s]*/(?:[\w.-]+/)*(?=[\w$])")
+_DAPR_URL = regex(r"\S*/v1\.0/invoke/(?=[\w$])")
+_ASPIRE_URL = regex(r"^https?(?:\+https?)?://(?:_\w+\.)?")
 
 
 def with_usual_scheme(text: str) -> str:

@@ -20,8 +20,9 @@ from kgraph_platform.crawler.formats.code.nodes import (
 from kgraph_platform.crawler.formats.code.syntax import Source
 from kgraph_platform.crawler.formats.common.setting_names import words
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
-VARIABLE = re.compile(r"[A-Z][A-Z0-9]*(?:_+[A-Z0-9]+)+")
+VARIABLE = regex(r"[A-Z][A-Z0-9]*(?:_+[A-Z0-9]+)+")
 
 _ENVIRONMENT = word_set("env getenv environ environment envvar dotenv")
 _CONFIG = _ENVIRONMENT | word_set("""
@@ -36,15 +37,13 @@ _LOOKUP_CALLS = word_set("""
     getProperty getRequiredProperty GetConnectionString GetSection GetRequiredSection SetDefault set_default
     config ConfigProperty BindConfiguration
 """)
-_FLAG = re.compile(r"(String|Int)(Slice)?(Var)?P?")
+_FLAG = regex(r"(String|Int)(Slice)?(Var)?P?")
 _OPTIONS = word_set("add_argument add_option option Option")
 _DEFAULTS = ("default", "defaultValue", "default_value", "fallback")
-_KEY = re.compile(r"[A-Za-z_][\w.:/-]{0,120}", re.ASCII)
-_TAG = re.compile(r"""\b(\w+) ?[:=] ?"([^"]*)\"""")
+_KEY = regex(r"[A-Za-z_][\w.:/-]{0,120}", re.ASCII)
+_TAG = regex(r"""\b(\w+) ?[:=] ?"([^"]*)\"""")
 _NAME_TAGS = ("env", "envconfig", "from", "mapstructure", "koanf", "long")
-_DEFAULT_TAGS = re.compile(
-    r"""(?i)\bdefault(?:_value)? ?(?:[:=] ?"([^"]*)"|[:=]([^,"]*))|envDefault:"([^"]*)"""
-)
+_DEFAULT_TAGS = regex(r"""(?i)\bdefault(?:_value)? ?(?:[:=] ?"([^"]*)"|[:=]([^,"]*))|envDefault:"([^"]*)""")
 _MAX_SCHEMA_FIELDS = 10
 _DECLARATIONS = word_set("field_declaration formal_parameter property_declaration class_parameter parameter")
 

@@ -4,11 +4,13 @@ import re
 import sys
 from itertools import takewhile
 
-_NODE_MODULES = re.compile(
+from kgraph_platform.regexes import regex
+
+_NODE_MODULES = regex(
     "assert|buffer|child_process|cluster|crypto|dns|events|fs|http|http2|https|net|os|path|process|querystring"
     "|readline|stream|timers|tls|url|util|worker_threads|zlib"
 )
-_RUBY_MODULES = re.compile(
+_RUBY_MODULES = regex(
     "base64|benchmark|bundler|cgi|csv|date|digest|erb|fileutils|forwardable|io|ipaddr|json|logger|net|open3"
     "|open-uri|openssl|optparse|ostruct|pathname|pp|rubygems|securerandom|set|singleton|socket|stringio"
     "|tempfile|time|timeout|tmpdir|uri|yaml|zlib"

@@ -1,6 +1,5 @@
 """The kinds of node that mean the same in each grammar, and what can be read from one node alone."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 STRINGS = word_set("""
     string string_literal interpreted_string_literal raw_string_literal template_string encapsed_string
@@ -45,7 +45,7 @@ _NO_VALUE = word_set("""
     interpolation_quote predefined_type cast_type type_identifier mutable_specifier
 """)
 _ESCAPES = {"\\\\": "\\", "\\$": "$", "\\/": "/", '\\"': '"', "\\'": "'"}
-_LAST_NAME = re.compile(r"\w+(?=\W*$)")
+_LAST_NAME = regex(r"\w+(?=\W*$)")
 _MAX_NAME_LENGTH = 200
 
 

@@ -1,14 +1,14 @@
 """What can be told of a text of which a part is known only at run time."""
 
-import re
+from kgraph_platform.regexes import regex
 
 UNKNOWN = "\0"
 """Stands for such a part. No source file holds this character."""
 
-_TOKEN = re.compile(r"[^\s;]+")
+_TOKEN = regex(r"[^\s;]+")
 _HOST = r"(?:[\w.-]|\$\{[^{}]*\})+"
-_WHOLE_URL = re.compile(rf"[\w+.:-]+:///?(?:[^/@]*@)?{_HOST}(?:[/?,]|:$|:[0-9]{{2}}|:\$\{{)")
-_WHOLE_PAIR = re.compile(rf"{_HOST}(?:[/,]|:$|:[0-9]{{2}}|:\$\{{)|.*@tcp\([^()]+\)|\$\{{[^{{}}]*\}}$")
+_WHOLE_URL = regex(rf"[\w+.:-]+:///?(?:[^/@]*@)?{_HOST}(?:[/?,]|:$|:[0-9]{{2}}|:\$\{{)")
+_WHOLE_PAIR = regex(rf"{_HOST}(?:[/,]|:$|:[0-9]{{2}}|:\$\{{)|.*@tcp\([^()]+\)|\$\{{[^{{}}]*\}}$")
 
 
 def known_part(text: str, is_address: bool) -> str:

@@ -3,15 +3,16 @@
 import re
 
 from kgraph_platform.crawler.formats import is_vendored
+from kgraph_platform.regexes import regex
 
-_TEST = re.compile(
+_TEST = regex(
     r"(^|/)([Tt]ests?|__tests__|testdata|e2e|cypress|(__)?mocks(__)?|(__)?fixtures(__)?|benchmarks?|benches"
     r"|src/(it|\w+Test|testFixtures)|[^/]+\.\w*Tests?|[^/]+[_-]tests?)/"
     r"|(^|/)(test_[^/]*|conftest|tests?)\.py$|(^|/)spec/.*\.(rb|js)$|(^|/)tests\.rs$"
     r"|(_test|_spec|_mock|[.-]test|[.-]spec|\.cy|\.stories|\.mock)\.\w+$|(Tests?|[a-z]IT)\.(java|kt|cs|php)$"
     r"|Mock[A-Z]\w*\.\w+$|(^|/)(playwright|cypress|jest|vitest|karma|protractor)\.conf"
 )
-_GENERATED = re.compile(
+_GENERATED = regex(
     r"([.-]min\.js|[.-]bundle\.js|\.d\.ts|\.pb(\.\w+)?\.go|_pb2(_grpc)?\.py|_pb\.(js|rb)|\.(g|[Dd]esigner)\.cs"
     r"|ModelSnapshot\.cs|\.blade\.php)$"
     r"|(^|/)(wwwroot/lib|(static|public|assets|webapp)/(.*/)?(libs?|vendors?|plugins)|obj/(Debug|Release)|\.mvn)/"

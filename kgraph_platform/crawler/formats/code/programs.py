@@ -5,6 +5,7 @@ import re
 from kgraph_platform.crawler.formats.code.nodes import last_name, line_of
 from kgraph_platform.crawler.formats.code.syntax import Source
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 _FEATURES = word_set("LoadBalanced SpringCloudApplication RefreshScope")
 # By language: the calls that make a server or a worker, as `receiver.name` or as a name alone.
@@ -42,7 +43,7 @@ _SERVERS = {
 _SERVER_CALLS = {
     language: {call.rpartition(".")[2] for call in calls} for language, calls in _SERVERS.items()
 }
-_PYTHON_MAIN = re.compile(r"""^if __name__ == ["']__main__""", re.MULTILINE)
+_PYTHON_MAIN = regex(r"""^if __name__ == ["']__main__""", re.MULTILINE)
 
 
 def features(source: Source) -> dict[str, int]:

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from kgraph_platform.crawler.formats.code.nodes import Call, line_of, text_of
 from kgraph_platform.crawler.formats.code.syntax import Source
+from kgraph_platform.regexes import regex
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 
@@ -15,13 +16,13 @@ Routes = Iterator[tuple[str, str, int]]
 """The method, which is empty for any, the route and its line."""
 
 _MAX_GROUPS = 8
-_GO_SERVERS = re.compile(
+_GO_SERVERS = regex(
     r"net/http|.*/(gin-gonic/gin|labstack/echo|go-chi/chi|gorilla/mux|gofiber/fiber|httprouter)"
 )
-_SCRIPT_SERVERS = re.compile(r"(express|fastify|koa|koa-router|@koa/router|hono|restify|@hapi/hapi)(/|$)")
-_CLIENTS = re.compile(r"(?i).*(axios|client|http|request|agent|fetch|cache|redis|got|ky)")
-_NEXT_FILE = re.compile(r"(?:^|/)(?:pages/(api/.+)|.*\bapp/(.*/)?route)\.[jt]s$")
-_PYTHON_SERVERS = re.compile(r"(flask|fastapi|starlette|aiohttp|sanic|quart|bottle)\b")
+_SCRIPT_SERVERS = regex(r"(express|fastify|koa|koa-router|@koa/router|hono|restify|@hapi/hapi)(/|$)")
+_CLIENTS = regex(r"(?i).*(axios|client|http|request|agent|fetch|cache|redis|got|ky)")
+_NEXT_FILE = regex(r"(?:^|/)(?:pages/(api/.+)|.*\bapp/(.*/)?route)\.[jt]s$")
+_PYTHON_SERVERS = regex(r"(flask|fastapi|starlette|aiohttp|sanic|quart|bottle)\b")
 
 
 def _joined(prefix: str, path: str) -> str:

@@ -12,21 +12,22 @@ from kgraph_platform.crawler.formats.common.references import MAX_LENGTH
 from kgraph_platform.crawler.formats.common.setting_names import ARGUMENT
 from kgraph_platform.crawler.formats.common.values import setting_claims
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "text/x-start-script"
 
 NAMES = ("*entrypoint*.sh", "run.sh", "start.sh", "startup.sh", "launch.sh", "boot.sh", "docker-entrypoint")
 
 # A script that runs these works on a developer's machine, and not within the service.
-_OUTSIDE = re.compile(r"^[ \t]*(sudo )?(docker|docker-compose|podman|kubectl|helm|minikube)\s", re.MULTILINE)
-_HEREDOC = re.compile(r"<<-? ?['\"]?(\w+)")
+_OUTSIDE = regex(r"^[ \t]*(sudo )?(docker|docker-compose|podman|kubectl|helm|minikube)\s", re.MULTILINE)
+_HEREDOC = regex(r"<<-? ?['\"]?(\w+)")
 _BEFORE_COMMAND = word_set("! do elif else env exec export if readonly then until while")
 _SHOWS = {"echo", "printf", "log", "sed", "grep", "[", "[[", "test"}
-_SETS = re.compile(r"(?:-D|--)?([A-Za-z_][\w.-]*)=(.*)", re.DOTALL)
-_DEFAULTS = re.compile(r"\$\{(\w+):?=.*\}")
-_WAITS = re.compile(r"(?:.*/)?(nc|ncat|netcat|wait-?for[\w.-]*)")
-_ADDRESS = re.compile(r"[\w+]+://.*|[\w.${}-]+:(\d{2,5}|\$.*)")
-_DEVICE = re.compile(r"/dev/tcp/([^/]+)/(.+)")
+_SETS = regex(r"(?:-D|--)?([A-Za-z_][\w.-]*)=(.*)", re.DOTALL)
+_DEFAULTS = regex(r"\$\{(\w+):?=.*\}")
+_WAITS = regex(r"(?:.*/)?(nc|ncat|netcat|wait-?for[\w.-]*)")
+_ADDRESS = regex(r"[\w+]+://.*|[\w.${}-]+:(\d{2,5}|\$.*)")
+_DEVICE = regex(r"/dev/tcp/([^/]+)/(.+)")
 
 
 def parse(document: Document) -> list[Setting]:

@@ -17,21 +17,22 @@ from kgraph_platform.crawler.formats.common.references import import_key, refere
 from kgraph_platform.crawler.formats.common.setting_names import names_a_credential, names_an_address
 from kgraph_platform.crawler.formats.common.values import Entry, scrub
 from kgraph_platform.crawler.formats.common.withheld import PLACEHOLDER
+from kgraph_platform.regexes import regex
 
-_MAY_BE_SHARED = re.compile(r"[A-Za-z][\w.-]{1,80}(:\d+)?|[\w+:]+://\S+|\$\{\S+")
+_MAY_BE_SHARED = regex(r"[A-Za-z][\w.-]{1,80}(:\d+)?|[\w+:]+://\S+|\$\{\S+")
 _HOLDERS = ("class", "class_declaration", "class_definition", "interface_declaration", "object_declaration")
-_MEMBER_READ = re.compile(r"\b(?:settings|[Cc]onfig|conf|cfg)((?:\.\w+)+)\b(?!\()")
-_IMPORTED_CLASS = re.compile(r"[.\\]([A-Z]\w+)$")
-_DEFAULTED = re.compile(r"\$\{(\w+):?-")
-_CONSTANT_USE = re.compile(
+_MEMBER_READ = regex(r"\b(?:settings|[Cc]onfig|conf|cfg)((?:\.\w+)+)\b(?!\()")
+_IMPORTED_CLASS = regex(r"[.\\]([A-Z]\w+)$")
+_DEFAULTED = regex(r"\$\{(\w+):?-")
+_CONSTANT_USE = regex(
     r"""(?<![\w"'`{$])(?:(\w{1,80})(?:\.|::))?([A-Z][A-Z0-9]*_[A-Z0-9_]{2,80})(?![\w"'`])"""
 )
 _ENVIRONMENTS = {"env", "ENV"}
 # Here a framework reads a settings module's constants, which no code names again.
 _READ_BY_FRAMEWORKS = {"python", "ruby", "php"}
-_COMPONENT = re.compile(r"(?:^|/v1\.0/\w+/)([A-Za-z][\w.-]{0,62})(?:/|$)")
+_COMPONENT = regex(r"(?:^|/v1\.0/\w+/)([A-Za-z][\w.-]{0,62})(?:/|$)")
 _KEY_LIKE = re.compile(rb"""["'`][A-Za-z][\w.:-]{4,80}["'`]""")
-_SCRIPT_ENDING = re.compile(r"\.[cm]?[jt]s$")
+_SCRIPT_ENDING = regex(r"\.[cm]?[jt]s$")
 _MAX_CONSTANTS = 300
 
 

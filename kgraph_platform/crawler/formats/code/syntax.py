@@ -1,6 +1,5 @@
 """One shape for the imports, calls, names and constants of each language's tree."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,15 +23,16 @@ from kgraph_platform.crawler.formats.code.nodes import (
     tail_of,
     text_of,
 )
+from kgraph_platform.regexes import regex
 
 _MAX_STEPS = 8
 _MAX_DEPTH = 128
 _MAX_VALUES = 3
 _MAX_CALLERS = 32
-_OWN_RECEIVER = re.compile(r"\$?this|self|[a-z]{0,2}")
+_OWN_RECEIVER = regex(r"\$?this|self|[a-z]{0,2}")
 LIST_MAKERS = {"of", "asList", "singleton", "singletonList", "listOf", "arrayOf", "setOf", "vec"}
-_OWN = re.compile(r"(?:\$?this|self|cls|static|[A-Z]\w*)(?:\.|->|::)\$?\w+|@@?\w+")
-_PARAMETER = re.compile(r"[A-Za-z_]\w*")
+_OWN = regex(r"(?:\$?this|self|cls|static|[A-Z]\w*)(?:\.|->|::)\$?\w+|@@?\w+")
+_PARAMETER = regex(r"[A-Za-z_]\w*")
 
 
 class Function(NamedTuple):

@@ -35,17 +35,18 @@ from kgraph_platform.crawler.formats.code.syntax import Source
 from kgraph_platform.crawler.formats.common.references import MAX_LENGTH, reference_to, variable_key
 from kgraph_platform.crawler.formats.common.setting_names import names_an_address, words
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 Texts = list[str]
 """Those that an expression may give, as each branch of a condition has its own."""
 
 _NUMBERS = word_set("integer number int_literal decimal_integer_literal integer_literal number_literal")
 _PATH_WORDS = word_set("path uri url endpoint route resource query")
-_SLOT = re.compile(r"%(?:\((\w+)\))?[sdv]|(?<!\$)\{(\w*)(?::[^{}]*)?\}")
-_PDO_DRIVER = re.compile(r"^[a-z]+:(?=host=|[Ss]erver=|dbname=)")
-_TEMPLATE_NAME = re.compile(r"\$([A-Za-z_]\w*)")
-_BARE_REFERENCE = re.compile(r"\$\{([\w.]+)\}")
-_CONSTANT = re.compile(r"(?:\w+(?:\.|::))*?(?:(\w+)(?:\.|::))?([A-Z]\w*)", re.ASCII)
+_SLOT = regex(r"%(?:\((\w+)\))?[sdv]|(?<!\$)\{(\w*)(?::[^{}]*)?\}")
+_PDO_DRIVER = regex(r"^[a-z]+:(?=host=|[Ss]erver=|dbname=)")
+_TEMPLATE_NAME = regex(r"\$([A-Za-z_]\w*)")
+_BARE_REFERENCE = regex(r"\$\{([\w.]+)\}")
+_CONSTANT = regex(r"(?:\w+(?:\.|::))*?(?:(\w+)(?:\.|::))?([A-Z]\w*)", re.ASCII)
 _MAX_DEPTH = 40
 _MAX_TEXTS = 16
 

@@ -16,6 +16,7 @@ from kgraph_platform.crawler.formats.common.setting_names import names_a_credent
 from kgraph_platform.crawler.formats.common.values import scrub
 from kgraph_platform.crawler.formats.common.withheld import fingerprint
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 # By a part of an import's name. Where several brokers speak a library's protocol, its system is empty.
 _LIBRARIES = {
@@ -28,7 +29,7 @@ _LIBRARIES = {
     r"\b(nats|async_nats|stan|nsq|mqtt\w*|paho|jms|stomp\w*|pika|aio_pika|kombu|bunny|lapin|sns|boto3|aws-sdk(?!/))\b|amqp"
     r"|rabbit|cloud\.stream|reactive\.messaging|nestjs/microservices|dapr": "",
 }
-_ANY_LIBRARY = re.compile("|".join(_LIBRARIES))
+_ANY_LIBRARY = regex("|".join(_LIBRARIES))
 # The calls whose first argument is the destination, in lower case and without `_` or `async`.
 _PUBLISHES = word_set("""
     send sendandwait sendbatch produce producesync publish publishwithcontext publishmsg emit basicpublish
@@ -64,11 +65,11 @@ _SENDING_WORDS = word_set("send sender publish publisher produce producer write 
 _RECEIVING_WORDS = word_set("subscribe subscriber consume consumer reader listener receive receiver binding")
 _ON_A_RECEIVED_MESSAGE = {("delete", "message"), ("change", "message")}
 # `send` and `emit` are so common that the receiver must say what it is.
-_SENDERS = re.compile(r"(?i)produc|template|kafka|jms|rabbit|mq|broker|queue|publisher|client|proxy|^p$")
-_NO_BROKERS = re.compile(r"(?i)emitter|socket|^wss?$|^io$|subject|observ|\$$|redis|http|mail|^res(ponse)?$")
-_NOT_DESTINATIONS = re.compile(r"ctx|context\..*|\$(msg|message)")
-_NAME = re.compile(r"[A-Za-z0-9][\w./:-]{0,248}", re.ASCII)
-_RESOURCE = re.compile(r"(?:https?://[^/]+/\d+/|arn:aws[\w:-]*:|projects/[^/]+/topics/)(?=[\w.-]+$)")
+_SENDERS = regex(r"(?i)produc|template|kafka|jms|rabbit|mq|broker|queue|publisher|client|proxy|^p$")
+_NO_BROKERS = regex(r"(?i)emitter|socket|^wss?$|^io$|subject|observ|\$$|redis|http|mail|^res(ponse)?$")
+_NOT_DESTINATIONS = regex(r"ctx|context\..*|\$(msg|message)")
+_NAME = regex(r"[A-Za-z0-9][\w./:-]{0,248}", re.ASCII)
+_RESOURCE = regex(r"(?:https?://[^/]+/\d+/|arn:aws[\w:-]*:|projects/[^/]+/topics/)(?=[\w.-]+$)")
 _NOT_A_NAME = word_set(
     "env var config property prefix suffix pattern header field param type size group id mode kind"
 )

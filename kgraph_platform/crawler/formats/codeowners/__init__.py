@@ -1,6 +1,5 @@
 """CODEOWNERS, as GitHub and GitLab write it."""
 
-import re
 from collections.abc import Iterator
 
 import msgspec
@@ -11,15 +10,16 @@ from kgraph_platform.crawler.formats.archives import SEPARATOR
 from kgraph_platform.crawler.formats.common.patterns import is_pattern
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "text/x-codeowners"
 
 # Where a repository's file may lie. Only the first that exists counts.
 _FOLDERS = (".github", "", "docs", ".gitlab")
 # A file below these is a test's input or a template, and its teams own nothing here.
-_SAMPLES = re.compile(r"(?i)(^|/)_*(tests?|testdata|fixtures?|skeleton|templates?)_*/")
-_SECTION = re.compile(r"\^?\[([^\]]+)\](?:\[\d+\])?(\s.*)?")
-_RULE = re.compile(r"((?:\\.|[^\s\\])+)(.*)")
+_SAMPLES = regex(r"(?i)(^|/)_*(tests?|testdata|fixtures?|skeleton|templates?)_*/")
+_SECTION = regex(r"\^?\[([^\]]+)\](?:\[\d+\])?(\s.*)?")
+_RULE = regex(r"((?:\\.|[^\s\\])+)(.*)")
 
 
 class Rule(msgspec.Struct):

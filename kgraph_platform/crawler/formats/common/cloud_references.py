@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from kgraph_platform.model.cloud import ResourceName, resources_in
+from kgraph_platform.regexes import regex
 
 RESOURCE = "_r[0-9a-f]{12}_"
 """For a resource's ARN, URL, id or endpoint."""
@@ -15,26 +16,26 @@ NAME = "_m[0-9a-f]{12}_"
 """For a resource's name, which the template may know."""
 STORED = "_s[0-9a-f]{12}_"
 """For a value that another stack, a parameter or a secret holds."""
-HANDLE = re.compile(f"{RESOURCE}|{NAME}|{STORED}")
+HANDLE = regex(f"{RESOURCE}|{NAME}|{STORED}")
 
 UNKNOWN = "_s000000000000_"
 """For what cannot be worked out. It is a stored value that nothing holds."""
 GENERATED = "_s000000000001_"
 """The same for a random text."""
 
-_OF_A_RESOURCE = re.compile("_[rm]([0-9a-f]{12})_")
-_STORED = re.compile(rf"(?<!\$\{{){STORED}")
-_WORD = re.compile(r"[^\s;,\"']+")
-_SIGN = re.compile(
+_OF_A_RESOURCE = regex("_[rm]([0-9a-f]{12})_")
+_STORED = regex(rf"(?<!\$\{{){STORED}")
+_WORD = regex(r"[^\s;,\"']+")
+_SIGN = regex(
     r"_[rm][0-9a-f]{12}_|arn:|s3|gs://|sqs|queue\.amazonaws|/\d{12}/|projects/|cloud(sql|functions)"
 )
 # Such a URL is for another product that speaks S3.
-_OTHER_SERVER = re.compile(r"[?&](?:endpoint|host)=(?!.*amazonaws)")
-_EMULATED = re.compile(r"://[\w.-]+:\d+/\d{12}/")
+_OTHER_SERVER = regex(r"[?&](?:endpoint|host)=(?!.*amazonaws)")
+_EMULATED = regex(r"://[\w.-]+:\d+/\d{12}/")
 # A variable in the place of a name may be filled in with a whole mark, which then counts.
-_MARK = re.compile(r"cloud\|(?:#(\w+)|([\w/-]+)\|(?!cloud\|)([^|\s]*)\|([^|\s]*)\|([^|\s]*))\|")
+_MARK = regex(r"cloud\|(?:#(\w+)|([\w/-]+)\|(?!cloud\|)([^|\s]*)\|([^|\s]*)\|([^|\s]*))\|")
 # A setting may name these too, but they are nothing to depend on.
-_SUPPORTING = re.compile(r"\w+/(iam-|ecs-|elb-|events-|ssm|secrets?manager)")
+_SUPPORTING = regex(r"\w+/(iam-|ecs-|elb-|events-|ssm|secrets?manager)")
 
 Reference = str | ResourceName
 """The id within a handle, or a name."""

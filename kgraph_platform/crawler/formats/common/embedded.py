@@ -1,6 +1,5 @@
 """The settings of a file that another file holds, as a ConfigMap or a Compose `configs` entry does."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -14,8 +13,9 @@ from kgraph_platform.crawler.formats.config.choice import syntax_of
 from kgraph_platform.crawler.formats.config.kinds import holds_something_else
 from kgraph_platform.crawler.formats.config.reading import ConfigFile, read_config, settings_in
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
-_MAY_HOLD_AN_ADDRESS = re.compile(r"(?i)://|\w:\d\d|host|server|addr")
+_MAY_HOLD_AN_ADDRESS = regex(r"(?i)://|\w:\d\d|host|server|addr")
 
 
 def embedded_settings(name: str, text: str, start: Place) -> list[Setting]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from kgraph_platform.crawler.formats import ParseError
 from kgraph_platform.crawler.formats.common.located_yaml import Text
+from kgraph_platform.regexes import regex
 
 KeyPath = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
@@ -15,7 +16,7 @@ KeyPath = tuple[str | int, ...]
 _TOML_PART = r"""[\w-]+|"[^"\n]*"|'[^'\n]*'"""
 _TOML_KEY = rf"(?:{_TOML_PART})(?:[ \t]*\.[ \t]*(?:{_TOML_PART}))*"
 # A text of several lines is matched whole, so that nothing in it is taken for a key.
-_TOML_STATEMENT = re.compile(
+_TOML_STATEMENT = regex(
     rf"""^[ \t]*(?:(?P<brackets>\[\[?)[ \t]*(?P<table>{_TOML_KEY})[ \t]*\]\]?[ \t]*(?:#.*)?$"""
     rf"""|(?P<key>{_TOML_KEY})[ \t]*=[ \t]*(?:(?P<quotes>"{{3}}|'{{3}})(?s:.*?)(?P=quotes))?)""",
     re.MULTILINE,

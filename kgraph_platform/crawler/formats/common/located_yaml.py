@@ -1,7 +1,6 @@
 """YAML and JSON as dicts, lists and text that knows its line. No scalar is turned into a number."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from copy import copy
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import yaml
 
 from kgraph_platform.crawler.formats import CannotRead, Document, ParseError
+from kgraph_platform.regexes import regex
 
 YAML_NAMES = ("*.yaml", "*.yml")
 UNRENDERED = "a template, which must be rendered first"
@@ -17,9 +17,9 @@ UNRENDERED = "a template, which must be rendered first"
 _MAX_ALIASED_VALUES = 200_000
 _NULLS = {"", "~", "null", "Null", "NULL"}
 # JSON may write an emoji so, and YAML refuses that.
-_SURROGATE_PAIR = re.compile(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
-_ACTION = re.compile(r"\{[{%]|<%")
-_QUOTED_VALUE = re.compile(r"""[:-] +(?:"[^"]*"|'[^']*') *$""")
+_SURROGATE_PAIR = regex(r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+_ACTION = regex(r"\{[{%]|<%")
+_QUOTED_VALUE = regex(r"""[:-] +(?:"[^"]*"|'[^']*') *$""")
 
 
 class Text(str):

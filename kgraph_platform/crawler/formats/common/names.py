@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from kgraph_platform.crawler.formats.common.setting_names import names_a_credential
 from kgraph_platform.crawler.formats.common.withheld import fingerprint
+from kgraph_platform.regexes import regex
 
-_IMAGE = re.compile(r"[a-z0-9][\w./-]{0,200}")
+_IMAGE = regex(r"[a-z0-9][\w./-]{0,200}")
 
 
 def squashed(name: str) -> str:

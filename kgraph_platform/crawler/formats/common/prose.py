@@ -9,11 +9,12 @@ import msgspec
 from kgraph_platform.crawler.claims import Claim, Describes, Thing
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 OWN_PAGE = "<!-- Written by kgraph on each crawl. Changes made here are lost. -->"
 
-_ADDRESS = re.compile(r"://\S+|@\S+")
-_WORD = re.compile(r"[^\W_]+(?:[-_.][^\W_]+)*")
+_ADDRESS = regex(r"://\S+|@\S+")
+_WORD = regex(r"[^\W_]+(?:[-_.][^\W_]+)*")
 _LONGEST_NAME = 3
 # These name a service only as `code`, or before the word "service".
 _EVERYDAY = {

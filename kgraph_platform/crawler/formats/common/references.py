@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from kgraph_platform.crawler.formats.common.withheld import fingerprint
+from kgraph_platform.regexes import regex
 
 MAX_LENGTH = 8192
 """Of a value. A longer one is dropped."""
@@ -16,7 +17,7 @@ UNSET = "$(?-)"
 """The same for a value that is no secret, but comes from outside the source."""
 
 _MAX_DEPTH = 32
-_START = re.compile(
+_START = regex(
     r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?:env:)?(?P<braced>[A-Za-z_]\w*)"
     # `${user-service.url}` is a property, and `${HOST-db}` a variable with its default.
     r"(?P<operator>:[-+?=]|[+?]|(?<![a-z])-|(?<=_v[0-9a-f]{8})-|-(?![\w-]{0,99}[.:])|(?=\}))"
@@ -24,8 +25,8 @@ _START = re.compile(
     r"|\((?P<parenthesised>[\w.-]+)\))",
     re.ASCII,
 )
-_BRACE = re.compile("[{}]")
-_HIDDEN = re.compile("_v[0-9a-f]{8}")
+_BRACE = regex("[{}]")
+_HIDDEN = regex("_v[0-9a-f]{8}")
 
 
 class Variables(Protocol):

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 ARGUMENT = "argument"
 """The name of a value that has none."""
@@ -14,7 +15,7 @@ HOST_WORDS = word_set("""
     url urls
 """)
 _HOST_PAIRS = {("host", "name"), ("contact", "points"), ("default", "zone"), ("server", "list")}
-_JOINED = re.compile(r"[a-z]{2,}(?<!local)(host|hostname|url|addr)|contactpoints|defaultzone")
+_JOINED = regex(r"[a-z]{2,}(?<!local)(host|hostname|url|addr)|contactpoints|defaultzone")
 _CONNECTION_STRINGS = {("connection", "string"), ("connection", "strings"), ("connect", "string")}
 _PROFILE_WORDS = {"env", "environment", "environments", "profile", "profiles"}
 # Under these, `word:number` is an address too, though a bare word is often something else.
@@ -24,7 +25,7 @@ _ADDRESS_WORDS = HOST_WORDS | {
     *("join", "quorum"),
 }
 
-_CREDENTIAL_WORD = re.compile(r".*(pass(wd|word|phrase)?|secrets?|token|cred(ential)?s?|apikey)|pwd?|salt")
+_CREDENTIAL_WORD = regex(r".*(pass(wd|word|phrase)?|secrets?|token|cred(ential)?s?|apikey)|pwd?|salt")
 _CREDENTIAL_ENDINGS = word_set("account auth authorization cookie headers key keys license login pin seed u")
 
 

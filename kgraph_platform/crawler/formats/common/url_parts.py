@@ -2,19 +2,21 @@
 
 import re
 
+from kgraph_platform.regexes import regex
+
 REFERENCE = "\ue000-\uf8ff"
 """The private characters that stand for references to variables while a value is cut, as a range."""
 
 # A URL reaches to the next space or URL.
-_URL = re.compile(r"(?<![\w+.:-])([\w+.:-]*)://((?:(?![,;\"'|]{1,3}[\w+.:-]{1,40}://)\S)*)")
+_URL = regex(r"(?<![\w+.:-])([\w+.:-]*)://((?:(?![,;\"'|]{1,3}[\w+.:-]{1,40}://)\S)*)")
 _HOST = rf"(?:\[[0-9A-Fa-f:]+\]|[\w.*{REFERENCE}-]++)"
 _PORT = rf"(?::(?:[0-9]{{1,5}}+|[{REFERENCE}]))"
-_HOSTS = re.compile(rf"/?{_HOST}{_PORT}?(?>(?:,{_HOST}{_PORT})*)")
-_BEFORE_PARAMETERS = re.compile(rf"{_HOSTS.pattern}(?>(?:,{_HOST})*)(?:/[^@?;]*+)?[?;][\w.-]+=")
+_HOSTS = regex(rf"/?{_HOST}{_PORT}?(?>(?:,{_HOST}{_PORT})*)")
+_BEFORE_PARAMETERS = regex(rf"{_HOSTS.pattern}(?>(?:,{_HOST})*)(?:/[^@?;]*+)?[?;][\w.-]+=")
 # Paths on the web often hold an `@`. After a port it may end a login, unless a longer path precedes it.
-_BEFORE_WEB_PATH = re.compile(r"[^:/?#@]++[/?#]|[^:/?#@]++:[0-9]{1,5}/(?:@|[^@/]*+/)")
+_BEFORE_WEB_PATH = regex(r"[^:/?#@]++[/?#]|[^:/?#@]++:[0-9]{1,5}/(?:@|[^@/]*+/)")
 # A store's URL may name its server in the query, as `s3://bucket?endpoint=minio:9000` does.
-_HOST_PARAMETER = re.compile(rf"[?&](?:endpoint|host)=((?:https?://)?{_HOST}{_PORT}?)(?=/?(?:&|$))")
+_HOST_PARAMETER = regex(rf"[?&](?:endpoint|host)=((?:https?://)?{_HOST}{_PORT}?)(?=/?(?:&|$))")
 _WEB = {"http", "https", "ws", "wss"}
 
 

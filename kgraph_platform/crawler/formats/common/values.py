@@ -31,6 +31,7 @@ from kgraph_platform.crawler.formats.common.withheld import (
 from kgraph_platform.crawler.formats.common.word_sets import word_set
 from kgraph_platform.model.cloud import resource_at
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 RESOURCE_KEYS = ("service.name", "service.namespace", "deployment.environment.name", "deployment.environment")
 USUAL_PORTS = word_set("""
@@ -46,27 +47,23 @@ _FIRST_REFERENCE = 0xE000
 _NO_NETWORK = {"file", "unix", "sqlite", "sqlite3", "classpath", "s3", "s3a", "gs", "env", "secret", "vault"}
 
 # As in `${vcap.services.${PREFIX:}config.uri:http://localhost:8888}`.
-_WITHIN_A_NAME = re.compile(r"(\$\{[\w.-]{1,99}\.)\$\{\w+:\}")
-_TOKEN = re.compile(r"[^\s;\"']+")
+_WITHIN_A_NAME = regex(r"(\$\{[\w.-]{1,99}\.)\$\{\w+:\}")
+_TOKEN = regex(r"[^\s;\"']+")
 # Java writes `-Dkey=value`, and PHP `mysql:host=db`.
-_KEYED = re.compile(r"(?:-D(?=[a-z])|[a-z]+:(?=host=|server=)|-{0,2})([A-Za-z_][\w.-]*)=(.*)")
+_KEYED = regex(r"(?:-D(?=[a-z])|[a-z]+:(?=host=|server=)|-{0,2})([A-Za-z_][\w.-]*)=(.*)")
 # Only from the start of a word, or a long one would be read again from each of its letters.
-_QUOTED_KEY = re.compile(
-    r"(?<![\w.-])(?:([\w.-]+)[\"']?\s*(?::\s+|:(?=[\"'])|=\s+|\s=\s*)[\"']?|([\w.-]+)=[\"'])"
-)
+_QUOTED_KEY = regex(r"(?<![\w.-])(?:([\w.-]+)[\"']?\s*(?::\s+|:(?=[\"'])|=\s+|\s=\s*)[\"']?|([\w.-]+)=[\"'])")
 _HOST = rf"(?P<host>[\w.{REFERENCE}-]+|\[[0-9A-Fa-f:]+\])(?::(?P<port>[0-9]{{1,5}}|[{REFERENCE}]))?"
-_URL = re.compile(rf"(?P<scheme>[A-Za-z{REFERENCE}][\w+.:-]*):(?P<slashes>///?){_HOST}/?", re.ASCII)
+_URL = regex(rf"(?P<scheme>[A-Za-z{REFERENCE}][\w+.:-]*):(?P<slashes>///?){_HOST}/?", re.ASCII)
 _PLAIN = rf"[\w./:\\{REFERENCE}-]"
-_ITEM = re.compile(rf"{_HOST}(?P<rest>[/:\\]{_PLAIN}*)?|{_PLAIN}+", re.ASCII)
-_BRACKETS = re.compile(r"^[(\[{]*+(?:tcp[:(]|//)?|\)/.*|[)\]}]+$")
-_LITERAL = re.compile(rf"[^{REFERENCE}]+")
-_ADDRESS_LIKE = re.compile(rf"[{REFERENCE}]|://|[\w\]]:\d{{2,5}}\b")
-_IP = re.compile(r"\d{1,3}(\.\d{1,3}){3}|\[.*")
+_ITEM = regex(rf"{_HOST}(?P<rest>[/:\\]{_PLAIN}*)?|{_PLAIN}+", re.ASCII)
+_BRACKETS = regex(r"^[(\[{]*+(?:tcp[:(]|//)?|\)/.*|[)\]}]+$")
+_LITERAL = regex(rf"[^{REFERENCE}]+")
+_ADDRESS_LIKE = regex(rf"[{REFERENCE}]|://|[\w\]]:\d{{2,5}}\b")
+_IP = regex(r"\d{1,3}(\.\d{1,3}){3}|\[.*")
 # A user's name has dots too, but hardly these endings.
-_DOMAIN = re.compile(
-    r"([a-z0-9-]+\.)+(com|net|org|io|dev|cloud|internal|local|corp|lan|[a-z0-9-]+\.[a-z]{2})"
-)
-CLUSTER_NAME = re.compile(r".*\.svc(\.[a-z0-9.-]*)?")
+_DOMAIN = regex(r"([a-z0-9-]+\.)+(com|net|org|io|dev|cloud|internal|local|corp|lan|[a-z0-9-]+\.[a-z]{2})")
+CLUSTER_NAME = regex(r".*\.svc(\.[a-z0-9.-]*)?")
 
 
 class Entry(msgspec.Struct, array_like=True):

@@ -4,12 +4,13 @@ Each has a ticket, which tells where the text stood and nothing of the text. Whe
 as for an image's name or an address's host, it asks for it, and the file is read again for that ticket alone.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from hashlib import blake2b
+
+from kgraph_platform.regexes import regex
 
 # They are spelled like host names, so that they pass through paths, images and URLs unchanged.
 WORD = "_w[0-9a-f]{20}_"
@@ -17,7 +18,7 @@ WORD = "_w[0-9a-f]{20}_"
 NUMBER = "_n[0-9a-f]{12}_"
 """For a number that may be a port."""
 OTHER = "_x[0-9a-f]{12}_"
-PLACEHOLDER = re.compile(f"{WORD}|{NUMBER}|{OTHER}")
+PLACEHOLDER = regex(f"{WORD}|{NUMBER}|{OTHER}")
 
 _TICKET = slice(2, 14)
 _FINGERPRINT = slice(14, 22)

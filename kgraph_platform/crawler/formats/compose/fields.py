@@ -7,22 +7,23 @@ from typing import Any
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_list, as_text, at, line_of, texts
 from kgraph_platform.crawler.formats.common.names import argument_digests
 from kgraph_platform.crawler.formats.common.values import Entry, scrub
+from kgraph_platform.regexes import regex
 
 # A colon within `${NAME:-default}` does not end the source.
-_VOLUME = re.compile(r"((?:\$\{[^}]*\}|\$(?!\{)|[^:$])+):([^:]+)")
-_DATA_FOLDER = re.compile(r"/(var/(lib|log|run)|data|bitnami|tmp|certs?|etc/ssl|usr/share/nginx/html)(/|$)")
-_FOR_THE_BUILD = re.compile("(?i)proxy|registry|mirror|repo|index|image|version|download")
-_LOG_SINK = re.compile(r"-(address|url|host)$")
-_PROXY_IMAGE = re.compile(r"(?:^|[/-])(traefik|caddy-docker-proxy|nginx-proxy)(?:[:@}]|$)")
+_VOLUME = regex(r"((?:\$\{[^}]*\}|\$(?!\{)|[^:$])+):([^:]+)")
+_DATA_FOLDER = regex(r"/(var/(lib|log|run)|data|bitnami|tmp|certs?|etc/ssl|usr/share/nginx/html)(/|$)")
+_FOR_THE_BUILD = regex("(?i)proxy|registry|mirror|repo|index|image|version|download")
+_LOG_SINK = regex(r"-(address|url|host)$")
+_PROXY_IMAGE = regex(r"(?:^|[/-])(traefik|caddy-docker-proxy|nginx-proxy)(?:[:@}]|$)")
 # The label or variable by which a service asks each proxy for a route.
 _PROXY_LABELS = {
-    "traefik": re.compile(r"traefik\.((http|tcp|udp)\.(routers|services)\.|(\w+\.)?(frontend|port|backend))"),
-    "caddy-docker-proxy": re.compile(r"caddy(_\d+)?\..*reverse_proxy"),
-    "nginx-proxy": re.compile(r"VIRTUAL_HOST(_MULTIPORTS)?$"),
+    "traefik": regex(r"traefik\.((http|tcp|udp)\.(routers|services)\.|(\w+\.)?(frontend|port|backend))"),
+    "caddy-docker-proxy": regex(r"caddy(_\d+)?\..*reverse_proxy"),
+    "nginx-proxy": regex(r"VIRTUAL_HOST(_MULTIPORTS)?$"),
 }
-_DAPR_IMAGE = re.compile(r"(?:^|/)dapr(?:io)?/(daprd|placement|scheduler|sentry)(?:[:@]|$)")
-_DAPR_COMMAND = re.compile(r"(?:^|[ /])(daprd)(?: |$)|^\.?/(placement|scheduler)(?: |$)")
-_DAPR_OPTION = re.compile(r"""(?:^|\s)--?(app-id|app-channel-address)[\s=]+["']?([\w.${}:-]{1,253})""")
+_DAPR_IMAGE = regex(r"(?:^|/)dapr(?:io)?/(daprd|placement|scheduler|sentry)(?:[:@]|$)")
+_DAPR_COMMAND = regex(r"(?:^|[ /])(daprd)(?: |$)|^\.?/(placement|scheduler)(?: |$)")
+_DAPR_OPTION = regex(r"""(?:^|\s)--?(app-id|app-channel-address)[\s=]+["']?([\w.${}:-]{1,253})""")
 
 
 def named_values(entries: Any) -> list[tuple[str, str | None, int]]:

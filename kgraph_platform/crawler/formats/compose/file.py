@@ -33,16 +33,17 @@ from kgraph_platform.crawler.formats.compose import fields as more
 from kgraph_platform.crawler.formats.compose.loading import load_compose
 from kgraph_platform.crawler.formats.compose.variables import examples_of
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "application/x-compose+yaml"
 
-_NAME = re.compile(r"(docker-)?compose([._-].*)?\.ya?ml")
-_NO_CONFIG = re.compile(r"(?i)\.(sh|sql|pem|key|crt|lua|html|css|jar)$|passwd$")
-_CONFIG_NAME = re.compile(r"(?i)conf|cfg|settings|rc$")
-_PROXY_FOLDER = re.compile(r"/(nginx|openresty|caddy|haproxy|httpd|apache2|varnish)/")
-_SERVICES = re.compile(r"^services:\s*(#.*)?$", re.MULTILINE)
+_NAME = regex(r"(docker-)?compose([._-].*)?\.ya?ml")
+_NO_CONFIG = regex(r"(?i)\.(sh|sql|pem|key|crt|lua|html|css|jar)$|passwd$")
+_CONFIG_NAME = regex(r"(?i)conf|cfg|settings|rc$")
+_PROXY_FOLDER = regex(r"/(nginx|openresty|caddy|haproxy|httpd|apache2|varnish)/")
+_SERVICES = regex(r"^services:\s*(#.*)?$", re.MULTILINE)
 _FIRST_VERSION_KEYS = {"image", "build", "extends", "links", "ports", "environment", "volumes"}
-_SERVICE_KEY = re.compile(r"^[ \t]+(image|build|extends):", re.MULTILINE)
+_SERVICE_KEY = regex(r"^[ \t]+(image|build|extends):", re.MULTILINE)
 
 
 class Service(msgspec.Struct, omit_defaults=True):

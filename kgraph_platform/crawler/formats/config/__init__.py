@@ -1,6 +1,5 @@
 """Anyone's config file, and those of proxies and monitoring tools, in the syntax that each shows."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -11,6 +10,7 @@ from kgraph_platform.crawler.formats.config.choice import NAMES, may_have_a_synt
 from kgraph_platform.crawler.formats.config.reading import ConfigFile, read_config, settings_in
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.crawler.formats.openapi import contract_files
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "application/vnd.kgraph.config"
 """A format may ask for a file of any name as this, through `Document.wants`. That replaces the file's own
@@ -21,9 +21,7 @@ MAX_SIZE = 2**19
 _MAX_SIZE_OF_OTHER_JSON = 2**16
 # In a folder with so many parts of a contract, the other files are parts that nothing refers to any more.
 _MANY_PARTS = 5
-_INCLUDED_FOLDER = re.compile(
-    r"(?:(?:^|/)(?:[\w-]+\.d|sites[\w-]*|includes?|snippets|templates|upstreams?|\.))+$"
-)
+_INCLUDED_FOLDER = regex(r"(?:(?:^|/)(?:[\w-]+\.d|sites[\w-]*|includes?|snippets|templates|upstreams?|\.))+$")
 
 
 def _accepts(key: str) -> bool:

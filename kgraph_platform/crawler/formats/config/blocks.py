@@ -5,16 +5,15 @@ import re
 from kgraph_platform.crawler.formats import LimitError
 from kgraph_platform.crawler.formats.common.references import MAX_LENGTH, reference_to
 from kgraph_platform.crawler.formats.config.syntaxes import Entries, unquoted, with_lines
+from kgraph_platform.regexes import regex
 
 _MAX_DEPTH = 64
-_HOCON = re.compile(
+_HOCON = regex(
     r'(?:#|//).*|(?P<sign>[{}\[\],;\n]|\+?=|:)|"""(?s:.*?)(?:"""|\Z)|"(?P<quoted>(?:[^"\\\n]|\\.)*)"?'
     r'|(?P<word>(?:[^\s{}\[\],;=:"#/]|://|/(?!/))+)'
 )
-_LOGSTASH = re.compile(
-    r"""#.*|(?P<sign>[{}\[\]]|=>)|(?P<word>"(?:[^"\\]|\\.)*"?|'[^']*'?|[^\s{}\[\],="'#]+)"""
-)
-_FLUENT = re.compile(
+_LOGSTASH = regex(r"""#.*|(?P<sign>[{}\[\]]|=>)|(?P<word>"(?:[^"\\]|\\.)*"?|'[^']*'?|[^\s{}\[\],="'#]+)""")
+_FLUENT = regex(
     r"^[ \t]*(?:(?P<closing></)|<(?P<tag>\w+)|\[(?P<section>\w+)\]|(?P<key>\w+)[ \t]+(?P<value>.*))",
     re.MULTILINE,
 )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from kgraph_platform.crawler.formats.config import blocks, kinds, markup, proxies, syntaxes
 from kgraph_platform.crawler.formats.config.syntaxes import Entries
+from kgraph_platform.regexes import regex
 
 NGINX = "nginx"
 READERS: dict[str, Callable[[str], list[Entries]]] = {
@@ -36,7 +37,7 @@ NAMES = (
 
 # The first that is found decides.
 _BY_CONTENT = [
-    (syntax, re.compile(sign, re.MULTILINE))
+    (syntax, regex(sign, re.MULTILINE))
     for syntax, sign in {
         "xml": r"(?i)<(?:\w+:)?(?:configuration|beans|persistence|hibernate-configuration|context|nlog"
         r"|log4net|connectionStrings|appSettings|included)(?:>|\s+[\w:]+=)",

@@ -3,29 +3,30 @@
 import re
 
 from kgraph_platform.crawler.formats import HEAD_SIZE, is_vendored
+from kgraph_platform.regexes import regex
 
 TEMPLATE_ENDINGS = (
     *("example", "sample", "dist", "default", "template", "tmpl", "ctmpl", "tpl", "j2", "jinja", "jinja2"),
     "erb",
 )
 
-_TEMPLATE_ENDING = re.compile(rf"(?:[.-](?:{'|'.join(TEMPLATE_ENDINGS)})){{1,3}}$")
-_ENVIRONMENT_ENDING = re.compile(r"(?<=\.conf)\.(?:prod\w*|dev\w*|docker|local|stag\w+|k8s|in|ssl|https?)$")
-_OTHER_FOLDER = re.compile(
+_TEMPLATE_ENDING = regex(rf"(?:[.-](?:{'|'.join(TEMPLATE_ENDINGS)})){{1,3}}$")
+_ENVIRONMENT_ENDING = regex(r"(?<=\.conf)\.(?:prod\w*|dev\w*|docker|local|stag\w+|k8s|in|ssl|https?)$")
+_OTHER_FOLDER = regex(
     r"\.(?!docker$|envs?$|deploy$|nginx$).+|tests?|.+\.\w*tests?|(integration|functional)-?tests?|spec|e2e"
     r"|cypress|__\w+__|test-?data|test[_-]fixtures|fixtures?|cassettes|obj|target"
 )
 # A service may have such a name too, so these rule out only the files that are not named as config.
-_DATA_FOLDER = re.compile(
+_DATA_FOLDER = regex(
     r"_?locales?|i18n|l10n|_?langs?|translations?|dashboards|postman|migrations|changelogs?|mocks?|snapshots"
     r"|wiremock|specs|seeds?|schemas?|values|workflows|public|static|assets|wwwroot"
 )
 # Manuals, unless they are a service; the source sets of Java's tests; and the members of Java's archives.
-_OTHER_PATH = re.compile(
+_OTHER_PATH = regex(
     r"(?:^|/)(?:(?:docs?|documentation)/(?!src/main/|nginx\.conf$)|src/(?:it|[\w-]*test\w*)/resources/)"
     r"|\.[jwe]ar!/"
 )
-_OTHER_NAME = re.compile(
+_OTHER_NAME = regex(
     r"\.(?!env|htaccess).*|.*[.-]lock\.\w+|npm-shrinkwrap\.json|.*\.(schema|deps|runtimeconfig|min|map)\.json"
     r"|(package|composer|bower|deno|lerna|nx|turbo|angular|project|global|libman|manifest|renovate|nodemon|hugo"
     r"|nest-cli|launchsettings|bundleconfig|components|typings|vercel|firebase|biome|pnpm-workspace|schema"
@@ -39,24 +40,24 @@ _OTHER_NAME = re.compile(
     r"|.*\.versions\.toml|.*spring-configuration-metadata\.json|openssl.*\.cnf"
     r"|(mybatis[_-]?)?generator([_-]?config)?\.(xml|properties)"
 )
-_MANIFEST = re.compile(r"^kind:[ \t]*[A-Z]\w+[ \t\r]*$|\{\{-? *(?:\.Values|\.Release|include )", re.MULTILINE)
+_MANIFEST = regex(r"^kind:[ \t]*[A-Z]\w+[ \t\r]*$|\{\{-? *(?:\.Values|\.Release|include )", re.MULTILINE)
 # Contracts, deployments, jobs, schemas, dashboards, collections of requests, and changes to a database.
-_OTHER_CONTENT = re.compile(
+_OTHER_CONTENT = regex(
     r"""^ {0,4}["']?(?:(?:openapi|swagger|asyncapi|AWSTemplateFormatVersion|lockfileVersion)["']?: *["']?\d"""
     r"""|databaseChangeLog)|^runs:|json-schema\.org/|schema\.getpostman\.com|"panels"[ \t]*:"""
     r"|deploymentTemplate\.json",
     re.MULTILINE,
 )
 # Keycloak's export of a realm lists its clients' pages.
-_REALM = re.compile(r'^[ \t]{0,4}"realm" ?:', re.MULTILINE)
-_OF_A_REALM = re.compile(r'"(?:sslRequired|accessTokenLifespan|realmRoles|redirectUris)" ?:')
-_IMAGE = re.compile(r"""^[ \t]+"?image"?[ \t]*:""", re.MULTILINE)
-_CONFIG_NAME = re.compile(
+_REALM = regex(r'^[ \t]{0,4}"realm" ?:', re.MULTILINE)
+_OF_A_REALM = regex(r'"(?:sslRequired|accessTokenLifespan|realmRoles|redirectUris)" ?:')
+_IMAGE = regex(r"""^[ \t]+"?image"?[ \t]*:""", re.MULTILINE)
+_CONFIG_NAME = regex(
     r"(application\w*|bootstrap|appsettings|ocelot|krakend|database|persistence|logback|log4j2?|\.env)([._-].*)?|(.*[._-])?(app|micro)?"
     r"(conf|config|configuration|settings|env|parameters)([._-].*)?"
 )
-_STATES_ITS_SYNTAX = re.compile(r"(?i)(?:\.(?:ya?ml|json|toml|properties|xml)|(?:web|app)\.config)$")
-_CONFIG_FOLDER = re.compile(r"(.*[._-])?(conf|configs?|configurations?|settings|etc|cfg)([._-].*)?")
+_STATES_ITS_SYNTAX = regex(r"(?i)(?:\.(?:ya?ml|json|toml|properties|xml)|(?:web|app)\.config)$")
+_CONFIG_FOLDER = regex(r"(.*[._-])?(conf|configs?|configurations?|settings|etc|cfg)([._-].*)?")
 
 
 def plain_name(key: str) -> str:

@@ -8,13 +8,14 @@ from xml.parsers import expat
 from kgraph_platform.crawler.formats import LimitError, ParseError
 from kgraph_platform.crawler.formats.common.references import MAX_LENGTH, reference_to
 from kgraph_platform.crawler.formats.config.syntaxes import Entries
+from kgraph_platform.regexes import regex
 
 _PAIRS = {"add", "bean", "entry", "param", "parameter", "prop", "property", "setting", "variable"}
 _VARIABLES = {"property", "variable"}
 _VALUES = {"value", "connectionString"}
-_NOT_SETTINGS = re.compile(r"xmlns.*|xsi:.*|xdt:.*|name|key|id|class|type|namespace")
-_VARIABLE = re.compile(r"\$\{(?:var:)?([\w.-]+)(?::-[^{}]*)?\}")
-_LOOKUP = re.compile(r"\$\{(?:sys|spring|environment|configsetting):(?:variable=|item=)?")
+_NOT_SETTINGS = regex(r"xmlns.*|xsi:.*|xdt:.*|name|key|id|class|type|namespace")
+_VARIABLE = regex(r"\$\{(?:var:)?([\w.-]+)(?::-[^{}]*)?\}")
+_LOOKUP = regex(r"\$\{(?:sys|spring|environment|configsetting):(?:variable=|item=)?")
 
 
 @dataclass

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from kgraph_platform.crawler.formats.common.references import MAX_LENGTH
 from kgraph_platform.crawler.formats.config.syntaxes import with_lines
 from kgraph_platform.crawler.formats.config.templates import Template
+from kgraph_platform.regexes import regex
 
 Addresses = list[tuple[str, int]]
 """Each with its line."""
@@ -16,15 +17,15 @@ _Variables = Mapping[str, dict[str, None]]
 """The values that each may have."""
 
 # A quote ends with its line, so that a block of Lua cannot swallow the rest of the file.
-_TOKEN = re.compile(
+_TOKEN = regex(
     r"""#.*|(?P<sign>[;{}])|"(?P<double>(?:[^"\\\n]|\\.)*)"?|'(?P<single>[^'\n]*)'?|(?P<word>[^\s;{}]+)"""
 )
-_PASS = re.compile(r"(?:proxy|grpc|fastcgi|uwsgi|scgi|memcached)_pass")
-_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
-_OF_THE_PATH = re.compile(r"request_uri|(?:document_)?uri|is_args|args|query_string|\d")
-_OF_THE_REQUEST = re.compile(r"host(?:name)?|(?:http|server|remote|arg|cookie|ssl|proxy|upstream_http)_\w+")
+_PASS = regex(r"(?:proxy|grpc|fastcgi|uwsgi|scgi|memcached)_pass")
+_VARIABLE = regex(r"\$(?:\{(\w+)\}|(\w+))")
+_OF_THE_PATH = regex(r"request_uri|(?:document_)?uri|is_args|args|query_string|\d")
+_OF_THE_REQUEST = regex(r"host(?:name)?|(?:http|server|remote|arg|cookie|ssl|proxy|upstream_http)_\w+")
 _UNKNOWN = "\0"
-_AFTER_THE_HOST = re.compile(rf"(?<=[^:/])(?:/|:{_UNKNOWN})(?![^{{]*\}}).*")
+_AFTER_THE_HOST = regex(rf"(?<=[^:/])(?:/|:{_UNKNOWN})(?![^{{]*\}}).*")
 _MAX_STEPS = 128
 
 

@@ -4,12 +4,11 @@ import re
 from collections import defaultdict
 
 from kgraph_platform.crawler.formats.config.syntaxes import Entries
+from kgraph_platform.regexes import regex
 
-_SPRING = re.compile(
-    r"spring\.(?:profiles|config\.activate\.on-?(?:profile|cloud-?platform))(?:\[\d+\])?", re.I
-)
+_SPRING = regex(r"spring\.(?:profiles|config\.activate\.on-?(?:profile|cloud-?platform))(?:\[\d+\])?", re.I)
 # Quarkus' and Symfony's.
-_PREFIX = re.compile(r"(?:%|when@)([\w,-]+)\.(.+)")
+_PREFIX = regex(r"(?:%|when@)([\w,-]+)\.(.+)")
 _ENVIRONMENTS = {"production", "development", "staging", "test", "prod", "dev", "testing", "local", "docker"}
 _FOR_ALL = {"default", "defaults", "shared", "common", "base"}
 

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 
 from kgraph_platform.crawler.formats.config.syntaxes import Entries, with_lines
+from kgraph_platform.regexes import regex
 
 ROUTE, LOG = "backend route", "backend log"
 """The keys. No other syntax gives them."""
 
-_LINE = re.compile(r"^(?:.*\\\n)*.*", re.MULTILINE)
-_WORD = re.compile(r"""#(?s:.*)|"([^"]*)"|([^\s"\\]\S*)""")
-_PROXY_FLAG = re.compile(r"[\[,](?:p|proxy)[,\]]", re.IGNORECASE)
-_BACK_END = re.compile(r"(?!balancer:|unix:)\w+://(?:[^/$%]|\$(?=[A-Za-z]))+")
-_SRV = re.compile(r"_([\w-]+)\._\w+\.(.+)")
-_VCL = re.compile(r"""(?:#|//).*|/\*(?s:.*?)(?:\*/|\Z)|\b(backend)\s|\.(host|port)\s*=\s*"([^"\n]*)""")
+_LINE = regex(r"^(?:.*\\\n)*.*", re.MULTILINE)
+_WORD = regex(r"""#(?s:.*)|"([^"]*)"|([^\s"\\]\S*)""")
+_PROXY_FLAG = regex(r"[\[,](?:p|proxy)[,\]]", re.IGNORECASE)
+_BACK_END = regex(r"(?!balancer:|unix:)\w+://(?:[^/$%]|\$(?=[A-Za-z]))+")
+_SRV = regex(r"_([\w-]+)\._\w+\.(.+)")
+_VCL = regex(r"""(?:#|//).*|/\*(?s:.*?)(?:\*/|\Z)|\b(backend)\s|\.(host|port)\s*=\s*"([^"\n]*)""")
 
 
 def _statements(text: str) -> Iterator[tuple[str, list[str], int]]:

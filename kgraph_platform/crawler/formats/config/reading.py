@@ -18,15 +18,16 @@ from kgraph_platform.crawler.formats.config.profiles import by_profile
 from kgraph_platform.crawler.formats.config.syntaxes import Entries
 from kgraph_platform.crawler.formats.config.templates import Template
 from kgraph_platform.crawler.formats.config.tools import FRAMEWORK_KEY, Address, host_of, split_by_tool
+from kgraph_platform.regexes import regex
 
-_ADDRESS = re.compile(r"(?i)://|[a-z}]:\d\d|(?:host|server|source) ?=")
+_ADDRESS = regex(r"(?i)://|[a-z}]:\d\d|(?:host|server|source) ?=")
 # Keys are stored, and one that is a token or a sentence is data.
-_KEY = re.compile(r"(?:[\w.:/*$\[\]-]| (?=\w+(?:\.|$))){1,200}", re.ASCII)
-_LONG_WORD = re.compile(r"[A-Za-z\d]{20,}")
-_SENTENCE = re.compile(r"[A-Za-z](?: [a-z]{1,20}){4} ")
+_KEY = regex(r"(?:[\w.:/*$\[\]-]| (?=\w+(?:\.|$))){1,200}", re.ASCII)
+_LONG_WORD = regex(r"[A-Za-z\d]{20,}")
+_SENTENCE = regex(r"[A-Za-z](?: [a-z]{1,20}){4} ")
 _KEY_IN_A_LIST, _KEY_OF_A_RECORD, _ANY_KEY = map(re.compile, (r"^\[", r"^\[|\]\.", ""))
-_PROFILE = re.compile(r"[\w\s,!&|()-]{0,200}")
-_DAPR_INVOCATION = re.compile(r"/v1\.0/invoke/([\w-]+)")
+_PROFILE = regex(r"[\w\s,!&|()-]{0,200}")
+_DAPR_INVOCATION = regex(r"/v1\.0/invoke/([\w-]+)")
 # These give no key of their own.
 _ONLY_FOR_TOOLS = {"logstash", "fluent", "httpd", "haproxy", "caddy", "vcl"}
 

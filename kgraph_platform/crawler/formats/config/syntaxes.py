@@ -8,20 +8,21 @@ from typing import Any
 from kgraph_platform.crawler.formats import ParseError
 from kgraph_platform.crawler.formats.common.flatten import flatten, load_toml
 from kgraph_platform.crawler.formats.common.located_yaml import YamlError, load_all
+from kgraph_platform.regexes import regex
 
 Entries = list[tuple[str, str, int]]
 """Each key with its text and line."""
 
-_JSON_COMMENT = re.compile(r"""("(?:[^"\\\n]|\\.)*"?|'[^'\n]*')|//.*|/\*(?s:.*?)(?:\*/|\Z)""")
-_VARIABLE = re.compile(
+_JSON_COMMENT = regex(r"""("(?:[^"\\\n]|\\.)*"?|'[^'\n]*')|//.*|/\*(?s:.*?)(?:\*/|\Z)""")
+_VARIABLE = regex(
     r"""^[ \t]*(?:export[ \t]+)?(?P<name>[\w.\[\]-]+)[ \t]*[=:][ \t]*
     (?:'(?P<literal>(?:\\.|[^'\\])*)'|"(?P<quoted>(?:\\.|[^"\\])*)"|(?P<bare>[^\n]*))""",
     re.MULTILINE | re.VERBOSE | re.DOTALL,
 )
-_INI = re.compile(
+_INI = regex(
     r"^[ \t]*(?:\[(?P<section>[^\]\n]*)\]|(?P<key>[\w.*/\[\]-]+)[ \t]*[=:](?P<value>.*))", re.MULTILINE
 )
-_COMMENT = re.compile(r"\s[#;].*")
+_COMMENT = regex(r"\s[#;].*")
 
 
 def with_lines(pattern: re.Pattern[str], text: str) -> Iterator[tuple[re.Match[str], int]]:

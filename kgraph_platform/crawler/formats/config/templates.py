@@ -4,8 +4,9 @@ import re
 from zlib import crc32
 
 from kgraph_platform.crawler.formats.common.references import reference_to
+from kgraph_platform.regexes import regex
 
-_ACTION = re.compile(
+_ACTION = regex(
     r"<%(?P<erb>=?)(?:(?!<%|%>).){0,2000}%>|\{%[-+]?\s(?:(?!\{%|%\}).){0,2000}%\}|\{\{[^{}\n]{1,500}\}\}"
     r"|#\{(?P<ruby>ENV[^{}\n]{1,500})\}"
     r"|\{(?:\$|env\.)(?P<caddy>\w+)(?::(?P<default>[^{}\n]{0,500}))?\}"
@@ -14,16 +15,16 @@ _ACTION = re.compile(
     r"|%env\((?:[\w-]{0,99}:){0,5}(?P<symfony>\w+)\)%|%\((?:ENV_)?(?P<python>\w+)\)s",
     re.DOTALL,
 )
-_CONTROL = re.compile(r"\{\{-? *(?:(?:if|else|end|range|with|define)\b|/\*|[#/^]|\$\w+ *:=)")
-_ASSIGNMENT = re.compile(r"\{\{-? *(\$\w+) *:=(.*)\}\}")
-_ASSIGNED = re.compile(r"[-\s]*(\$\w+)[-\s]*(?:\|.*)?")
+_CONTROL = regex(r"\{\{-? *(?:(?:if|else|end|range|with|define)\b|/\*|[#/^]|\$\w+ *:=)")
+_ASSIGNMENT = regex(r"\{\{-? *(\$\w+) *:=(.*)\}\}")
+_ASSIGNED = regex(r"[-\s]*(\$\w+)[-\s]*(?:\|.*)?")
 _MAX_INDENT = 80
 _QUOTED = r"""["']([^"']*)["']"""
-_VARIABLE = re.compile(
+_VARIABLE = regex(
     r"""(?i)(?:env(?:\.fetch|iron|iron\.get|\.get)?[ (\[]|["']env["'],) ?["'](\w+)["']|\benv\.(\w+)"""
 )
-_NAME = re.compile(r"[A-Za-z_][\w.]*")
-_DEFAULT = re.compile(rf"(?:\|\||\bor\b|\bdefault\b\(?|[{{,]|^) *(?:{_QUOTED}|(\d+))")
+_NAME = regex(r"[A-Za-z_][\w.]*")
+_DEFAULT = regex(rf"(?:\|\||\bor\b|\bdefault\b\(?|[{{,]|^) *(?:{_QUOTED}|(\d+))")
 
 
 def _reference(expression: str) -> str:

@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 
 from kgraph_platform.crawler.formats.config.proxies import LOG, ROUTE
 from kgraph_platform.crawler.formats.config.syntaxes import Entries
+from kgraph_platform.regexes import regex
 
 _MAX_KEY_LENGTH = 400
-_INDEX = re.compile(r"\[\d+\]")
-FRAMEWORK_KEY = re.compile(r"^(?:spring|eureka|zuul|quarkus|micronaut)\.|^server\.port$", re.MULTILINE)
-_HAS_PORT = re.compile(r":(?:\d|\$)|=")
+_INDEX = regex(r"\[\d+\]")
+FRAMEWORK_KEY = regex(r"^(?:spring|eureka|zuul|quarkus|micronaut)\.|^server\.port$", re.MULTILINE)
+_HAS_PORT = regex(r":(?:\d|\$)|=")
 
 
 class Address(NamedTuple):

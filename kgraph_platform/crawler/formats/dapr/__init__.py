@@ -13,10 +13,11 @@ from kgraph_platform.crawler.formats.common.located_yaml import as_text, at, dic
 from kgraph_platform.crawler.formats.common.references import UNKNOWN
 from kgraph_platform.crawler.formats.common.setting_names import names_an_address
 from kgraph_platform.crawler.formats.common.values import Entry, scrub
+from kgraph_platform.regexes import regex
 
 KIND = ("dapr.io", "Component")
 
-_NAME = re.compile(r"[A-Za-z][\w.-]{0,252}", re.ASCII)
+_NAME = regex(r"[A-Za-z][\w.-]{0,252}", re.ASCII)
 
 
 class Component(msgspec.Struct):

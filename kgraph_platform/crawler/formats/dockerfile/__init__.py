@@ -14,11 +14,12 @@ from kgraph_platform.crawler.formats.dockerfile.instructions import instructions
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.crawler.formats.package_manifests.manifest import Package, requirements_of
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "text/x-dockerfile"
 
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]{0,512}))?\})")
-_IMAGE = re.compile(r"((?:[\w.-]+:\d+/)?[\w./-]+)(?::([^@]+))?(?:@(.+))?")
+_VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]{0,512}))?\})")
+_IMAGE = regex(r"((?:[\w.-]+:\d+/)?[\w./-]+)(?::([^@]+))?(?:@(.+))?")
 _MAX_VALUE_LENGTH = 2048
 # Each stage holds all that it takes from others, so many stages would repeat much.
 _MAX_LISTED = 200

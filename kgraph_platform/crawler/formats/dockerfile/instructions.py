@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 
 from kgraph_platform.crawler.formats.common.names import module_name
+from kgraph_platform.regexes import regex
 
-_HEREDOC = re.compile(r"""\s<<-?["']?([A-Za-z_]\w*)""")
-_ARTIFACT = re.compile(
+_HEREDOC = regex(r"""\s<<-?["']?([A-Za-z_]\w*)""")
+_ARTIFACT = regex(
     r".*\.(jar|war|dll|csproj|fsproj)|(.*/)?(cmd|services?|apps?)/[\w.-]+(/main\.go|/\*\.go|/\.*)?"
 )
-_GRADLE_TASK = re.compile(r":?((?:[\w.-]+:)*[\w.-]+):(?:build|bootJar|assemble|installDist|jar|shadowJar)")
+_GRADLE_TASK = regex(r":?((?:[\w.-]+:)*[\w.-]+):(?:build|bootJar|assemble|installDist|jar|shadowJar)")
 # The options by which each build tool is told a module.
 _MODULE_OPTIONS = {
     "mvn": {"-pl", "--projects"},

@@ -1,6 +1,5 @@
 """`.env` files. Compose takes its variables from them, and so does the program that they lie with."""
 
-import re
 from collections.abc import Iterator
 
 from kgraph_platform.crawler.claims import Claim, Setting
@@ -10,6 +9,7 @@ from kgraph_platform.crawler.formats.config.kinds import may_be_config
 from kgraph_platform.crawler.formats.config.syntaxes import read_dotenv
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "text/x-dotenv"
 
@@ -21,11 +21,11 @@ _NAMES = (
     *(f"env[._-]{word}" for word in ("example", "sample", "dist", "template")),
 )
 # A file such as `postgres.env` is for the container that Compose gives it to.
-_PROGRAMS_OWN = re.compile(
+_PROGRAMS_OWN = regex(
     r"(?i)\.?env([._-].*)?|(app|config|default|example|sample|template|dev(elopment)?|prod(uction)?|local)\.env"
 )
-_COMPOSE_FILE = re.compile(r"(?:^|/)(?:docker-)?compose[^/]*\.ya?ml$")
-_CODE = re.compile(
+_COMPOSE_FILE = regex(r"(?:^|/)(?:docker-)?compose[^/]*\.ya?ml$")
+_CODE = regex(
     r"(?:\.(?:py|[cm]?[jt]s|go|rb|php|rs|csproj|gradle|kts)|(?:package|composer)\.json|Gemfile|go\.mod|pom\.xml"
     r"|(?:Cargo|pyproject)\.toml|requirements\.txt|Pipfile|mix\.exs)$"
 )

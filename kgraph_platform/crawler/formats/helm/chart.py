@@ -13,14 +13,15 @@ from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text
 from kgraph_platform.crawler.formats.kubernetes.bundle import CHART_FILE
 from kgraph_platform.crawler.formats.kubernetes.source_lines import Template
 from kgraph_platform.model.environments import environment_named
+from kgraph_platform.regexes import regex
 
-CHART_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
+CHART_NAME = regex(r"\w[\w.-]{0,99}", re.ASCII)
 
 _MAX_TEMPLATE_SIZE = 2**20
 _MAX_SHARED, _MAX_SHARED_SIZE = 20, 2**16
-_VALUES_FILE = re.compile(r"(?!(templates|charts|files|crds|ci)/)(.*values.*|(env\w*/)?[^/.]+)\.ya?ml")
-_SHARED_VALUES_FILE = re.compile(r"(values/)?[^/.][^/]*\.ya?ml")
-_OTHER_VALUES_FILE = re.compile(r"(values[._/-][^/]+|[^/]+[._-]values)\.ya?ml")
+_VALUES_FILE = regex(r"(?!(templates|charts|files|crds|ci)/)(.*values.*|(env\w*/)?[^/.]+)\.ya?ml")
+_SHARED_VALUES_FILE = regex(r"(values/)?[^/.][^/]*\.ya?ml")
+_OTHER_VALUES_FILE = regex(r"(values[._/-][^/]+|[^/]+[._-]values)\.ya?ml")
 
 
 def mapping_in(key: str, data: bytes) -> dict[str, Any]:

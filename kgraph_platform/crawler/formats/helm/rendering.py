@@ -34,12 +34,13 @@ from kgraph_platform.crawler.formats.kubernetes.rendered import Manifests
 from kgraph_platform.crawler.formats.kubernetes.shapes import Manifest, Release
 from kgraph_platform.crawler.formats.kubernetes.source_lines import Inputs, Lines, Written, locate_in_template
 from kgraph_platform.crawler.formats.kubernetes.values import values_of
+from kgraph_platform.regexes import regex
 
 DEFAULT_NAMESPACE = "default"
 
-_SOURCE = re.compile(r"^---\n# Source: [^/\n]+/(.+)\n", re.MULTILINE)
-_RELEASE = re.compile("[a-z0-9][a-z0-9.-]{0,52}")
-_DEPLOYS_NOTHING = re.compile(r"(.*-)?(common|commons|lib|library|helpers?|utils?|crds?)")
+_SOURCE = regex(r"^---\n# Source: [^/\n]+/(.+)\n", re.MULTILINE)
+_RELEASE = regex("[a-z0-9][a-z0-9.-]{0,52}")
+_DEPLOYS_NOTHING = regex(r"(.*-)?(common|commons|lib|library|helpers?|utils?|crds?)")
 
 
 class _Dumper(yaml.SafeDumper):

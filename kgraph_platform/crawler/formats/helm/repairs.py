@@ -1,17 +1,17 @@
 """Stand-ins for what a chart takes from dependencies that are not in the source: values and helpers."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
 from kgraph_platform.crawler.formats.helm.chart import CHART_NAME, Chart
 from kgraph_platform.crawler.formats.kubernetes.bundle import CHART_FILE, RenderingError
+from kgraph_platform.regexes import regex
 
 _MAX_REPAIRS = 16
-_MISSING_VALUE = re.compile(r"at <\$?\.Values\.([\w.]+)>:\s+nil pointer")
+_MISSING_VALUE = regex(r"at <\$?\.Values\.([\w.]+)>:\s+nil pointer")
 # Helm words this in one way for `include`, and in another for `template`.
-_MISSING_HELPER = re.compile(r'no template "([\w.-]+)"|template "([\w.-]+)" not defined')
+_MISSING_HELPER = regex(r'no template "([\w.-]+)"|template "([\w.-]+)" not defined')
 # By the last word of a helper's name. The full name is the one that `charts.full_name` gives.
 _HELPERS = {
     "fullname": "{{ $chart := .Values.nameOverride | default .Chart.Name }}"

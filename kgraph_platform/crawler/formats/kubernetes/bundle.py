@@ -1,7 +1,6 @@
 """A chart or overlay with every file that it needs, as one document."""
 
 import os
-import re
 import resource
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from kgraph_platform.crawler.formats import CannotRead, ParseError, key_from
+from kgraph_platform.regexes import regex
 
 HELM = "application/vnd.kgraph.helm-chart"
 KUSTOMIZE = "application/vnd.kgraph.kustomization"
@@ -23,7 +23,7 @@ PROGRAMS = {HELM: "helm", KUSTOMIZE: "kustomize"}
 
 _NOT_INSTALLED = "not rendered, since {} is not installed"
 _SECONDS = 30
-_PLACE = re.compile(r"[\w./-]+\.(?:ya?ml|tpl|txt):\d+|(?<=YAML parse error on )[\w./-]+")
+_PLACE = regex(r"[\w./-]+\.(?:ya?ml|tpl|txt):\d+|(?<=YAML parse error on )[\w./-]+")
 
 
 class Bundle(msgspec.Struct):

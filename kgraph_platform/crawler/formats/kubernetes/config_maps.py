@@ -17,11 +17,12 @@ from kgraph_platform.crawler.formats.kubernetes.fields import as_host, at_line, 
 from kgraph_platform.crawler.formats.kubernetes.shapes import SECRET, ConfigMap, Head
 from kgraph_platform.crawler.formats.kubernetes.values import inner_yaml, values_of
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
-_VALUES_FILE = re.compile(r".*values.*\.ya?ml|values")
-_SPRING_KEY = re.compile(r"application(-[\w-]+)?\.(ya?ml|properties)|spring\..+")
-_ACTION = re.compile(r"\{\{[^{}\n]*\}\}")
-_CONTROL = re.compile(r"\{\{-? *(?:if|else|end|range|with|\$\w+ *:?=)(?!\w)[^{}\n]*\}\}")
+_VALUES_FILE = regex(r".*values.*\.ya?ml|values")
+_SPRING_KEY = regex(r"application(-[\w-]+)?\.(ya?ml|properties)|spring\..+")
+_ACTION = regex(r"\{\{[^{}\n]*\}\}")
+_CONTROL = regex(r"\{\{-? *(?:if|else|end|range|with|\$\w+ *:?=)(?!\w)[^{}\n]*\}\}")
 # `scrub` keeps a reference to a variable, and would drop `UNKNOWN`.
 _FETCHED = "$(FETCHED_SECRET)"
 _NOT_HELD = (cloud_references.UNKNOWN, cloud_references.GENERATED)

@@ -17,13 +17,14 @@ from kgraph_platform.crawler.formats.common.located_yaml import (
 )
 from kgraph_platform.crawler.formats.common.withheld import fingerprint
 from kgraph_platform.crawler.formats.kubernetes.shapes import Labels, Selector
+from kgraph_platform.regexes import regex
 
 NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 ROLE_ANNOTATION = "eks.amazonaws.com/role-arn"
 ACCOUNT_LABEL = "service account"
 """No real label has this key. It lets a pod be selected by its service account."""
 
-_HOST = re.compile(r"[\w.*${}-]{1,253}", re.ASCII)
+_HOST = regex(r"[\w.*${}-]{1,253}", re.ASCII)
 
 
 def objects_in(contents: list[Any]) -> Iterator[dict[str, Any]]:

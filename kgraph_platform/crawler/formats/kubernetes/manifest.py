@@ -1,7 +1,6 @@
 """From one file of Kubernetes objects to what is stored of it."""
 
 import posixpath
-import re
 from typing import Any
 
 from kgraph_platform.crawler.formats import CannotRead, Document, NothingToRead, ParseError, dapr, key_from
@@ -41,14 +40,15 @@ from kgraph_platform.crawler.formats.kubernetes.routes import ROUTE_KINDS, route
 from kgraph_platform.crawler.formats.kubernetes.shapes import Head, Manifest, Values
 from kgraph_platform.crawler.formats.kubernetes.values import values_of
 from kgraph_platform.crawler.formats.resources import resource_of
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "application/x-kubernetes+yaml"
 VALUES = "application/vnd.kgraph.helm-values"
 
-_API_VERSION = re.compile(r"apiVersion(?!\W*backstage\.io/)")
-_IP = re.compile(r"[0-9]{1,3}(\.[0-9]{1,3}){3}")
+_API_VERSION = regex(r"apiVersion(?!\W*backstage\.io/)")
+_IP = regex(r"[0-9]{1,3}(\.[0-9]{1,3}){3}")
 _GROUPS = {"", "apps", "batch", "extensions", "networking.k8s.io"}
-_KIND = re.compile(r"""kind(?<![^\s{,"']kind)["']?\s*:""")
+_KIND = regex(r"""kind(?<![^\s{,"']kind)["']?\s*:""")
 
 
 def recognises(name: str, text: str) -> object:

@@ -21,12 +21,13 @@ from kgraph_platform.crawler.formats.kubernetes.fields import (
 )
 from kgraph_platform.crawler.formats.kubernetes.kinds import KINDS, WorkloadKind
 from kgraph_platform.crawler.formats.kubernetes.shapes import SECRET, Container, Controller, Head, Variable
+from kgraph_platform.regexes import regex
 
 _MADE_BY_OTHERS = {"Pod", "ReplicaSet", "ReplicationController", "Job"}
 _INSTALLERS = {"helm.toolkit.fluxcd.io/name": "HelmRelease", "argocd.argoproj.io/instance": "Application"}
-_LABEL_FIELD = re.compile(r"metadata\.(labels|annotations)\['(.+)'\]")
+_LABEL_FIELD = regex(r"metadata\.(labels|annotations)\['(.+)'\]")
 # Programs that wait for a host, which they take without a flag, or apart from its port.
-_WAITS_FOR = re.compile(
+_WAITS_FOR = regex(
     r"(?:\b(?:nc|ncat|netcat|nslookup|dig|ping|telnet|getent hosts|wait-?for[\w.-]{0,12})"
     r"(?: +(?:-[\w-]+(?:=\w+)?|\d+(?= ))){0,8} +|/dev/tcp/)[\"']?"
     r"(?P<host>(?:[a-z$][\w${}-]*|\$\(\w+\))(?:\.[\w${}-]+(?![\w${}(-])){0,8})[\"']?"

@@ -1,6 +1,5 @@
 """Network and mesh policies, as the pairs of selectors that they allow."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,11 +15,12 @@ from kgraph_platform.crawler.formats.kubernetes.fields import (
     selector_of,
 )
 from kgraph_platform.crawler.formats.kubernetes.shapes import Permit, Selector
+from kgraph_platform.regexes import regex
 
-_PRINCIPAL = re.compile(r"(?:.+/ns/)?([\w*-]+)/(?:sa/)?([\w.-]+)")
-_CILIUM_PREFIX = re.compile("^(k8s|any):")
+_PRINCIPAL = regex(r"(?:.+/ns/)?([\w*-]+)/(?:sa/)?([\w.-]+)")
+_CILIUM_PREFIX = regex("^(k8s|any):")
 _CILIUM_KEYS = {"io.cilium.k8s.policy.serviceaccount": ACCOUNT_LABEL}
-_CILIUM_NAMESPACE = re.compile(r"io\.kubernetes\.pod\.namespace|io\.cilium\.k8s\.namespace\.labels\.(.+)")
+_CILIUM_NAMESPACE = regex(r"io\.kubernetes\.pod\.namespace|io\.cilium\.k8s\.namespace\.labels\.(.+)")
 
 
 def _line(value: Any) -> int:

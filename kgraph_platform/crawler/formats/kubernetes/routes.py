@@ -1,12 +1,12 @@
 """The kinds of object that route requests, as a table."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kgraph_platform.crawler.formats.common.located_yaml import as_text, dicts, line_of, texts
 from kgraph_platform.crawler.formats.kubernetes.fields import as_host, every, first_text
 from kgraph_platform.crawler.formats.kubernetes.shapes import Backend, Head, Router
+from kgraph_platform.regexes import regex
 
 
 class _Kind(NamedTuple):
@@ -50,8 +50,8 @@ ROUTE_KINDS = {
 
 _NAME = ("service.name", "serviceName", "service", "host", "hostname", "address", "name")
 _PORT = ("service.port.number", "service.port.name", "servicePort", "port.number", "port")
-_ADDRESS = re.compile(r"(?:\w+://)?([^:/]+)(?::(\d+))?/?")
-_TRAEFIK_HOSTS = re.compile(r"(?<!!)\bHost(?:SNI)?\(([^()]*)\)")
+_ADDRESS = regex(r"(?:\w+://)?([^:/]+)(?::(\d+))?/?")
+_TRAEFIK_HOSTS = regex(r"(?<!!)\bHost(?:SNI)?\(([^()]*)\)")
 
 
 def router_of(group: str, head: Head, spec: dict[str, Any]) -> Router:

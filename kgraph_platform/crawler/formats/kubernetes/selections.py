@@ -1,6 +1,5 @@
 """The workloads that policies and monitors select, and which of them may call which."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
@@ -26,6 +25,7 @@ from kgraph_platform.crawler.formats.kubernetes.shapes import (
     Selector,
     Service,
 )
+from kgraph_platform.regexes import regex
 
 SelectedT = TypeVar("SelectedT", Controller, Service)
 _Pods = Sequence[Filed[Controller]]
@@ -34,11 +34,11 @@ _Pods = Sequence[Filed[Controller]]
 _MAX_CANDIDATES = 200
 _MAX_SERVICES = 4
 _MAX_PAIRS = 64
-_VERSION = re.compile(r"-(v\d+|canary|stable|blue|green)$")
-_DNS = re.compile("(kube|core|node-local)-?dns")
-_SCRAPER = re.compile("prometheus|vmagent|grafana-agent|alloy|datadog|metricbeat|otel|opentelemetry")
-_SINK = re.compile("otel|opentelemetry|jaeger|zipkin|tempo|loki|fluentd|fluent-bit|logstash")
-_TELEMETRY_PORT = re.compile(
+_VERSION = regex(r"-(v\d+|canary|stable|blue|green)$")
+_DNS = regex("(kube|core|node-local)-?dns")
+_SCRAPER = regex("prometheus|vmagent|grafana-agent|alloy|datadog|metricbeat|otel|opentelemetry")
+_SINK = regex("otel|opentelemetry|jaeger|zipkin|tempo|loki|fluentd|fluent-bit|logstash")
+_TELEMETRY_PORT = regex(
     ".*metrics.*|.*prom.*|4317|4318|9411|14250|14268|9100|9102|9104|9113|9121|9187|15020|15090"
 )
 

@@ -1,6 +1,5 @@
 """Gives rendered objects the lines of the files that they come from, where those are evident."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,15 +11,16 @@ from kgraph_platform.crawler.formats.common.flatten import leaves
 from kgraph_platform.crawler.formats.common.located_yaml import Text, as_dict, as_list, line_of, load_all
 from kgraph_platform.crawler.formats.kubernetes.fields import at_line
 from kgraph_platform.crawler.formats.kubernetes.shapes import LINES_PER_FILE
+from kgraph_platform.regexes import regex
 
 Written = tuple[str, Any]
 """A file's key, and a document or a value in it."""
 
-_FIELD = re.compile(r"""([\w./-]+)["']?[ \t]*[:=][ \t]*["']?([\w./:@-]*)""")
-_ITEM = re.compile(r"""[ \t]*- ["']?(.*?)["']?""")
-_MAY_NAME = re.compile(r"\.Release\.Name\b|\b(include|template|tpl) ")
+_FIELD = regex(r"""([\w./-]+)["']?[ \t]*[:=][ \t]*["']?([\w./:@-]*)""")
+_ITEM = regex(r"""[ \t]*- ["']?(.*?)["']?""")
+_MAY_NAME = regex(r"\.Release\.Name\b|\b(include|template|tpl) ")
 # A shorter value may be anywhere by chance.
-_TELLING = re.compile(r"[.:/-]|\w{6}")
+_TELLING = regex(r"[.:/-]|\w{6}")
 
 
 class Lines:

@@ -47,13 +47,14 @@ from kgraph_platform.crawler.formats.kubernetes.shapes import (
     Variable,
 )
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 RELEASE_NAME, RELEASE_NAMESPACE = "HELM_RELEASE_NAME", "HELM_RELEASE_NAMESPACE"
 """The variables that stand for what a chart would fill in."""
 
-_RELEASE_FIELD = re.compile(r"\{\{-? *\$?\.Release\.(Name|Namespace) *-?\}\}")
+_RELEASE_FIELD = regex(r"\{\{-? *\$?\.Release\.(Name|Namespace) *-?\}\}")
 # These hold what is downloaded, how pods are placed or checked, and secrets, but no address that is called.
-_PASSED_OVER = re.compile(
+_PASSED_OVER = regex(
     r"(.* )?(annotations|labels|selector|affinity|tolerations|context|probes?|dashboards|plugins|relabelings"
     r"|rules|rules map|links|bookmarks|(service|pod) monitors?|network polic(y|ies)"
     r"|image (registry|repository)"
@@ -61,17 +62,17 @@ _PASSED_OVER = re.compile(
     r"|registry|repo|repositor(y|ies)|resources|rbac|secrets?|string data|tls|dns names|domain|host aliases"
     r"|extra (objects|manifests|deploy)"
 )
-_SECRETS = re.compile("secrets?|stringData")
-_ROUTES = re.compile(r"(?i)(.*ingress(es)?|(http|grpc)?routes?|ingressroute)")
+_SECRETS = regex("secrets?|stringData")
+_ROUTES = regex(r"(?i)(.*ingress(es)?|(http|grpc)?routes?|ingressroute)")
 _ROUTE_HOSTS = "host hostname hostName hosts hostnames hosts.host hosts.name rules.host"
-_VARIABLES = re.compile(r"(?i)(.*[a-z_])?env(s|_?vars?|ironment(variables)?)?")
-_COMMAND = re.compile(r"(?i).*(args|arguments|command|flags)")
-_CONFIG_MAP = re.compile(r"(?i).*(configmaps?(name)?|varscm)")
-_SECRET = re.compile(r"(?i).*(existingsecret|secretname)")
-_SECRET_OF_VARIABLES = re.compile(r"(?i)secretref|envfromsecrets?|extraenvvarssecret")
-_IMAGE = re.compile(r"[\w./:@-]{1,400}", re.ASCII)
-_ADDRESS_LIKE = re.compile(r"://|[\w}]:\d\d|\.svc\b")
-_DOWNLOAD = re.compile(
+_VARIABLES = regex(r"(?i)(.*[a-z_])?env(s|_?vars?|ironment(variables)?)?")
+_COMMAND = regex(r"(?i).*(args|arguments|command|flags)")
+_CONFIG_MAP = regex(r"(?i).*(configmaps?(name)?|varscm)")
+_SECRET = regex(r"(?i).*(existingsecret|secretname)")
+_SECRET_OF_VARIABLES = regex(r"(?i)secretref|envfromsecrets?|extraenvvarssecret")
+_IMAGE = regex(r"[\w./:@-]{1,400}", re.ASCII)
+_ADDRESS_LIKE = regex(r"://|[\w}]:\d\d|\.svc\b")
+_DOWNLOAD = regex(
     r"(oci|git|github|gitlab)://|https?://([\w-]+\.)?(github(usercontent)?|gitlab|grafana)\.(com|io)/"
 )
 _MAX_COMPONENTS = 40

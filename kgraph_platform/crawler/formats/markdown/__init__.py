@@ -17,19 +17,18 @@ from kgraph_platform.crawler.formats.common.prose import (
     page_claims,
     title_from,
 )
+from kgraph_platform.regexes import regex
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 MEDIA_TYPE = "text/markdown"
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = regex(r"\A---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _STATUSES = "proposed|accepted|approved|rejected|superseded|superceded|amended|withdrawn|deprecated|draft"
 # As a heading, a label or a table's cell, with the value next.
-_STATUS = re.compile(
-    rf"^\W{{0,4}}status\W{{1,8}}(?:[\d-]{{10}}\W{{1,4}})?({_STATUSES})\b", re.I | re.MULTILINE
-)
-_DECISIONS = re.compile(
+_STATUS = regex(rf"^\W{{0,4}}status\W{{1,8}}(?:[\d-]{{10}}\W{{1,4}})?({_STATUSES})\b", re.I | re.MULTILINE)
+_DECISIONS = regex(
     r"(^|/)(adrs?|decisions?|[\w-]*decision[-_]records?|architecture[-_]decisions)/|(^|/)adr[-_ ]?\d"
 )
 _NO_RECORDS = ("readme", "index")

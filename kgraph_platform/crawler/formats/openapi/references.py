@@ -1,6 +1,5 @@
 """A contract that `$ref` spreads over several files."""
 
-import re
 from typing import Any
 from urllib.parse import unquote
 
@@ -8,8 +7,9 @@ from kgraph_platform.crawler.formats import Document, ParseError, decoded, folde
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, at, in_file, line_of, load_all
 from kgraph_platform.crawler.formats.common.tree import Tree
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
-_FILE_REFERENCE = re.compile(
+_FILE_REFERENCE = regex(
     r"""(?i)\$ref["']?\s*:\s*(?:[>|]-?\s+)?["']?([^"'#\r\n]{1,300}?\.(?:ya?ml|json))(?![\w.])"""
 )
 

@@ -14,11 +14,12 @@ from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.crawler.formats.package_manifests import dotnet, gradle, languages, maven
 from kgraph_platform.crawler.formats.package_manifests.manifest import Manifest, Package, requirements_of
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "application/vnd.kgraph.package-manifest"
 
-_NAME = re.compile(r"[\w@./ ~-]{1,200}")
-_SERVER_FRAMEWORK = re.compile(
+_NAME = regex(r"[\w@./ ~-]{1,200}")
+_SERVER_FRAMEWORK = regex(
     r"spring-boot-starter-web|helidon.*(server|microprofile)|micronaut-http-server|ktor-server|vertx-web$"
     r"|dropwizard-core|javalin|^(actix-web|axum|rocket|tonic)$|/(gin-gonic/gin|labstack/echo|gofiber/fiber|go-chi/chi)"
 )

@@ -12,14 +12,15 @@ from kgraph_platform.crawler.formats.package_manifests.manifest import (
     Package,
     packages,
 )
+from kgraph_platform.regexes import regex
 
 ACCESSOR = "gradle-catalog"
 """The ecosystem of a package that a version catalog must name."""
 ALL_MODULES = "*"
 
-_COMMENT = re.compile(r"(?m)^[ \t]*(?://.*|/\*[\s\S]*?(?:\*/|\Z))")
+_COMMENT = regex(r"(?m)^[ \t]*(?://.*|/\*[\s\S]*?(?:\*/|\Z))")
 _CONFIGURATION = r"""\b(?:api|implementation|compile|compileOnly|runtime|runtimeOnly)\b["']?(?=[ \t(])"""
-_REQUIREMENT = re.compile(
+_REQUIREMENT = regex(
     r"""["'](?P<group>[\w.-]+):(?P<name>[\w.-]+)(?::(?P<version>[^"'\n]+))?["']
     |\bgroup\s*[:=]\s*["'](?P<group2>[\w.-]+)["'],\s*name\s*[:=]\s*["'](?P<name2>[\w.-]+)["']
     (?:,\s*version\s*[:=]\s*["'](?P<version2>[^"'\n]+))?
@@ -28,15 +29,15 @@ _REQUIREMENT = re.compile(
     re.VERBOSE,
 )
 # A list of requirements goes on after a comma or an opening bracket.
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"""(?P<requirement>{_CONFIGURATION}(?:[,(\[][ \t]*\n|[^\n{{}};]|(?<=\$)\{{[\w.]*\}})*)
     |(?P<all>\b(?:subprojects|allprojects|configure\s*\(\s*(?:sub|all)projects\s*\)))\s*\{{
     |\bproject\s*\(\s*["'](?P<module>[\w:.-]+)["']\s*\)\s*\{{
     |(?P<ignored>\bconstraints\s*\{{)|[{{}}]""",
     re.VERBOSE,
 )
-_IMAGE = re.compile(r"""\b(?:to\s*\{\s*image|to\.image|imageName)(?:\.set)?[ \t=(]+["']([^"'\n]+)""")
-_PLUGIN = re.compile(
+_IMAGE = regex(r"""\b(?:to\s*\{\s*image|to\.image|imageName)(?:\.set)?[ \t=(]+["']([^"'\n]+)""")
+_PLUGIN = regex(
     r"""["'](?:(?:org\.springframework\.|spring-)boot|io\.micronaut\.application|io\.ktor\.plugin)["']"""
     r"|plugins\.spring\.?[bB]oot\b"
 )

@@ -9,11 +9,12 @@ from kgraph_platform.crawler.formats import ParseError
 from kgraph_platform.crawler.formats.common.flatten import load_toml
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text, at, texts
 from kgraph_platform.crawler.formats.package_manifests.manifest import Manifest, Package, packages
+from kgraph_platform.regexes import regex
 
-_GO_MODULE = re.compile(r'^module[ \t]+"?([\w./~-]+)', re.MULTILINE)
-_GO_REQUIRE = re.compile(r"^require[ \t]*(?:\(([^)]*)\)|(.+))", re.MULTILINE)
-_GEM = re.compile(r"""gem[ (]+["']([\w.-]+)["'](?:, *["']([^"']+)["'])?""")
-_GROUPS = re.compile(r"(?:^group\b|\bgroups?(?::| *=>)) *(\[[^]]*|%i\[[^]]*|[^#]*)")
+_GO_MODULE = regex(r'^module[ \t]+"?([\w./~-]+)', re.MULTILINE)
+_GO_REQUIRE = regex(r"^require[ \t]*(?:\(([^)]*)\)|(.+))", re.MULTILINE)
+_GEM = regex(r"""gem[ (]+["']([\w.-]+)["'](?:, *["']([^"']+)["'])?""")
+_GROUPS = regex(r"(?:^group\b|\bgroups?(?::| *=>)) *(\[[^]]*|%i\[[^]]*|[^#]*)")
 
 
 def _python_packages(wanted: Iterable[tuple[str, str]]) -> list[Package]:

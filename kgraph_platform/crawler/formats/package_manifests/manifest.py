@@ -1,6 +1,5 @@
 """What is kept of a package manifest."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 from xml.etree import ElementTree
@@ -10,9 +9,10 @@ import msgspec
 from kgraph_platform.crawler.claims import BuiltHere, Claim, Thing, Uses
 from kgraph_platform.crawler.formats import ParseError
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 # Not a URL or a path, which may hold a credential.
-_VERSION = re.compile(r"[\w.*+^~<>=!|, \[\]()-]{1,100}")
+_VERSION = regex(r"[\w.*+^~<>=!|, \[\]()-]{1,100}")
 
 
 class Package(msgspec.Struct, array_like=True):

@@ -8,11 +8,12 @@ from kgraph_platform.crawler.formats.package_manifests.manifest import (
     load_xml,
     packages,
 )
+from kgraph_platform.regexes import regex
 
-_PROPERTY = re.compile(r"\$\{([^}]{1,200})\}")
+_PROPERTY = regex(r"\$\{([^}]{1,200})\}")
 # Where Jib, Spring Boot and the Docker plugins are told what to call the image.
 _IMAGE_PATHS = ("to/image", "image/name", "imageName", "repository", "images/image/name")
-_IMAGE_PLUGIN = re.compile("jib|docker|spring-boot")
+_IMAGE_PLUGIN = regex("jib|docker|spring-boot")
 _APPLICATION_PLUGINS = {"spring-boot-maven-plugin", "micronaut-maven-plugin"}
 
 

@@ -9,13 +9,14 @@ from kgraph_platform.crawler.claims import Claim, Folder, Resource, Thing
 from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError, folder_of
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "text/x-protobuf"
 
-_COMMENT_OR_STRING = re.compile(
+_COMMENT_OR_STRING = regex(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL
 )
-_DECLARATION = re.compile(
+_DECLARATION = regex(
     r"\bpackage\s+(?P<package>[\w.]+)\s*;|\bservice\s+(?P<service>\w+)(?=\s*\{)|\brpc\s+(?P<method>\w+)\s*\(|[{}]"
 )
 

@@ -23,19 +23,20 @@ from kgraph_platform.crawler.formats.common.values import scrub
 from kgraph_platform.crawler.formats.common.withheld import withhold_number
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "application/vnd.kgraph.records"
 
-_BUILT_IN_GROUP = re.compile(
+_BUILT_IN_GROUP = regex(
     r"[^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events"
     r"|networking|node|rbac\.authorization|resource|scheduling|storage|(.+\.)?(apiserver|config))\.k8s\.io"
 )
-_KIND = re.compile(r"[A-Za-z][\w-]{0,59}", re.ASCII)
-_STATES_KIND = re.compile(r"""^(?:["']?|\{?\s{0,4}")kind["']?\s*:|^\{.*"kind"\s*:""", re.MULTILINE)
-_INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
+_KIND = regex(r"[A-Za-z][\w-]{0,59}", re.ASCII)
+_STATES_KIND = regex(r"""^(?:["']?|\{?\s{0,4}")kind["']?\s*:|^\{.*"kind"\s*:""", re.MULTILINE)
+_INTEGER = regex("0|-?[1-9][0-9]{0,17}")
 _NOT_FIELDS = {"apiVersion", "kind", "metadata", "name", "status"}
 # Under these, any word may be a secret.
-_OPAQUE = re.compile(r"(?i).*data|env.*|values?|args|command.*|headers?")
+_OPAQUE = regex(r"(?i).*data|env.*|values?|args|command.*|headers?")
 _MAX_DEPTH = 6
 _MAX_FIELDS = 200
 _MAX_VALUES = 50

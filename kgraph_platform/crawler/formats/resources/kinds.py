@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from kgraph_platform.crawler.formats.common.withheld import NUMBER, PLACEHOLDER
 from kgraph_platform.crawler.formats.resources import Resource
 from kgraph_platform.extraction.values import CONVERTERS
+from kgraph_platform.regexes import regex
 from kgraph_platform.registry.definitions import Attribute, AttributeType, Entity, Registry, storage_name
 
 PROPOSALS_FOLDER = "proposed"
@@ -22,8 +23,8 @@ _MAX_FIELDS = 50
 _MAX_NAME_LENGTH = 200
 _SOME_INTEGER, _SOME_TEXT = "<integer>", "<text>"
 _TYPES: dict[AttributeType, re.Pattern[str]] = {
-    "boolean": re.compile("true|false"),
-    "int": re.compile(_SOME_INTEGER),
+    "boolean": regex("true|false"),
+    "int": regex(_SOME_INTEGER),
 }
 
 

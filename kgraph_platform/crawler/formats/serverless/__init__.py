@@ -24,13 +24,14 @@ from kgraph_platform.crawler.formats.serverless.compose import compose_files
 from kgraph_platform.crawler.formats.serverless.service import Service
 from kgraph_platform.crawler.formats.serverless.variables import Variables
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 _NAMES = tuple(
     f"serverless{middle}.{ending}" for middle in ("", "[.-]*") for ending in ("yml", "yaml", "json")
 )
 _SCRIPTS = tuple(f"serverless.{ending}" for ending in ("ts", "js", "mjs", "cjs"))
-_SERVICE = re.compile(r"""^(?:["']?|[ \t{]*")service["']? *:""", re.MULTILINE)
-_FILE = re.compile(r"""\bfile\(["' ]*([^()\n]{1,300}?)["' ]*\)""")
+_SERVICE = regex(r"""^(?:["']?|[ \t{]*")service["']? *:""", re.MULTILINE)
+_FILE = regex(r"""\bfile\(["' ]*([^()\n]{1,300}?)["' ]*\)""")
 _MAX_FILES = 500
 
 

@@ -6,8 +6,9 @@ from kgraph_platform.crawler.formats import folder_of, key_from, upwards
 from kgraph_platform.crawler.formats.cloudformation.evaluation import Evaluation
 from kgraph_platform.crawler.formats.common.cloud_references import UNKNOWN
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text, at
+from kgraph_platform.regexes import regex
 
-_VARIABLE = re.compile(r"\$\{([^{}]*)\}")
+_VARIABLE = regex(r"\$\{([^{}]*)\}")
 
 
 def compose_files(key: str) -> list[str]:

@@ -13,13 +13,14 @@ from kgraph_platform.crawler.formats.common.cloud_references import UNKNOWN
 from kgraph_platform.crawler.formats.serverless.compose import composed_parameters
 from kgraph_platform.crawler.formats.serverless.lift import construct_id
 from kgraph_platform.crawler.formats.serverless.naming import GRAPHQL_API
+from kgraph_platform.regexes import regex
 
-_START = re.compile(r"\$\{(?=\s*(?:[a-z][\w.-]*(?::(?!:)|\()|\$\{))")
-_MARK = re.compile(r"""\$\{|[{}(),'"]""")
-_SOURCE = re.compile(r"([a-z]\w*)(?:\.[\w-]+)?(?:\((.*)\))?(?::(.*))?", re.DOTALL)
-_LITERAL = re.compile(r"-?[\d.]+|true|false")
+_START = regex(r"\$\{(?=\s*(?:[a-z][\w.-]*(?::(?!:)|\()|\$\{))")
+_MARK = regex(r"""\$\{|[{}(),'"]""")
+_SOURCE = regex(r"([a-z]\w*)(?:\.[\w-]+)?(?:\((.*)\))?(?::(.*))?", re.DOTALL)
+_LITERAL = regex(r"-?[\d.]+|true|false")
 # A plugin that many older services use turns these into `Fn::Sub`.
-_PSEUDO_PARAMETER = re.compile(r"#\{([\w:.]+)\}")
+_PSEUDO_PARAMETER = regex(r"#\{([\w:.]+)\}")
 _SECRETS = "/aws/reference/secretsmanager/"
 _DEFAULT_STAGE = "dev"
 

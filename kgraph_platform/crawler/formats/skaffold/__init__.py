@@ -22,10 +22,11 @@ from kgraph_platform.crawler.formats.common.names import (
     name_digest,
 )
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "application/x-skaffold+yaml"
 
-_API_VERSION = re.compile(r"""^apiVersion:[ \t]*["']?skaffold/""", re.MULTILINE)
+_API_VERSION = regex(r"""^apiVersion:[ \t]*["']?skaffold/""", re.MULTILINE)
 
 
 def _builds(key: str, artifact: dict[str, Any]) -> Iterator[Builds]:

@@ -9,23 +9,24 @@ from kgraph_platform.crawler.claims import Claim
 from kgraph_platform.crawler.formats import Document, Format, NothingToRead, ParseError
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.crawler.formats.sql.statements import statements
+from kgraph_platform.regexes import regex
 
 MEDIA_TYPE = "application/sql"
 
-_DDL = re.compile(
+_DDL = regex(
     r"(CREATE\s+(OR\s+(REPLACE|ALTER)\s+)?((UNLOGGED|MATERIALIZED|\w+\s*=\s*\S+|SQL\s+SECURITY\s+\w+)\s+)*"
     r"|ALTER\s+|DROP\s+(MATERIALIZED\s+)?)(TABLE|VIEW)\b",
     re.IGNORECASE,
 )
-_NO_CHANGE_OF_SHAPE = re.compile(
+_NO_CHANGE_OF_SHAPE = regex(
     r"(?is)ALTER\s+VIEW\b.*|ALTER\s+TABLE\s+(IF\s+EXISTS\s+)?(ONLY\s+)?\S+\s+(OWNER|ENABLE|DISABLE|(NO)?CHECK"
     r"|ADD\s+(CONSTRAINT\s+\S+\s+)?DEFAULT|SET|ATTACH|CLUSTER|REPLICA|FORCE|VALIDATE|ALTER\s+(COLUMN\s+)?\S+\s+(SET(?!\s+DATA)|DROP|ADD))\b[^,]*"
 )
 # What follows these in a migration undoes it.
-_ROLLBACK = re.compile(
+_ROLLBACK = regex(
     r"^--\s*(\+goose\s+down|\+migrate\s+down|migrate:down|//@undo)", re.IGNORECASE | re.MULTILINE
 )
-_ROLLBACK_FILE = re.compile(r"(.*[/._-])?(down|rollback|undo)\.sql|(.*/)?U[\d._]+__[^/]*", re.IGNORECASE)
+_ROLLBACK_FILE = regex(r"(.*[/._-])?(down|rollback|undo)\.sql|(.*/)?U[\d._]+__[^/]*", re.IGNORECASE)
 _MAX_STATEMENT_LENGTH = 2**20
 _MAX_NOTES = 5
 

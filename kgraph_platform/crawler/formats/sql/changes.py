@@ -1,19 +1,18 @@
 """One DDL statement as changes to tables. It is apart from the parser since sqlglot is slow to import."""
 
-import re
-
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from kgraph_platform.crawler.formats.sql import Change, ForeignKey, Name
+from kgraph_platform.regexes import regex
 
-_VIEW = re.compile(
+_VIEW = regex(
     r"(?is)CREATE\s[^(]*?\bVIEW\s+((?:IF\s+NOT\s+EXISTS\s+)?(?:\"[^\"]*\"|`[^`]*`|\[[^\]]*\]|[\w.$])+)"
 )
-_BRACKETS = re.compile(r"'[^']*'|--[^\n]*|[()]")
+_BRACKETS = regex(r"'[^']*'|--[^\n]*|[()]")
 # Clauses about storage and checking that sqlglot stumbles over.
-_NOISE = re.compile(
+_NOISE = regex(
     r"(?i)\bWITH\s+(NO)?CHECK\b|\b(NON)?CLUSTERED\b|\bNOT\s+VALID\b|\bON\s+\[PRIMARY\]|\bSUB_TYPE\s+\w+"
     r"|\bWITH\s*\(\s*(PAD_INDEX|STATISTICS_NORECOMPUTE|FILLFACTOR)[^()]*\)"
 )

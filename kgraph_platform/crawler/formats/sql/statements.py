@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from kgraph_platform.regexes import regex
+
 _SKIPPED = (
     r"(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z)|^[ \t]*(?:#\s|\\)[^\n]*)"
     r"|(?P<quoted>{string}|\"[^\"\n]*\"|`[^`\n]*`|(?P<tag>\$(?:[a-z_]\w*)?\$).*?(?:(?P=tag)|\Z))"
@@ -10,8 +12,8 @@ _SKIPPED = (
 _ENDS = r"^[ \t]*DELIMITER[ \t]+(?P<delimiter>\S+)|(?P<end>{end}|^[ \t]*(?:GO|/)[ \t]*$)"
 _STANDARD_STRING = r"\bE'(?>(?:\\.|[^'\\]++)*)'|'[^']*'"
 _MYSQL_STRING = r"'(?>(?:\\.|[^'\\]++)*)'"
-_MYSQL = re.compile(r"`\w+`|\bENGINE\s*=|\bAUTO_INCREMENT\b", re.IGNORECASE)
-_COPY = re.compile(r"COPY\s.*\sFROM\s+stdin", re.IGNORECASE | re.DOTALL)
+_MYSQL = regex(r"`\w+`|\bENGINE\s*=|\bAUTO_INCREMENT\b", re.IGNORECASE)
+_COPY = regex(r"COPY\s.*\sFROM\s+stdin", re.IGNORECASE | re.DOTALL)
 # SQL Server needs nothing between statements.
 _NEXT_TABLE = r"(?P<next>^[ \t]*(?=(?:CREATE|ALTER)\s+TABLE\b))"
 

@@ -10,8 +10,9 @@ from kgraph_platform.crawler.claims import Claim, Folder, Resource, Thing, Uses
 from kgraph_platform.crawler.formats import folder_of
 from kgraph_platform.crawler.formats.sql import Change, ForeignKey, Name
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
-_MIGRATIONS = re.compile(r"(.*/)?(migrations?|migrate)(?=/)", re.IGNORECASE)
+_MIGRATIONS = regex(r"(.*/)?(migrations?|migrate)(?=/)", re.IGNORECASE)
 _DEFAULT_SCHEMAS = ("", "public", "dbo", "main")
 
 

@@ -1,7 +1,6 @@
 """The files of a module, as one set of declarations."""
 
 import posixpath
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -10,9 +9,10 @@ from kgraph_platform.crawler.formats.terraform.hcl import parse_body
 from kgraph_platform.crawler.formats.terraform.json_syntax import parse_json_body, parse_json_values
 from kgraph_platform.crawler.formats.terraform.roots import module_files
 from kgraph_platform.crawler.formats.terraform.syntax import Body, Expression, dotted
+from kgraph_platform.regexes import regex
 
 _LABELS = {"resource": 2, "data": 2, "ephemeral": 2, "module": 1, "output": 1, "provider": 1, "variable": 1}
-_OVERRIDE = re.compile(r"(?i)(.*_)?override\.")
+_OVERRIDE = regex(r"(?i)(.*_)?override\.")
 
 
 @dataclass

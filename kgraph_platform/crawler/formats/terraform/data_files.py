@@ -8,18 +8,19 @@ from itertools import islice
 
 from kgraph_platform.crawler.formats import decoded, is_vendored, key_from
 from kgraph_platform.crawler.formats.common.tree import Tree
+from kgraph_platform.regexes import regex
 
 TEXT_ENDINGS = (".json", ".yaml", ".yml", ".tpl", ".tftpl", ".tmpl", ".template", ".txt", ".env")
 """A path that is not spelled out whole may lead to a file with one of these."""
-READS_FILES = re.compile(r'\b(?:template)?file(?:set|exists|base64)?\s*\(|"local_file"')
+READS_FILES = regex(r'\b(?:template)?file(?:set|exists|base64)?\s*\(|"local_file"')
 
 _MAX_FILES = 1000
 _MAX_FILE_SIZE = 2**20
 _MAX_PATTERNS = 200
-_FOLDER = re.compile(r'\$\{\s*path\.\w+\s*\}|(?<=")%[sv](?=/)')
-_INTERPOLATION = re.compile(r"\$\{[^{}\n]{0,200}\}|%[sv]|\{[\w,]{1,99}\}")
-_PATH = re.compile(r'(?<=")[\w./*@ -]{1,255}(?=")')
-_NEVER_READ = re.compile(r"(?i)\.tfstate\b|[.-]lock\.\w+$")
+_FOLDER = regex(r'\$\{\s*path\.\w+\s*\}|(?<=")%[sv](?=/)')
+_INTERPOLATION = regex(r"\$\{[^{}\n]{0,200}\}|%[sv]|\{[\w,]{1,99}\}")
+_PATH = regex(r'(?<=")[\w./*@ -]{1,255}(?=")')
+_NEVER_READ = regex(r"(?i)\.tfstate\b|[.-]lock\.\w+$")
 
 
 def paths_in(text: str) -> set[str]:

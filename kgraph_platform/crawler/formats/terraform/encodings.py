@@ -15,8 +15,9 @@ from kgraph_platform.crawler.formats.common.cloud_references import UNKNOWN
 from kgraph_platform.crawler.formats.common.located_yaml import Text, load_all, load_typed
 from kgraph_platform.crawler.formats.terraform.syntax import located
 from kgraph_platform.crawler.formats.terraform.values import REST, Budget, Invalid, is_handle
+from kgraph_platform.regexes import regex
 
-_SURROGATES = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
+_SURROGATES = regex(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 
 
 class Encoded(Text):

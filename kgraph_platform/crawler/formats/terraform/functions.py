@@ -42,10 +42,11 @@ from kgraph_platform.crawler.formats.terraform.values import (
     to_set,
     to_text,
 )
+from kgraph_platform.regexes import regex
 
 Function = Callable[..., Any]
 
-_VERB = re.compile(r"%([-+# 0]*)(\d{0,4})(?:\.(\d{1,3}))?(?:\[(\d+)\])?([a-zA-Z%])")
+_VERB = regex(r"%([-+# 0]*)(\d{0,4})(?:\.(\d{1,3}))?(?:\[(\d+)\])?([a-zA-Z%])")
 
 
 def _list(value: Any) -> list[Any]:

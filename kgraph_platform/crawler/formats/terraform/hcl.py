@@ -32,6 +32,7 @@ from kgraph_platform.crawler.formats.terraform.syntax import (
     located,
 )
 from kgraph_platform.crawler.formats.terraform.values import Invalid, to_number
+from kgraph_platform.regexes import regex
 
 _LEVELS = ("||", "&&", "== !=", "< <= > >=", "+ -", "* / %")
 _PRECEDENCE = {operator: level for level, group in enumerate(_LEVELS) for operator in group.split()}
@@ -43,7 +44,7 @@ _TAGS = {
     *("template_interpolation", "template_for_start", "template_for_end"),
     *("template_if_intro", "template_else_intro", "template_if_end"),
 }
-_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|.)|\$\$\{|%%\{")
+_ESCAPE = regex(r"\\(?:u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|.)|\$\$\{|%%\{")
 _ESCAPED = {r"\n": "\n", r"\r": "\r", r"\t": "\t"}
 _EXPONENT = re.compile(rb"(?<=\d)[eE][-+]?(?=\d)")
 _END = "KGRAPH_END_OF_TEMPLATE"

@@ -4,10 +4,11 @@ import re
 
 from kgraph_platform.crawler.formats.common.cloud_references import HANDLE
 from kgraph_platform.crawler.formats.common.word_sets import word_set
+from kgraph_platform.regexes import regex
 
 _GENERIC = word_set("current default example instance main module new primary resource self this")
 _INDEX = r'\[(?:\d+|"(?:\\.|[^"\\])*")\]'
-_STEP = re.compile(rf"(?:data\.|ephemeral\.)?[\w-]+\.([\w-]+)({_INDEX})?\.?")
+_STEP = regex(rf"(?:data\.|ephemeral\.)?[\w-]+\.([\w-]+)({_INDEX})?\.?")
 
 
 def steps_of(address: str) -> list[tuple[str, str]]:

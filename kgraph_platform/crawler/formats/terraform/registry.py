@@ -7,12 +7,11 @@ from pathlib import Path
 
 from kgraph_platform.crawler.formats.terraform.configuration import Configuration
 from kgraph_platform.crawler.formats.terraform.hcl import parse_body
+from kgraph_platform.regexes import regex
 
 _FOLDER = Path(__file__).with_name("modules")
-_ON_GITHUB = re.compile(
-    r"(?:.*[/@:])?github\.com[:/]([\w-]+)/terraform-([a-z0-9]+)-([\w-]+?)(?:\.git)?(/.*)?"
-)
-_IN_A_REGISTRY = re.compile(
+_ON_GITHUB = regex(r"(?:.*[/@:])?github\.com[:/]([\w-]+)/terraform-([a-z0-9]+)-([\w-]+?)(?:\.git)?(/.*)?")
+_IN_A_REGISTRY = regex(
     r"(?:tfr://)?(?:registry\.(?:terraform\.io|opentofu\.org))?/?([\w-]+/[\w-]+/\w+)(/.*)?"
 )
 

@@ -1,7 +1,6 @@
 """Joins a module that reads a state to the one that writes it, where one of them names it only in part."""
 
 import posixpath
-import re
 from collections import defaultdict
 
 from msgspec.structs import replace
@@ -10,8 +9,9 @@ from kgraph_platform.crawler.formats import folder_of
 from kgraph_platform.crawler.formats.cloud.parts import Deployment, Part
 from kgraph_platform.crawler.formats.common.cloud_references import marks_in
 from kgraph_platform.crawler.formats.terraform.backends import NOT_GIVEN, STATE
+from kgraph_platform.regexes import regex
 
-_ENDING = re.compile(r"(?:/(?:terraform|default))?\.tfstate$|/state$")
+_ENDING = regex(r"(?:/(?:terraform|default))?\.tfstate$|/state$")
 
 
 def join_states(deployments: list[Deployment]) -> None:

@@ -10,6 +10,7 @@ from kgraph_platform.crawler.formats import NothingToRead, decoded, folder_of, i
 from kgraph_platform.crawler.formats.common.tree import Tree
 from kgraph_platform.crawler.formats.terraform.data_files import READS_FILES, data_files, paths_in
 from kgraph_platform.crawler.formats.terraform.terragrunt.units import STACK, UNIT, is_terragrunt, units_in
+from kgraph_platform.regexes import regex
 
 MODULE_ENDINGS = (".tf", ".tofu", ".tf.json", ".tofu.json")
 VARIABLE_ENDINGS = (".tfvars", ".tfvars.json")
@@ -17,12 +18,12 @@ NAMES = (*(f"*{ending}" for ending in (*MODULE_ENDINGS, *VARIABLE_ENDINGS)), UNI
 
 _CACHES = {".terraform", ".terragrunt-cache"}
 _LIBRARIES = {"module", "modules", "_modules", "terraform-modules", "tf-modules", "tf_modules"}
-_COMMENT = re.compile(r"(?m)^[ \t]*(?:#.*|//.*|/\*(?s:.*?)(?:\*/|\Z))")
-_SOURCE = re.compile(r'\bsource"?\s*[=:]\s*"(\.\.?(?:[/\\][^"\n]*)?)"')
-_BACKEND = re.compile(r'(?m)(?:^|\{)[ \t]*(?:backend[ \t]+"?\w+"?|cloud)[ \t]*\{|"backend"\s*:\s*[{[]')
-_PROVIDER = re.compile(r'(?m)^[ \t]*provider[ \t]+"?[\w-]+"?[ \t]*\{|"provider"\s*:\s*[{[]')
-_DECLARES = re.compile(r'(?m)^[ \t]*(?:resource|module)[ \t]+["\w]|"(?:resource|module)"\s*:')
-_BACKEND_FILE = re.compile(r"(?i).*\.tfbackend|.*backend.*\.(?:hcl|conf|config)")
+_COMMENT = regex(r"(?m)^[ \t]*(?:#.*|//.*|/\*(?s:.*?)(?:\*/|\Z))")
+_SOURCE = regex(r'\bsource"?\s*[=:]\s*"(\.\.?(?:[/\\][^"\n]*)?)"')
+_BACKEND = regex(r'(?m)(?:^|\{)[ \t]*(?:backend[ \t]+"?\w+"?|cloud)[ \t]*\{|"backend"\s*:\s*[{[]')
+_PROVIDER = regex(r'(?m)^[ \t]*provider[ \t]+"?[\w-]+"?[ \t]*\{|"provider"\s*:\s*[{[]')
+_DECLARES = regex(r'(?m)^[ \t]*(?:resource|module)[ \t]+["\w]|"(?:resource|module)"\s*:')
+_BACKEND_FILE = regex(r"(?i).*\.tfbackend|.*backend.*\.(?:hcl|conf|config)")
 
 
 def is_not_cached(key: str) -> bool:

@@ -14,8 +14,9 @@ from kgraph_platform.crawler.formats.terraform.encodings import json_encoded
 from kgraph_platform.crawler.formats.terraform.syntax import located
 from kgraph_platform.crawler.formats.terraform.values import Lazy, is_handle, to_text
 from kgraph_platform.model.cloud import resources_in
+from kgraph_platform.regexes import regex
 
-_ARN_OR_URL = re.compile(r"(?:arn:|[a-z0-9]+://|projects/)[\w.:/-]+", re.ASCII)
+_ARN_OR_URL = regex(r"(?:arn:|[a-z0-9]+://|projects/)[\w.:/-]+", re.ASCII)
 
 
 def without_secrets(name: str, value: Any) -> Any:

@@ -11,6 +11,7 @@ from kgraph_platform.crawler.formats.terraform.configuration import Configuratio
 from kgraph_platform.crawler.formats.terraform.roots import VARIABLE_ENDINGS, is_backend_file
 from kgraph_platform.crawler.formats.terraform.syntax import Body, Expression
 from kgraph_platform.model.environments import environment_named
+from kgraph_platform.regexes import regex
 
 Variables = dict[str, Expression]
 
@@ -21,7 +22,7 @@ _COMMON = word_set("""
     shared stages terraform tf tfbackend tfvars values var variables vars workspace workspaces
 """)
 _NOT_DEPLOYED = word_set("example examples fixture fixtures sample samples template testdata tests")
-_AUTOMATIC = re.compile(r"(?i)(?:terraform|(.+\.auto))\.tfvars(?:\.json)?")
+_AUTOMATIC = regex(r"(?i)(?:terraform|(.+\.auto))\.tfvars(?:\.json)?")
 
 
 def _automatic(files: Files, folder: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Which workloads a file belongs to."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
@@ -14,9 +13,10 @@ from kgraph_platform.crawler.link.builds.projects import Projects, is_within, pa
 from kgraph_platform.crawler.link.builds.recipes import BuildFolder
 from kgraph_platform.crawler.link.images import is_infrastructure
 from kgraph_platform.crawler.link.variants import is_beside_the_code
+from kgraph_platform.regexes import regex
 
 _SOURCE_ENDINGS = tuple(f".{ending}" for ending in word_set("js mjs jsx ts tsx php py rb go java kt cs rs"))
-_BUILT = re.compile(r"(^|/)(target|build|dist|bin|out|publish)(/|$)|\.[jw]ar$|[*$]")
+_BUILT = regex(r"(^|/)(target|build|dist|bin|out|publish)(/|$)|\.[jw]ar$|[*$]")
 
 
 class Files:

@@ -13,6 +13,7 @@ from kgraph_platform.crawler.formats.common.withheld import Disclosures
 from kgraph_platform.crawler.formats.common.word_sets import word_set
 from kgraph_platform.crawler.link.variants import is_about_deploying, is_beside_the_code, purpose_of_path
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 # Within a project, these hold what its image is built with or from.
 _PACKAGING = word_set("""
@@ -29,8 +30,8 @@ _APPLICATION_KEYS = {
 # These have a folder for each program.
 _LISTS = {"cmd", "services", "apps"}
 _MAX_NAMESAKES = 16
-_MAIN_FILE = re.compile(r"(\.go|/(main|__main__|app|index|server|worker|run)\.\w+)$")
-_OWN_CONFIG = re.compile(r"(.*/)?(resources(/config)?)/(application|bootstrap)\.(ya?ml|properties)")
+_MAIN_FILE = regex(r"(\.go|/(main|__main__|app|index|server|worker|run)\.\w+)$")
+_OWN_CONFIG = regex(r"(.*/)?(resources(/config)?)/(application|bootstrap)\.(ya?ml|properties)")
 
 
 def is_within(path: str, folder: str) -> bool:

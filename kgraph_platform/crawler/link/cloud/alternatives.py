@@ -1,6 +1,5 @@
 """The stores that are one thing in several ways to deploy a service, though each has a name of its own."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,9 +12,10 @@ from kgraph_platform.crawler.link.dependencies.calls import Call
 from kgraph_platform.crawler.link.running import Running
 from kgraph_platform.crawler.link.variants import Variants
 from kgraph_platform.estate.scopes import can_be_same
+from kgraph_platform.regexes import regex
 
 # A cloud runs these for its customers. A proxy or an emulator of many services stands in for none.
-_ENGINE = re.compile(
+_ENGINE = regex(
     r"postgres|postgis|mysql|mariadb|mssql|redis(?!.?(commander|insight))|valkey|memcached|mongo(?!-express)"
     r"|dynamodb|rabbitmq|activemq|kafka|redpanda|opensearch|elasticsearch"
 )

@@ -12,10 +12,11 @@ from kgraph_platform.crawler.link.dependencies.topics import topics_named
 from kgraph_platform.crawler.link.settings.contents import Contents
 from kgraph_platform.model.cloud import ResourceName
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 _SERVICES = ("aws/sqs", "aws/sns")
 # Amazon's policies for logs, traces and networks. Any other that is not in the source may grant anything.
-_HARMLESS = re.compile(
+_HARMLESS = regex(
     "AWSLambda(Basic|VPCAccess)ExecutionRole|AWSXRay.*|CloudWatch(Logs|Lambda).*", re.IGNORECASE
 )
 

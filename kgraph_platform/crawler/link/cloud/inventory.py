@@ -20,10 +20,11 @@ from kgraph_platform.crawler.link.variants import differ_in_environment, purpose
 from kgraph_platform.estate.scopes import can_be_same
 from kgraph_platform.model.cloud import ResourceName, resource_at
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 # Thousands of stacks may each have an `api`, and then a name alone means none of them.
 _MAX_NAMESAKES = 64
-_HOST = re.compile(r"(?:[\w+.:-]+://)?([\w.-]+?)\.?(?::\d+)?/?", re.ASCII)
+_HOST = regex(r"(?:[\w+.:-]+://)?([\w.-]+?)\.?(?::\d+)?/?", re.ASCII)
 
 
 @dataclass(eq=False)

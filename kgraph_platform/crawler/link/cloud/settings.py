@@ -1,6 +1,5 @@
 """The resources that a workload's settings name: by a reference, an ARN or URL, or a bare name."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -19,10 +18,11 @@ from kgraph_platform.crawler.link.settings.contents import Contents
 from kgraph_platform.crawler.link.settings.profiles import config_name
 from kgraph_platform.model.cloud import ResourceName
 from kgraph_platform.model.provenance import Basis
+from kgraph_platform.regexes import regex
 
 _TELLING_WORDS = HOST_WORDS | {"arn", "bucket", "bus", "function", "queue", "stream", "table", "topic"}
 _S3_WORDS = {"aws", "s", "minio"}
-_BARE_WORD = re.compile(WORD)
+_BARE_WORD = regex(WORD)
 # The accounts of AWS's own manuals.
 _SAMPLE_ACCOUNTS = ("123456789012", "111122223333")
 

@@ -34,19 +34,20 @@ from kgraph_platform.crawler.link.dependencies.keys import (
 from kgraph_platform.crawler.link.settings.effective import is_word
 from kgraph_platform.extraction.values import split_address
 from kgraph_platform.model.cloud import resource_at
+from kgraph_platform.regexes import regex
 
 _HOST = r"(?:[a-z0-9_][\w-]*\.)*[a-z0-9_][\w-]*\.?|\[[0-9a-f:]+\]"
 _PORT = rf"[0-9]{{1,5}}|{NUMBER}"
-_URL = re.compile(rf"([a-z_][\w+.:-]*):///?({_HOST})(?::({_PORT}))?(?:/.*)?", re.ASCII)
-_HOST_PORT = re.compile(rf"({_HOST})(?::({_PORT}))?(/.*)?", re.ASCII)
-_NAME_OR_IP = re.compile(r".*[a-z].*|\d+(\.\d+){3}|.*:.*")
-LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d+){3}|::1")
-_PATHS = re.compile(OTHER)
-_UNKNOWN_PORT = re.compile(r":\$(\{\w*\}|\([\w.?-]*\))(?=[/,]|$)")
+_URL = regex(rf"([a-z_][\w+.:-]*):///?({_HOST})(?::({_PORT}))?(?:/.*)?", re.ASCII)
+_HOST_PORT = regex(rf"({_HOST})(?::({_PORT}))?(/.*)?", re.ASCII)
+_NAME_OR_IP = regex(r".*[a-z].*|\d+(\.\d+){3}|.*:.*")
+LOOPBACK = regex(r"(.+\.)?localhost|127(\.\d+){3}|::1")
+_PATHS = regex(OTHER)
+_UNKNOWN_PORT = regex(r":\$(\{\w*\}|\([\w.?-]*\))(?=[/,]|$)")
 # What is left of `optional:configserver:` before a reference that has been filled in.
-_BEFORE_URL = re.compile(r"^\w*/(?=[a-z]+://)")
+_BEFORE_URL = regex(r"^\w*/(?=[a-z]+://)")
 # How a container reaches the machine that runs it.
-DOCKER_HOST = re.compile(r"host\.(docker|containers|minikube)\.internal|172\.17\.0\.1|192\.168\.99\.100")
+DOCKER_HOST = regex(r"host\.(docker|containers|minikube)\.internal|172\.17\.0\.1|192\.168\.99\.100")
 _LOCAL_WORDS = ("localhost", "127.0.0.1")
 DISCOVERY = "lb"
 """The scheme of a name that a registry such as Eureka looks up."""

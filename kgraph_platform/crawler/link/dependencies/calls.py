@@ -1,6 +1,5 @@
 """Which of the addresses in a workload's settings and code it really calls."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -35,25 +34,26 @@ from kgraph_platform.crawler.link.settings.contents import Contents
 from kgraph_platform.crawler.link.settings.effective import Settings
 from kgraph_platform.crawler.link.settings.profiles import config_name
 from kgraph_platform.model.provenance import OTLP_PORTS, Basis
+from kgraph_platform.regexes import regex
 
 _WEB = {"http", "https", "ws", "wss"}
 # Libraries and browsers use many schemes for what is not on a network, so an unknown host needs one of these.
-_NETWORKED = re.compile(
+_NETWORKED = regex(
     r"(postgres(ql)?|mysql|mariadb|sqlserver|mssql|oracle|mongodb|srv|rediss?|amqps?|kafka|nats|mqtts?|pulsar"
     r"|cassandra|clickhouse|bolt|neo4j|memcached?|smtps?|ldaps?|grpcs?|thrift|dubbo|zookeeper|nacos|dns|static|tcp|udp"
     r"|psycopg2?|asyncpg|pymysql|h2c)"
 )
 _DISCOVERY_SCHEMES = {DISCOVERY, "discovery"}
 _CLIENT_KEYS = ("grpc.client.{}.address", "quarkus.grpc.clients.{}.host")
-MADE_UP = re.compile(
+MADE_UP = regex(
     r"(.*\.)?invalid|example|test|(.*[._-])?(your|my|some|foo|xxx+|changeme)([._-]?(host|domain|server).*|[._-].*)?"
     r"|host(name)?\d*|server|domain|ip|url|unix|placeholder|dummy|undefined|null|none"
 )
 # Every pod can reach it, and it is no part of the estate.
 _CLUSTER_API = "kubernetes.default"
-_INTERNAL = re.compile(r"[^.]+|.*\.(internal|local|corp|lan|consul|intra)")
-_ZUUL_ROUTE = re.compile(r"zuul\.routes\.([\w-]+)(\..+)?")
-_PAGE_HOST = re.compile(
+_INTERNAL = regex(r"[^.]+|.*\.(internal|local|corp|lan|consul|intra)")
+_ZUUL_ROUTE = regex(r"zuul\.routes\.([\w-]+)(\..+)?")
+_PAGE_HOST = regex(
     r"(www(?!\.googleapis)|docs?|blog|wiki|help|support|cdn|static|raw|download|schemas?|fonts)\..*"
     r"|(.*\.)?(github\.io|w3\.org|apache\.org)|(github|gitlab|gitee|twitter|facebook|youtube)\.com"
 )

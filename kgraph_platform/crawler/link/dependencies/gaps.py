@@ -16,13 +16,14 @@ from kgraph_platform.crawler.link.dependencies.keys import (
 from kgraph_platform.crawler.link.images import is_stock
 from kgraph_platform.crawler.link.settings.contents import Contents
 from kgraph_platform.crawler.link.settings.effective import is_word
+from kgraph_platform.regexes import regex
 
 _HOST_ENDINGS = {"addr", "host", "server"}
 _RESOURCE_ENDINGS = {"bucket", "bus", "function", "queue", "stream", "table", "topic"}
 _VAGUE_ENDINGS = {"hostname", "service"}
 _NO_HOSTS = ("localhost", "127.0.0.1", "0.0.0.0", "true", "false", "none", "null", "auto")
-_UNKNOWN_IN_HOST = re.compile(r"(?:[\w+:]+://)?[\w.-]*\$")
-_FIELD = re.compile("[a-z][A-Za-z_]*")
+_UNKNOWN_IN_HOST = regex(r"(?:[\w+:]+://)?[\w.-]*\$")
+_FIELD = regex("[a-z][A-Za-z_]*")
 
 
 def _is_unknown_address(setting: Setting) -> bool:

@@ -1,6 +1,5 @@
 """Spring's gateways that route to whatever is registered."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from kgraph_platform.crawler.claims import Reaches
@@ -10,6 +9,7 @@ from kgraph_platform.crawler.link.identity.services import Services
 from kgraph_platform.crawler.link.settings.contents import Contents
 from kgraph_platform.crawler.link.settings.effective import is_word
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 _GATEWAY_PREFIXES = (
     "spring.cloud.gateway",
@@ -18,7 +18,7 @@ _GATEWAY_PREFIXES = (
 )
 _ROUTE_KEYS = ("zuul.routes", *(f"{prefix}.routes" for prefix in _GATEWAY_PREFIXES))
 _LOCATOR_KEYS = tuple(f"{prefix}.discovery.locator.enabled" for prefix in _GATEWAY_PREFIXES)
-_GATEWAY_NAME = re.compile(r"edge|gate|gw|zuul|proxy|rout|front|portal|web|\b(ui|api)\b")
+_GATEWAY_NAME = regex(r"edge|gate|gw|zuul|proxy|rout|front|portal|web|\b(ui|api)\b")
 _GATEWAY_STARTER = "spring-cloud-starter-gateway"
 _REGISTRIES = {"eureka", "consul", "nacos", "zookeeper"}
 

@@ -12,9 +12,10 @@ from kgraph_platform.crawler.formats.common.setting_names import (
 )
 from kgraph_platform.crawler.formats.common.word_sets import word_set
 from kgraph_platform.model.provenance import OTLP_PORTS
+from kgraph_platform.regexes import regex
 
 # The patterns are matched against a key's words, with spaces between them.
-_NOT_CALLED = re.compile(
+_NOT_CALLED = regex(
     r"""\b(
         # How the workload is reached, and whom it lets in.
         ^hostname$|advertised?|listeners|letsencrypt|cors|csp|csrf|no\ proxy
@@ -31,7 +32,7 @@ _NOT_CALLED = re.compile(
     re.VERBOSE,
 )
 # `VIRTUAL_HOST` is the workload's own, but `VIRTUAL_CARDS_URL` may be another's.
-_SELDOM_CALLED = re.compile(
+_SELDOM_CALLED = regex(
     r"\b(listen|listener|bind|virtual|allowed|trusted|callback)\b|\b(version|tag|user|username)$"
 )
 # `DB_DRIVER=postgres` does not name the service `postgres`.
@@ -57,13 +58,13 @@ _DATABASE_WORDS = word_set("""
 _BACKING_WORDS = _DATABASE_WORDS | word_set(
     "amqp broker cache kafka ldap mail memcached mqtt nats rabbitmq redis smtp"
 )
-_DATABASE_SIGN = re.compile(r"(?i)sql|jdbc|oracle|cockroach|connection|dsn|db\b")
+_DATABASE_SIGN = regex(r"(?i)sql|jdbc|oracle|cockroach|connection|dsn|db\b")
 _TELEMETRY_WORDS = word_set("""
     apm datadog dogstatsd fluent fluentd gelf graphite graylog jaeger logstash loki opencensus opentelemetry
     otel otlp pushgateway pyroscope seq serilog skywalking sleuth statsd syslog telemetry tracing turbine
     zipkin
 """)
-_TELEMETRY_KEY = re.compile(
+_TELEMETRY_KEY = regex(
     r"boot admin|metrics export|^dd (agent|trace)|^oc agent|^sw agent|sentry dsn"
     r"|scrape configs|remote write|prometheus rw|^log(s|ging)? (\w+ )?elastic"
 )
@@ -72,7 +73,7 @@ _TELEMETRY_PORTS = {*OTLP_PORTS, 5775, 6831, 6832, 9411, 14250, 14268, 55678, 55
 # The pages of a tracing back end, and what it stores its spans in.
 _NOT_AN_INTAKE = {"public", "ui", "query", "storage", "db", "database", "datasource"}
 _JAEGER_UI_PORT = 16686
-_SERVICE_NAME = re.compile(r"service ?id$|^turbine app ?config( list)?$")
+_SERVICE_NAME = regex(r"service ?id$|^turbine app ?config( list)?$")
 
 
 @lru_cache(maxsize=16_384)

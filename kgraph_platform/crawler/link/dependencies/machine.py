@@ -1,6 +1,5 @@
 """Addresses of the developer's machine, on which each service has a port of its own."""
 
-import re
 from collections.abc import Sequence
 
 from kgraph_platform.crawler.claims import Reaches
@@ -11,11 +10,12 @@ from kgraph_platform.crawler.link.dependencies.keys import FRONT_END_WORDS
 from kgraph_platform.crawler.link.dependencies.nearby import Nearby, only_service, reaching
 from kgraph_platform.crawler.link.identity.services import Services
 from kgraph_platform.crawler.link.settings.contents import Contents
+from kgraph_platform.regexes import regex
 
 _PORT_KEYS = ("server.port", "quarkus.http.port", "micronaut.server.port", "port", "http.port", "app.port")
 _SPRING_PORT = 8080
 _COMMON_PORTS = (80, 443, 8080)
-_PRIVATE_IP = re.compile(r"(10\.\d+|192\.168)\.\d+\.\d+")
+_PRIVATE_IP = regex(r"(10\.\d+|192\.168)\.\d+\.\d+")
 
 
 class Machine:

@@ -1,6 +1,5 @@
 """Where a host name leads for a caller: in its own variant first, then in the deployment's other parts."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -11,10 +10,11 @@ from kgraph_platform.crawler.formats.common.word_sets import word_set
 from kgraph_platform.crawler.link.identity.services import Services
 from kgraph_platform.crawler.link.variants import PROGRAMS, Variants
 from kgraph_platform.estate.vocabulary import CLOUD_RESOURCE
+from kgraph_platform.regexes import regex
 
 # Thousands of projects may each define a `db`, so only so many are looked at in each folder above the caller.
 _MAX_DEFINITIONS = 32
-_NUMBERED = re.compile(r"(.+)[_-][0-9]{1,3}")
+_NUMBERED = regex(r"(.+)[_-][0-9]{1,3}")
 _DOMAIN_ENDINGS = word_set(
     "cloud corp example home info internal local localhost online shop site store tech test"
 )

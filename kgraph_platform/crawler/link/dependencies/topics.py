@@ -7,16 +7,17 @@ from kgraph_platform.crawler.claims import Messages, Thing
 from kgraph_platform.crawler.link.declarations import Declarations
 from kgraph_platform.crawler.link.settings.contents import Contents
 from kgraph_platform.model.provenance import Basis
+from kgraph_platform.regexes import regex
 
-_NAME = re.compile(r"[A-Za-z0-9][\w./:-]{0,248}", re.ASCII)
+_NAME = regex(r"[A-Za-z0-9][\w./:-]{0,248}", re.ASCII)
 # The keys under which Spring Cloud Stream, Spring Kafka and MicroProfile name a destination.
 _STREAM = r"spring\.cloud\.stream\.bindings\.(?:{})\.destination"
-_CONSUMED = re.compile(
+_CONSUMED = regex(
     _STREAM.format(r".*-in-\d+|.*input|input.*|.*(?<![a-z])in|inbound.*")
     + r"|mp\.messaging\.incoming\..*\.topic",
     re.IGNORECASE,
 )
-_PUBLISHED = re.compile(
+_PUBLISHED = regex(
     _STREAM.format(r".*-out-\d+|.*output|output.*|.*(?<![a-z])out|outbound.*")
     + r"|mp\.messaging\.outgoing\..*\.topic|spring\.kafka\.template\.default-?topic",
     re.IGNORECASE,

@@ -1,6 +1,5 @@
 """The workloads of one variant, grouped by service, and what each group may share with another variant."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -21,11 +20,12 @@ from kgraph_platform.crawler.link.variants import (
     PROGRAMS,
     without_environment,
 )
+from kgraph_platform.regexes import regex
 
 _LAST = 2**16
 _PLAIN_NAMES = {"broker", "cache", "database", "db", "mq", "queue"}
 _ROLES = {"master", "primary", "replica", "replicas", "deployment", "statefulset", "daemonset"}
-_KIND_SUFFIX = re.compile(r"(?<=.)-(deployment|deploy|depl|statefulset|daemonset|rollout)$")
+_KIND_SUFFIX = regex(r"(?<=.)-(deployment|deploy|depl|statefulset|daemonset|rollout)$")
 
 
 class Member(NamedTuple):

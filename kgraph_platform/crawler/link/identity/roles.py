@@ -1,6 +1,5 @@
 """Two alternatives may give one server different names, but its client reaches it by the same setting."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -8,9 +7,10 @@ from kgraph_platform.crawler.formats.common.withheld import WORD, fingerprint, f
 from kgraph_platform.crawler.link.dependencies.keys import names_something_else
 from kgraph_platform.crawler.link.identity.groups import Deployment, Group
 from kgraph_platform.crawler.link.images import is_infrastructure, software_of
+from kgraph_platform.regexes import regex
 
 # A value may begin with a host, and a URL has it after the scheme. Logins are not stored.
-_HOST = re.compile(rf"(?:^|//)({WORD}|[a-z][a-z0-9_-]*)(?![\w-]|:/)")
+_HOST = regex(rf"(?:^|//)({WORD}|[a-z][a-z0-9_-]*)(?![\w-]|:/)")
 
 
 def pairs_by_role(one: Deployment, other: Deployment, pairs: Mapping[Group, Group]) -> dict[Group, Group]:

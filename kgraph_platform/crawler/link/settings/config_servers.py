@@ -1,6 +1,5 @@
 """A config server's files, given to the services that fetch them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,12 +10,13 @@ from kgraph_platform.crawler.link.builds.files import Files
 from kgraph_platform.crawler.link.settings.contents import Contents
 from kgraph_platform.crawler.link.settings.layers import Delivery, Received, is_local_value
 from kgraph_platform.crawler.link.settings.profiles import SPRING, ConfigName
+from kgraph_platform.regexes import regex
 
-_FILE = re.compile(r"(?:(?:.*/)?([^/]*)/)?([^/]+)\.(?:ya?ml|properties)")
+_FILE = regex(r"(?:(?:.*/)?([^/]*)/)?([^/]+)\.(?:ya?ml|properties)")
 _TO_ALL = "application"
 # A program's own files lie directly in these.
-_OWN_FILE = re.compile(r"(.*/)?resources/([^/]*|config/(application|bootstrap)[^/]*)")
-_CONFIG_REPOSITORY = re.compile(r".*(config-?(repo|files|data)|central.*config)[^/]*")
+_OWN_FILE = regex(r"(.*/)?resources/([^/]*|config/(application|bootstrap)[^/]*)")
+_CONFIG_REPOSITORY = regex(r".*(config-?(repo|files|data)|central.*config)[^/]*")
 
 
 def serve_config(

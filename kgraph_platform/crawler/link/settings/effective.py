@@ -14,8 +14,9 @@ from kgraph_platform.crawler.formats.common.setting_names import ARGUMENT
 from kgraph_platform.crawler.formats.common.values import RESOURCE_KEYS, stored_pairs
 from kgraph_platform.crawler.formats.common.withheld import WORD, Disclosures, fingerprint, fingerprint_in
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
-_NOT_IN_A_KEY = re.compile("[^a-z0-9]")
+_NOT_IN_A_KEY = regex("[^a-z0-9]")
 # A value may refer to a key that refers to another, up to this depth.
 _MAX_DEPTH = 16
 

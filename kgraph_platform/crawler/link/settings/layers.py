@@ -1,6 +1,5 @@
 """Which of a workload's settings count: manifest over image over config file over default in code."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
@@ -18,9 +17,10 @@ from kgraph_platform.crawler.formats.common.values import stored_pairs
 from kgraph_platform.crawler.formats.common.withheld import WORD, fingerprint
 from kgraph_platform.crawler.link.settings.effective import Settings, plain_key
 from kgraph_platform.crawler.link.settings.profiles import SPRING, ConfigName, Profiles, config_name
+from kgraph_platform.regexes import regex
 
-_LOCAL = re.compile(rf"localhost|127\.0\.0\.1|({fingerprint('localhost')}|{fingerprint('127.0.0.1')})_")
-_BARE_WORD = re.compile(WORD)
+_LOCAL = regex(rf"localhost|127\.0\.0\.1|({fingerprint('localhost')}|{fingerprint('127.0.0.1')})_")
+_BARE_WORD = regex(WORD)
 
 
 class Delivery(IntEnum):

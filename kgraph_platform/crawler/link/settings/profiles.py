@@ -11,19 +11,20 @@ from kgraph_platform.crawler.formats.common.values import stored_pairs
 from kgraph_platform.crawler.formats.common.withheld import WORD, fingerprint, fingerprint_in
 from kgraph_platform.crawler.formats.common.word_sets import word_set
 from kgraph_platform.model.environments import environment_key, environment_named
+from kgraph_platform.regexes import regex
 
 SPRING = "spring"
 """The family of Spring's, Quarkus' and Micronaut's files."""
 
-_EXAMPLE = re.compile(
+_EXAMPLE = regex(
     r"[._-](example|sample|dist|default)(?=[._-]|$)|^(example|sample)(?=\.env)|(?<=env)\.template"
 )
-_TEMPLATE = re.compile(r"\.(template|tmpl|tpl|j2|erb|in)(?=\.|$)")
+_TEMPLATE = regex(r"\.(template|tmpl|tpl|j2|erb|in)(?=\.|$)")
 # In these, whatever follows the family's name is a profile.
 _FAMILIES = {
-    SPRING: re.compile(r"(?:application|bootstrap)(?:-(.+))?\.(?:ya?ml|properties)"),
-    "appsettings": re.compile(r"appsettings(?:\.(.+))?\.json"),
-    "env": re.compile(r"\.env(?:\.([^.]+).*)?"),
+    SPRING: regex(r"(?:application|bootstrap)(?:-(.+))?\.(?:ya?ml|properties)"),
+    "appsettings": regex(r"appsettings(?:\.(.+))?\.json"),
+    "env": regex(r"\.env(?:\.([^.]+).*)?"),
 }
 _IN_CONTAINERS = {
     "compose": ("docker", "compose", "container"),

@@ -12,6 +12,7 @@ from kgraph_platform.crawler.packages.package import Package, StoredNode, rememb
 from kgraph_platform.model.elements import node_id, type_of
 from kgraph_platform.model.provenance import provenance_of
 from kgraph_platform.model.text import printable
+from kgraph_platform.regexes import regex
 
 FOLDER = "docs"
 
@@ -21,8 +22,8 @@ _MAX_EDGES = 150
 _MAX_DIAGRAM_SIZE = 30_000
 _MAX_COLUMNS = 100
 _MAX_ROWS = 1000
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!#]")
-_NOT_IN_A_LABEL = re.compile(r"[^\w ./@-]")
+_MARKUP = regex(r"[\\`*_\[\]<>|&~$!#]")
+_NOT_IN_A_LABEL = regex(r"[^\w ./@-]")
 
 _Nodes = dict[str, StoredNode]
 

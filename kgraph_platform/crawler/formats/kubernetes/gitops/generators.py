@@ -1,6 +1,5 @@
 """The Applications that an ApplicationSet stands for."""
 
-import re
 from collections.abc import Collection, Iterator
 from itertools import islice, product
 from pathlib import PurePosixPath
@@ -10,10 +9,11 @@ from kgraph_platform.crawler.formats import folder_of, upwards
 from kgraph_platform.crawler.formats.common.flatten import flatten
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text, at, dicts, line_of
 from kgraph_platform.crawler.formats.kubernetes.fields import at_line
+from kgraph_platform.regexes import regex
 
 _MAX_GENERATED = 200
-_PARAMETER = re.compile(r"\{\{-? *\.?([\w.\[\]-]+?) *-?\}\}")
-_SEGMENT = re.compile(r"\{\{ *index \.path\.segments (\d+) *\}\}")
+_PARAMETER = regex(r"\{\{-? *\.?([\w.\[\]-]+?) *-?\}\}")
+_SEGMENT = regex(r"\{\{ *index \.path\.segments (\d+) *\}\}")
 
 
 def applications_of(spec: dict[str, Any], listing: Collection[str]) -> Iterator[dict[str, Any]]:

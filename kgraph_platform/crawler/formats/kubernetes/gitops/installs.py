@@ -22,6 +22,7 @@ from kgraph_platform.crawler.formats.kubernetes.gitops.generators import applica
 from kgraph_platform.crawler.formats.kubernetes.shapes import Release
 from kgraph_platform.crawler.formats.kubernetes.values import inner_yaml, values_of
 from kgraph_platform.model.environments import environment_named
+from kgraph_platform.regexes import regex
 
 INSTALL_KINDS = {
     *(("helm.toolkit.fluxcd.io", "HelmRelease"), ("helm.fluxcd.io", "HelmRelease")),
@@ -29,7 +30,7 @@ INSTALL_KINDS = {
     *(("argoproj.io", "Application"), ("argoproj.io", "ApplicationSet")),
 }
 
-_PATH = re.compile(r"[\w./-]{1,400}", re.ASCII)
+_PATH = regex(r"[\w./-]{1,400}", re.ASCII)
 
 
 @dataclass

@@ -24,10 +24,11 @@ from kgraph_platform.crawler.formats.kubernetes.filed import Filed, Index, Liste
 from kgraph_platform.crawler.formats.kubernetes.gitops.layers import layered_values
 from kgraph_platform.crawler.formats.kubernetes.shapes import Container, Controller, Manifest, Release, Values
 from kgraph_platform.crawler.formats.kubernetes.values import routed_to
+from kgraph_platform.regexes import regex
 
 _MAX_BACKENDS = 50
 _MAX_LABEL_LENGTH = 63
-_WORD = re.compile(rf"{WORD}|[a-z][a-z0-9-]*")
+_WORD = regex(rf"{WORD}|[a-z][a-z0-9-]*")
 
 
 def release_claims(listed: Sequence[Listed], files: Mapping[str, Values]) -> Iterator[Claim]:

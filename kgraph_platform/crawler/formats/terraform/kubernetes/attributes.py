@@ -12,11 +12,12 @@ from kgraph_platform.crawler.formats.terraform.kubernetes.charts import RELEASE
 from kgraph_platform.crawler.formats.terraform.kubernetes.names import name_and_namespace
 from kgraph_platform.crawler.formats.terraform.kubernetes.objects import KINDS, nested
 from kgraph_platform.crawler.formats.terraform.values import Nested
+from kgraph_platform.regexes import regex
 
 if TYPE_CHECKING:
     from kgraph_platform.crawler.formats.terraform.computed import Given
 
-_DOCUMENT_END = re.compile(r"^---[ \t\r]*$", re.MULTILINE)
+_DOCUMENT_END = regex(r"^---[ \t\r]*$", re.MULTILINE)
 
 
 def _release(given: "Given") -> dict[str, Any]:

@@ -16,15 +16,16 @@ from kgraph_platform.crawler.formats.kubernetes.charts import is_generic
 from kgraph_platform.crawler.formats.kubernetes.gitops.installs import Install
 from kgraph_platform.crawler.formats.kubernetes.rendered import Manifests
 from kgraph_platform.crawler.formats.terraform.roots import MODULE_ENDINGS, VARIABLE_ENDINGS, is_not_cached
+from kgraph_platform.regexes import regex
 
 RELEASE = "helm_release"
 
 _MAX_CHARTS = 100
 _MAX_PATTERNS = 200
 _MAX_RELEASES = 100
-_INTERPOLATION = re.compile(r"\$\{[^{}\n]*\}|%s")
-_PATH = re.compile(r'"([\w./*-]{1,400})"')
-_START = re.compile(r"(?:(?:\.\.?|\*)(?:/|$))*")
+_INTERPOLATION = regex(r"\$\{[^{}\n]*\}|%s")
+_PATH = regex(r'"([\w./*-]{1,400})"')
+_START = regex(r"(?:(?:\.\.?|\*)(?:/|$))*")
 
 
 def _chart_folders(tree: Tree) -> list[str]:

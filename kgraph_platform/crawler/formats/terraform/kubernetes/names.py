@@ -13,8 +13,9 @@ from kgraph_platform.crawler.formats.cloud.table import text_at
 from kgraph_platform.crawler.formats.common.cloud_references import HANDLE, NAME, RESOURCE
 from kgraph_platform.crawler.formats.common.values import scrub
 from kgraph_platform.crawler.formats.helm.rendering import DEFAULT_NAMESPACE
+from kgraph_platform.regexes import regex
 
-_UNKNOWN_PART = re.compile(rf"(?<![^:])(?:(?:{HANDLE.pattern})[-._]*)+|[-._]?(?:{HANDLE.pattern})")
+_UNKNOWN_PART = regex(rf"(?<![^:])(?:(?:{HANDLE.pattern})[-._]*)+|[-._]?(?:{HANDLE.pattern})")
 # Nothing is found by a part of one of these.
 _WHOLE_OR_NONE = {"namespace", "rules", "external_name", "port", "fields"}
 

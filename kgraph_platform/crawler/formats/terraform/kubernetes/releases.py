@@ -15,11 +15,12 @@ from kgraph_platform.crawler.formats.kubernetes.gitops.installs import Install, 
 from kgraph_platform.crawler.formats.terraform.kubernetes.names import name_and_namespace
 from kgraph_platform.crawler.formats.terraform.kubernetes.texts import Texts
 from kgraph_platform.crawler.formats.terraform.sensitive import without_secrets
+from kgraph_platform.regexes import regex
 
 _SENSITIVE = ("set_sensitive", "set_wo")
 # In the order in which the provider applies them.
 _SETTERS = ("set", "set_list", *_SENSITIVE)
-_ARCHIVE = re.compile(r"(-v?\d[\w.+-]*)?\.tgz$")
+_ARCHIVE = regex(r"(-v?\d[\w.+-]*)?\.tgz$")
 
 
 def install_of(stack: Stack, block: Block, texts: Texts) -> Install:

@@ -12,11 +12,12 @@ from kgraph_platform.crawler.formats.common.located_yaml import Text, load_all
 from kgraph_platform.crawler.formats.kubernetes.fields import at_line
 from kgraph_platform.crawler.formats.terraform.encodings import Written
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
 # What could not be worked out may have been several lines, or none.
-_UNKNOWN_LINE = re.compile(rf"^[ \t]*(?:{STORED})+[ \t]*$", re.MULTILINE)
+_UNKNOWN_LINE = regex(rf"^[ \t]*(?:{STORED})+[ \t]*$", re.MULTILINE)
 # A Service is found by its name alone, as one whose namespace is not stated.
-_UNKNOWN_NAMESPACE = re.compile(rf"\.[\w-]{{0,63}}{UNKNOWN}[\w-]{{0,63}}\.svc(?:\.cluster\.local)?")
+_UNKNOWN_NAMESPACE = regex(rf"\.[\w-]{{0,63}}{UNKNOWN}[\w-]{{0,63}}\.svc(?:\.cluster\.local)?")
 # Keys that are missing from these hide no dependency.
 _DESCRIPTIVE = {"annotations", "labels", "podAnnotations", "podLabels", "tags"}
 

@@ -1,6 +1,5 @@
 """A state file, and what `show -json` prints of a state or a plan."""
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -9,13 +8,14 @@ from kgraph_platform.crawler.formats import Document, Format
 from kgraph_platform.crawler.formats.cloud import deployment_claims
 from kgraph_platform.crawler.formats.cloud.parts import Deployment
 from kgraph_platform.crawler.formats.terraform.roots import is_not_cached
+from kgraph_platform.regexes import regex
 
 if TYPE_CHECKING:
     from kgraph_platform.crawler.formats.facts import Facts
 
 MEDIA_TYPE = "application/x-terraform-state"
 
-_SIGN = re.compile(r'"(?:lineage|format_version)"\s*:\s*"')
+_SIGN = regex(r'"(?:lineage|format_version)"\s*:\s*"')
 
 
 def _recognises(name: str, text: str) -> bool:

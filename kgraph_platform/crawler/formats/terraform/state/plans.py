@@ -10,8 +10,9 @@ from kgraph_platform.crawler.formats.cloud.table import listed, rows
 from kgraph_platform.crawler.formats.common.cloud_references import UNKNOWN
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_list, as_text, at, dicts, texts
 from kgraph_platform.crawler.formats.terraform.labels import steps_of, without_keys
+from kgraph_platform.regexes import regex
 
-_REFERENCE = re.compile(r"((?:data\.)?([\w-]+)\.([\w-]+))(\[[^]]*\])?(?:\.([\w-]+))?")
+_REFERENCE = regex(r"((?:data\.)?([\w-]+)\.([\w-]+))(\[[^]]*\])?(?:\.([\w-]+))?")
 
 
 class Plan:

@@ -10,8 +10,9 @@ from kgraph_platform.crawler.formats.common.cloud_references import UNKNOWN
 from kgraph_platform.crawler.formats.common.references import variable_key
 from kgraph_platform.crawler.formats.common.withheld import WORD, fingerprint, fingerprint_in
 from kgraph_platform.crawler.formats.terraform.sensitive import without_secrets
+from kgraph_platform.regexes import regex
 
-_VARIABLE = re.compile(r"\$[{(]([^})]*)")
+_VARIABLE = regex(r"\$[{(]([^})]*)")
 
 
 def without_marked(name: str, value: Any, marks: Any) -> Any:

@@ -1,21 +1,21 @@
 """Which files a unit may include, and which modules it may deploy. It only searches text."""
 
 import posixpath
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
 from kgraph_platform.crawler.formats import folder_of, key_from, upwards
 from kgraph_platform.crawler.formats.common.tree import Tree
+from kgraph_platform.regexes import regex
 
 UNIT = "terragrunt.hcl"
 STACK = "terragrunt.stack.hcl"
 
-_INCLUDES = re.compile(r"(?m)^[ \t]*include\b")
+_INCLUDES = regex(r"(?m)^[ \t]*include\b")
 # The end of a quoted text, after whatever is interpolated in it.
-_TAIL = re.compile(r'(?<=["}])[\w./-]{1,255}(?=["?])')
-_SOURCE = re.compile(r"(?m)\b\w*source\w*[ \t]*=(.*)")
+_TAIL = regex(r'(?<=["}])[\w./-]{1,255}(?=["?])')
+_SOURCE = regex(r"(?m)\b\w*source\w*[ \t]*=(.*)")
 _OTHER_FILES = (".hcl", ".json", ".yaml", ".yml", ".tf", ".tfvars", ".tpl", ".tftpl", ".tmpl")
 
 
