@@ -163,7 +163,7 @@ class CrawlSettings(Section):
     parser_service: str | None = Field(
         default=None,
         description="The `host:port` of a shared `kgraph parser-service`. "
-        "By default each crawl starts its own.",
+        "By default each crawl starts its own parsers.",
     )
     parse_timeout: PositiveSeconds = Field(default=60, description="The time limit for parsing one file.")
     parse_memory: ByteSize = Field(

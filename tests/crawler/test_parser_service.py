@@ -1,3 +1,4 @@
+import errno
 import io
 import subprocess
 import threading
@@ -6,9 +7,11 @@ from contextlib import closing
 import psutil
 import pytest
 
+from kgraph_platform.crawler.connectors.tuples import TransientError
 from kgraph_platform.crawler.formats import compose, dotenv
 from kgraph_platform.crawler.runner.service.client import ParserClient
 from kgraph_platform.crawler.runner.service.messages import Chunk
+from kgraph_platform.crawler.runner.service.server import ParserService
 from kgraph_platform.crawler.settings import CrawlSettings
 from tests.support.command import Kgraph
 from tests.support.crawling import write_files
@@ -50,6 +53,28 @@ def test_a_killed_worker_costs_one_document_of_its_batch(client):
     threading.Timer(0.5, worker.kill).start()
     statuses = [each.status for each in client.parse_many([SOUND] * 3)]
     assert statuses in (["ABORTED", "OK", "OK"], ["OK"] * 3)
+
+
+def test_a_failed_read_is_transient_and_costs_one_document(client):
+    class Failing(io.BytesIO):
+        def read(self, size):
+            raise OSError(errno.EIO, "Input/output error")
+
+    with pytest.raises(TransientError, match="Input/output error"):
+        client.parse(SOUND, Failing())
+    assert parse(client, SOUND).facts == b'[["PORT","1",1]]'
+
+
+def test_a_service_answers_as_workers_of_ones_own_do(client):
+    faulty = Chunk("compose.yaml", compose.MEDIA_TYPE, b"services: [")
+    with (
+        closing(ParserService("127.0.0.1:0", CrawlSettings(workers=1))) as service,
+        closing(ParserClient(CrawlSettings(parser_service=f"127.0.0.1:{service.port}"))) as shared,
+    ):
+        answers = client.parse_many([SOUND, faulty])
+        assert [answer.status for answer in answers] == ["OK", "INVALID_ARGUMENT"]
+        assert shared.parse_many([SOUND, faulty]) == answers
+        assert [parse(shared, SOUND), parse(shared, faulty)] == answers
 
 
 def test_exhausted_memory_costs_one_document():

@@ -68,7 +68,7 @@ class _Fetched(NamedTuple):
 
 
 class Parsers:
-    """The parser service, which starts on first use, so that a crawl without changes does not pay for it."""
+    """They start on first use, so that a crawl without changes does not pay for them."""
 
     def __init__(self, options: CrawlSettings) -> None:
         self._options = options
@@ -83,7 +83,7 @@ class Parsers:
             return self._client
 
     def stop(self) -> None:
-        """The next use starts it again."""
+        """The next use starts them again."""
         with self._lock:
             if self._client:
                 self._client.close()

@@ -1,70 +1,55 @@
-"""Calls to the parser service: the one in the settings, or else a private one."""
+"""Has documents parsed: by the service in the settings, or else by workers of its own."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from itertools import chain
-from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, BinaryIO
 
-import grpc
-import msgspec
-
+from kgraph_platform.crawler.connectors.tuples import TransientError
 from kgraph_platform.crawler.runner.service.messages import (
     CHUNK_SIZE,
-    SERVICE,
+    MAX_NOTE_LENGTH,
     Chunk,
     Parsed,
-    decode_parsed,
     encode,
 )
-from kgraph_platform.crawler.runner.service.server import ParserService
+from kgraph_platform.crawler.runner.service.pool import WorkerPool
 from kgraph_platform.crawler.settings import CrawlSettings
 
-_CHANNEL_OPTIONS = [
-    ("grpc.max_receive_message_length", -1),
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.initial_reconnect_backoff_ms", 200),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-]
+if TYPE_CHECKING:
+    from kgraph_platform.crawler.runner.service.remote import RemotePool
 
 
 class ParserClient:
     def __init__(self, options: CrawlSettings) -> None:
-        self._resources = ExitStack()
-        self._address = options.parser_service or self._start_service(options)
-        # The service enforces the limit. This one is for a service that hangs, and allows for its queue.
-        self._deadline = 4 * options.parse_timeout + 60
-        channel = self._resources.enter_context(grpc.insecure_channel(self._address, _CHANNEL_OPTIONS))
-        self._parse_many: Callable[..., bytes] = channel.unary_unary(f"/{SERVICE}/ParseMany")
-        self._parse: Callable[..., bytes] = channel.stream_unary(f"/{SERVICE}/Parse")
-
-    def _start_service(self, options: CrawlSettings) -> str:
-        address = f"unix:{self._resources.enter_context(TemporaryDirectory(prefix='kgraph-'))}/parser"
-        self._resources.callback(ParserService(address, options).close)
-        return address
+        self._pool = _open_pool(options)
 
     def parse(self, head: Chunk, stream: BinaryIO) -> Parsed:
         """`stream` gives what follows the head."""
-        blocks = iter(lambda: stream.read(CHUNK_SIZE), b"")
-        chunks = map(encode, chain([head], (Chunk(head.key, head.media_type, block) for block in blocks)))
-        try:
-            return decode_parsed(self._parse(chunks, timeout=self._deadline))
-        except grpc.RpcError as error:
-            return self._failure(error)
+        parsed = self._pool.parse(_chunks(head, stream))
+        if parsed.status != "OK":
+            parsed.note = parsed.note[:MAX_NOTE_LENGTH]
+        return parsed
 
     def parse_many(self, documents: list[Chunk]) -> list[Parsed]:
-        request = encode([encode(document) for document in documents])
-        try:
-            reply = self._parse_many(request, timeout=self._deadline * len(documents))
-        except grpc.RpcError as error:
-            return [self._failure(error)] * len(documents)
-        return msgspec.msgpack.decode(reply, type=list[Parsed])
-
-    def _failure(self, error: grpc.RpcError) -> Parsed:
-        where = (
-            f"the parser service at {self._address}: " if error.code() is grpc.StatusCode.UNAVAILABLE else ""
-        )
-        return Parsed(note=f"{where}{error.details()}", status=error.code().name)
+        return self._pool.parse_many([encode(document) for document in documents])
 
     def close(self) -> None:
-        self._resources.close()
+        self._pool.close()
+
+
+def _open_pool(options: CrawlSettings) -> "WorkerPool | RemotePool":
+    if not options.parser_service:
+        return WorkerPool(options)
+    # Only a shared service needs gRPC, which is slow to import.
+    from kgraph_platform.crawler.runner.service.remote import RemotePool
+
+    return RemotePool(options.parser_service, options.parse_timeout)
+
+
+def _chunks(head: Chunk, stream: BinaryIO) -> Iterator[bytes]:
+    yield encode(head)
+    try:
+        while block := stream.read(CHUNK_SIZE):
+            yield encode(Chunk(head.key, head.media_type, block))
+    except OSError as error:
+        # The pool would take this for the end of its worker.
+        raise TransientError(error.strerror or type(error).__name__) from error

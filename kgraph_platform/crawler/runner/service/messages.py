@@ -6,6 +6,8 @@ import msgspec
 
 SERVICE = "kgraph.parser.v2.Parser"
 CHUNK_SIZE = 2**20
+MAX_NOTE_LENGTH = 500
+"""Of a streamed document's failure, which the service sends as the status of the call."""
 
 
 class Chunk(msgspec.Struct):

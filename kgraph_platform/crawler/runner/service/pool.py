@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty, LifoQueue
 
+import msgspec
+
 from kgraph_platform.crawler.runner.service import worker
 from kgraph_platform.crawler.runner.service.messages import Parsed, decode_parsed, read_frame, write_frame
 from kgraph_platform.crawler.settings import CrawlSettings
@@ -61,7 +63,7 @@ class _Worker:
             self.stop()
             note = f"not parsed within crawl.parse_timeout ({self._options.parse_timeout:g}s)"
             return Parsed(note=note, status="DEADLINE_EXCEEDED")
-        except (OSError, EOFError):
+        except (OSError, EOFError, msgspec.DecodeError):
             return self._after_exit()
         except BaseException:
             # The worker has received part of a document, so it cannot be used again.
@@ -140,6 +142,9 @@ class WorkerPool:
             if self._closed:
                 return Parsed(note="the parser service is stopping", status="UNAVAILABLE")
             return chosen.parse(chunks)
+
+    def parse_many(self, documents: list[bytes]) -> list[Parsed]:
+        return [self.parse([document]) for document in documents]
 
     def close(self) -> None:
         self._closed = True

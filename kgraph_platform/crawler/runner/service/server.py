@@ -13,13 +13,17 @@ from threading import Lock
 import grpc
 import msgspec
 
-from kgraph_platform.crawler.runner.service.messages import CHUNK_SIZE, SERVICE, Parsed, encode
+from kgraph_platform.crawler.runner.service.messages import (
+    CHUNK_SIZE,
+    MAX_NOTE_LENGTH,
+    SERVICE,
+    Parsed,
+    encode,
+)
 from kgraph_platform.crawler.runner.service.pool import WorkerPool
 from kgraph_platform.crawler.settings import CrawlSettings
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.serving import require_loopback
-
-_MAX_NOTE_LENGTH = 500
 
 
 class ParserService:
@@ -54,7 +58,7 @@ class ParserService:
     def _parse(self, chunks: Iterable[bytes], context: grpc.ServicerContext) -> bytes:
         parsed = self._counted(self._pool.parse(self._within_limit(chunks, context)))
         if parsed.status != "OK":
-            context.abort(grpc.StatusCode[parsed.status], parsed.note[:_MAX_NOTE_LENGTH])
+            context.abort(grpc.StatusCode[parsed.status], parsed.note[:MAX_NOTE_LENGTH])
         return encode(parsed)
 
     def _parse_many(self, request: bytes, context: grpc.ServicerContext) -> bytes:
