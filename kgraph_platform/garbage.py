@@ -11,7 +11,8 @@ from contextlib import contextmanager
 
 def collect_garbage_rarely() -> None:
     """Call this at the start of one of kgraph's own processes."""
-    gc.set_threshold(100_000)
+    # A short command makes fewer objects than this, most of them by importing, and so never scans them.
+    gc.set_threshold(200_000)
     # The interpreter would otherwise scan all that is left once more before it ends.
     atexit.register(gc.freeze)
 

@@ -54,7 +54,8 @@ class Section(BaseSettings):
     """One table of `kgraph.toml`. Its key `k` is also the variable `KGRAPH_<TABLE>_<K>`."""
 
     table: ClassVar[str]
-    model_config = SettingsConfigDict(extra="forbid", frozen=True, env_ignore_empty=True)
+    # A command imports more sections than it reads, so each one's validator is built on first use.
+    model_config = SettingsConfigDict(extra="forbid", frozen=True, env_ignore_empty=True, defer_build=True)
 
     @classmethod
     def settings_customise_sources(

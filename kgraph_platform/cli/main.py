@@ -78,6 +78,8 @@ def main(home: Path | None) -> None:
     """One live graph of what runs, what was declared, and where the two disagree."""
     logging.basicConfig(format="%(message)s")
     collect_garbage_rarely()
+    # Pydantic would read every installed distribution's metadata to look for plug-ins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     if home:
         # Set the variable, so that the processes that a command starts use this folder too.
         os.environ["KGRAPH_HOME"] = str(home.absolute())

@@ -7,7 +7,6 @@ import msgspec
 from kgraph_platform.crawler.claims import Claim, Owns
 from kgraph_platform.crawler.formats import Document, Format, folder_of, is_vendored
 from kgraph_platform.crawler.formats.archives import SEPARATOR
-from kgraph_platform.crawler.formats.common.patterns import is_pattern
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.model.provenance import Place
 from kgraph_platform.regexes import regex
@@ -34,6 +33,8 @@ def _owners(text: str | None) -> list[str]:
 
 
 def _parse(document: Document) -> list[Rule]:
+    from kgraph_platform.crawler.formats.common.patterns import is_pattern
+
     rules: list[Rule] = []
     section, section_owners = "", _owners("")
     for number, line in enumerate(map(str.strip, document.text().split("\n")), 1):
