@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,6 +14,7 @@ from kgraph_platform.crawler.organisations.known import forget_organisation, kno
 from kgraph_platform.crawler.packages import INDEX, Packages, packages_lock, publication
 from kgraph_platform.crawler.packages.gate import admit
 from kgraph_platform.crawler.runner.ledger import DeadLetter, ledgers, ledgers_named
+from kgraph_platform.crawler.runner.ledger_index import ledgers_where
 from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import CrawlSource, packages_folder
 from kgraph_platform.engines.profile import open_engine
@@ -100,7 +102,8 @@ def crawled_sources(settings: Settings) -> dict[str, tuple[CrawlSource, Path]]:
 
 def dead_letters(settings: Settings, names: Collection[str] = ()) -> list[DeadLetter]:
     """Of the sources named, or of all."""
-    chosen = ledgers_named(settings.home, set(names)) if names else ledgers(settings.home)
+    home = settings.home
+    chosen = ledgers_named(home, set(names)) if names else ledgers_where(home, attrgetter("has_dead_letters"))
     letters = [letter for ledger in chosen for letter in ledger.dead_letters()]
     return sorted(letters, key=lambda letter: (letter.source, letter.key))
 

@@ -12,6 +12,8 @@ from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.runner import ledger_index
 from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path
 from kgraph_platform.crawler.runner.service.client import ParserClient
+from kgraph_platform.crawler.sources import dead_letters
+from kgraph_platform.settings import Settings
 from tests.support.command import Kgraph
 from tests.support.crawling import contents, write_files
 from tests.support.git_hosts import service
@@ -120,6 +122,18 @@ def test_a_new_source_opens_no_other_ledger_and_a_moved_one_is_found(kgraph, fol
     moved = shutil.move(web, tmp_path / "moved")
     kgraph("crawl", moved, "--name", "web")
     assert kgraph.json("crawl", moved)[0]["source"] == "web"
+
+
+def test_listing_dead_letters_opens_only_the_ledgers_that_have_some(kgraph, folders, monkeypatch):
+    faulty = write_files(folders[0], {"more/compose.yaml": "services: ["}) / "more/compose.yaml"
+    kgraph("crawl", *folders)
+    settings = Settings(kgraph.home)
+    assert [letter.key for letter in dead_letters(settings)] == ["more/compose.yaml"]
+    opened = spy(monkeypatch, Ledger, "__init__")
+    assert len(dead_letters(settings)) == len(opened) == 1
+    faulty.unlink()
+    kgraph("crawl", folders[0])
+    assert dead_letters(settings) == []
 
 
 def test_a_path_that_is_not_text_costs_only_itself(kgraph, folders, tmp_path):

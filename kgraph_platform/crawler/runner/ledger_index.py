@@ -20,6 +20,7 @@ class Heading(msgspec.Struct, array_like=True):
     location: bytes
     """Empty until a crawl has noted its source. A path need not be valid text."""
     is_organisation: bool
+    has_dead_letters: bool
 
     def is_at(self, locations: Container[str]) -> bool:
         return os.fsdecode(self.location) in locations
@@ -65,4 +66,5 @@ def _stamps(folder: Path) -> dict[str, list[int]]:
 def _read(path: Path, stamp: list[int]) -> Heading:
     with closing(Ledger(path)) as ledger:
         location = ledger.source().location if ledger.note("source") else ""
-        return Heading(stamp, os.fsencode(location), ledger.note(MEMBERS) is not None)
+        has_dead_letters = "failed" in ledger.counts()
+        return Heading(stamp, os.fsencode(location), ledger.note(MEMBERS) is not None, has_dead_letters)
