@@ -140,4 +140,6 @@ def _explain(record: bytes, error: Exception) -> KgraphError:
         major = str(version).partition(".")[0]
         if major.isdecimal() and float(major) > SCHEMA_MAJOR:
             return FormatTooNewError("An event", version, f"{SCHEMA_MAJOR}.0")
-    return InvalidEventError(str(error))
+    return InvalidEventError(
+        "the record is nested too deep" if isinstance(error, RecursionError) else str(error)
+    )

@@ -75,5 +75,5 @@ def test_elements_take_their_generated_type_or_the_plain_one():
 @pytest.mark.parametrize("depth", [200, 100_000])
 def test_an_event_that_is_nested_too_deep_for_its_readers_is_invalid(depth):
     nested = b'"attributes":{"deep":' + b"[" * depth + b"]" * depth + b","
-    with pytest.raises(InvalidEventError, match=r"nested|recursion"):
+    with pytest.raises(InvalidEventError, match="nested"):
         Event.parse(upsert().to_json().replace(b'"attributes":{', nested))
