@@ -75,8 +75,12 @@ class Provenance(NamedTuple):
             value["basis"] = self.basis
         if self.is_telemetry:
             value["telemetry"] = True
-        key = ":".join(quote(part, safe="") for part in (self.source.name, self.environment or ""))
-        return {_SOURCE_PREFIX + key: value}
+        return {_source_key(self.source.name, self.environment): value}
+
+
+@lru_cache(1_024)
+def _source_key(name: str, environment: str | None) -> str:
+    return _SOURCE_PREFIX + ":".join(quote(part, safe="") for part in (name, environment or ""))
 
 
 class _StoredPlace(msgspec.Struct, forbid_unknown_fields=True, gc=False):

@@ -1,6 +1,7 @@
 """Image names, and whether an image is a team's own or one that anybody runs."""
 
 import re
+from functools import lru_cache
 
 from kgraph_platform.crawler.formats.common.withheld import Disclosures
 from kgraph_platform.crawler.formats.common.word_sets import word_set
@@ -62,6 +63,7 @@ def without_version(name: str) -> str:
     return re.sub(r"-v\d+$", "", name)
 
 
+@lru_cache(maxsize=4096)
 def is_stock(image: str) -> bool:
     parts = image.lower().split("/")
     publishers = {parts[0], "/".join(parts[:2]), without_registry(image).partition("/")[0]}

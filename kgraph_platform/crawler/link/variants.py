@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from kgraph_platform.crawler.claims import Variant, Workload
@@ -132,6 +132,7 @@ class Variants:
     def __init__(self, workloads: Sequence[Workload], environment: str | None) -> None:
         """`environment` is the crawl's own, which replaces those that paths name."""
         self._environment = environment
+        self.mark = cache(self._mark)
         main = {workload.place for workload in workloads if not purpose_of_path(workload.key.variant.path)}
         # Where nothing else deploys a source, its local or example deployment is its main one.
         self._has_main = bool(main)
@@ -144,7 +145,7 @@ class Variants:
             and not (workload.place in main or purpose_of_path(workload.place.file.rpartition("/")[0]))
         }
 
-    def mark(self, variant: Variant) -> Mark:
+    def _mark(self, variant: Variant) -> Mark:
         environment, purpose = _mark_of_path(variant.path)
         is_main = variant in self._only_callers or not (self._has_main or purpose == "test")
         return Mark(self._environment or environment, None if is_main else purpose)
@@ -175,6 +176,7 @@ def are_counterparts(one: Variant, other: Variant) -> bool:
     return _unmarked(one.base or one.path) == _unmarked(other.base or other.path)
 
 
+@lru_cache(maxsize=4096)
 def _unmarked(path: str) -> list[str]:
     telling = (word for word in _words(path.lower()) if word not in _DEPLOYMENT_WORDS)
     return [word for word in telling if word not in _PURPOSES and not environment_named(word)]
