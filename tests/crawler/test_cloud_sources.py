@@ -100,7 +100,7 @@ def test_a_change_to_a_modules_other_file_is_read_and_no_change_reads_nothing(kg
     root = write_files(tmp_path / "infra", {"main.tf": function, "url.tf": f'locals {{ url = "{SQS}/a" }}'})
     kgraph("crawl", root)
     with monkeypatch.context() as unchanged:
-        unchanged.delattr("kgraph_platform.crawler.crawl.link_ledger")
+        unchanged.delattr("kgraph_platform.crawler.run.link_ledger")
         assert kgraph.json("crawl", root)[0]["parsed"] == 0
     write_files(root, {"url.tf": "locals {"})
     assert "url.tf" in str(kgraph.json("crawl", root)[0]["dead_letters"])
