@@ -73,4 +73,4 @@ def definitions_for(settings: Settings) -> dg.Definitions:
 
 
 def _names(configured: Callable[[Settings], Iterable[str]], settings: Settings) -> list[str]:
-    return sorted(unless_faulty(configured, settings, []))
+    return unless_faulty(lambda given: sorted(configured(given)), settings, [])
