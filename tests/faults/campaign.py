@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,6 +78,7 @@ class Stage(NamedTuple):
 
 STAGES = (
     Stage(local_stack, faults.FAULTS | mistakes.FAULTS | dagster_faults.FAULTS, is_shuffled=True),
+    Stage(dagster_faults.quiet_stack, dagster_faults.QUIET_FAULTS, nullcontext),
     Stage(cluster.running, cluster.FAULTS),
     Stage(release.running, release.FAULTS, release.load),
 )

@@ -18,8 +18,10 @@ from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.store.lease import holder_of
 from kgraph_platform.traces.receiver.aggregator import Aggregator
 from kgraph_platform.traces.receiver.settings import ReceiverSettings
+from tests.faults.trial import VARIABLES
 from tests.support.command import Kgraph, wait_for
 from tests.support.dagster import TENANTS, Webhook, active_jobs, flink, serving
+from tests.support.stack import Stack
 
 CONFIG = '[dagster]\npoll_interval = "10s"\nregistry_schedule = "@yearly"\n'
 
@@ -156,6 +158,28 @@ def evidence_of_a_tenant(registry):
     return aggregator.flush(registry)
 
 
+@contextmanager
+def quiet_stack(folder):
+    """It gets no load, and takes half a minute without evidence for an outage."""
+    stack = Stack(folder / "quiet", **VARIABLES, KGRAPH_LIFECYCLE_OUTAGE_AFTER="30s")
+    stack.copy_code()
+    with stack.running():
+        yield stack
+
+
+def hear_nothing_after_a_restart(trial):
+    with operating(trial) as operator, operator.dagster() as dagster:
+        trial.send_calls("before")
+        dagster.await_check("evidence", "is_fresh", "green")
+        trial.stack.kill("taskmanager")
+        dagster.await_check("flink_job", "has_not_restarted", "yellow", "Flink restarted the job")
+        dagster.await_check("evidence", "is_fresh", "red", "no evidence has arrived for")
+        trial.send_calls("after")
+        operator.await_alerts("is_fresh", "failure", "recovery")
+    return "the restart was yellow, and the silence red and alerted"
+
+
+QUIET_FAULTS = {"dagster-no-evidence": hear_nothing_after_a_restart}
 FAULTS = {
     "dagster-misspelt-key": misspell_a_key_and_lose_the_job,
     "dagster-receiver-down": keep_the_receiver_down,
