@@ -138,6 +138,7 @@ def test_a_check_that_hangs_or_quotes_a_secret_is_contained(doctor, monkeypatch)
 def test_everything_that_is_down_is_named(doctor, kgraph):
     for module, extra in (
         ("arango", "streaming"),
+        ("pyflink", "streaming"),
         ("gremlin_python", "gremlin"),
         ("dagster_postgres", "all"),
     ):
