@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from kgraph_platform.errors import KgraphError
 from kgraph_platform.flink.cluster import TASKMANAGER
 from kgraph_platform.flink.deployment import Deployment, Resumable, Wanted
 from kgraph_platform.flink.kept_settings import Kept, as_deployed
@@ -95,7 +96,9 @@ class JobSteps:
         observed = self.observe()
         if observed.status.hash != spec.hash or len(observed.active) > 1:
             # An earlier deploy was killed, and its submission arrived after all.
-            self.carry_out(self.plan(spec), spec, kept)
+            if (remaining := self.plan(spec)).refusal:
+                raise KgraphError(remaining.refusal)
+            self.carry_out(remaining, spec, kept)
         self.update_record(settings=kept)
 
     def await_checkpoint(self) -> None:

@@ -5,11 +5,13 @@ import pytest
 from kgraph_platform.engines.profile import migrate_store, open_store
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.flink.deployment import Deployment
+from kgraph_platform.flink.plan import Plan
 from kgraph_platform.flink.rest import FlinkRefusedError, FlinkRest, Job, Snapshot
 from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.flink.spec import FINGERPRINT_PREFIX, JobSpec
 from kgraph_platform.settings import Settings
 from kgraph_platform.stack import job
+from kgraph_platform.stack.job_steps import JobSteps
 
 SLOTS = 4
 FOREIGN = "s3://state/of-another-job"
@@ -186,6 +188,22 @@ def test_a_recovery_has_the_settings_of_a_killed_deploy_whose_job_worked(control
     flink.cancel(*flink.active)
     control().recover()
     assert flink.started[-1][0] == control(flink={"parallelism": 2}).spec()
+
+
+def test_a_refusal_ends_a_deploy_that_another_submission_overtook(control, flink, monkeypatch):
+    """The other one has other code, which a TaskManager then keeps."""
+    other, plan = control(flink={"parallelism": 3}).spec(), JobSteps.plan
+    submit, before = flink.run_python, len(flink.started)
+
+    def refusing_once_started(steps, *arguments):
+        return Plan("", refusal="Restart tm") if len(flink.started) > before else plan(steps, *arguments)
+
+    monkeypatch.setattr(JobSteps, "plan", refusing_once_started)
+    monkeypatch.setattr(
+        flink, "run_python", lambda job_id, _, *rest: submit(job_id, [other.to_argument()], *rest)
+    )
+    with pytest.raises(KgraphError, match="Restart tm"):
+        control(flink={"parallelism": 2}).deploy()
 
 
 def test_the_record_holds_no_credential(control, tmp_path):
