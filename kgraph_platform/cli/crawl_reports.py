@@ -64,7 +64,6 @@ def _print_totals(settings: "Settings", report: "OrganisationReport", members: "
     from kgraph_platform.crawler.packages import Packages, packages_lock
     from kgraph_platform.crawler.sources import with_members
     from kgraph_platform.crawler.summary import joint_summary
-    from kgraph_platform.registry.resolve import load_registry
 
     reasons = ", ".join(f"{count:,} {why}" for why, count in Counter(report.left_out.values()).most_common())
     say(
@@ -80,7 +79,7 @@ def _print_totals(settings: "Settings", report: "OrganisationReport", members: "
         f"{sum(member.retracted for member in members) + report.retracted:,} retracted."
     )
     with packages_lock(folder := Path(report.out)):
-        packages = Packages(folder, load_registry(settings.registry), settings.home)
+        packages = Packages.of(settings, folder)
     summary = joint_summary(packages, with_members(settings, [report.source, *report.sources]))
     say(_found(summary["services"], summary["dependencies"], summary["owners"]))
     _print_blind_spots(summary["blind_spots"])

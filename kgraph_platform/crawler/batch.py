@@ -179,7 +179,7 @@ class Batch:
     def _known(self, folder: Path) -> set[Any]:
         settings = self.settings
         with packages_lock(folder), open_store(settings) as store:
-            packages = Packages(folder, load_registry(settings.registry), settings.home)
+            packages = Packages.of(settings, folder)
             return {*known_names(packages, store), *cloud_resources(store)}
 
     def _link(self, name: str, failed: Callable[[Exception], None]) -> None:

@@ -11,7 +11,6 @@ from kgraph_platform.crawler.runner.ledger import ledger_path, ledgers_named, so
 from kgraph_platform.crawler.runner.output_folder import output_folder
 from kgraph_platform.crawler.settings import packages_folder
 from kgraph_platform.engines.profile import open_engine
-from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 
 # Each held lock is an open file.
@@ -40,7 +39,7 @@ def _forget(settings: Settings, names: list[str], folder: Path) -> int:
             locks.enter_context(source_lock(settings.home, name))
         if (folder / INDEX).is_file():
             with packages_lock(folder):
-                packages = Packages(folder, load_registry(settings.registry), settings.home)
+                packages = Packages.of(settings, folder)
                 if packaged := packages.sources.keys() & names:
                     for name in packaged:
                         packages.replace(name, {}, None)

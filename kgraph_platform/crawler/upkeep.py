@@ -18,7 +18,6 @@ from kgraph_platform.crawler.settings import (
 from kgraph_platform.engines.profile import open_store
 from kgraph_platform.model.elements import Edge, Element
 from kgraph_platform.model.provenance import provenance_of
-from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import CREDENTIAL_PREFIX, Settings
 from kgraph_platform.store.base import GraphStore
 
@@ -56,7 +55,7 @@ def stale_sources(settings: Settings, age: float) -> list[tuple[CrawlSource, Pat
 def dangling_links(settings: Settings, out: Path | None = None) -> list[DanglingLink]:
     with open_store(settings) as store, store.reading():
         in_graph = list(_undefined_targets(store))
-    packages = Packages(packages_folder(settings, out), load_registry(settings.registry), settings.home)
+    packages = Packages.of(settings, packages_folder(settings, out))
     return sorted([*in_graph, *_broken_annotations(packages)])
 
 

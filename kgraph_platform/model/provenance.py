@@ -120,6 +120,13 @@ def provenance_of(attributes: Attributes) -> list[Provenance]:
     return found
 
 
+def is_observed(attributes: Attributes) -> bool:
+    """Return whether any source is not a crawl. It is faster than `provenance_of` for a much shared node."""
+    return any(
+        key.startswith(_SOURCE_PREFIX) and value["kind"] != "crawl" for key, value in attributes.items()
+    )
+
+
 # Many elements have the same provenance, and looking it up is faster than building it.
 @lru_cache(1_024)
 def _provenance(

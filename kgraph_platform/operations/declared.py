@@ -11,7 +11,6 @@ from kgraph_platform.operations.verdict import Verdict, cannot_tell
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.deps import is_weak
 from kgraph_platform.questions.drift import Drift, Spot, has_findings
-from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import count_crawls
 
@@ -25,7 +24,7 @@ def declarations_hash(settings: Settings, source_name: str) -> str:
     """Hash all that the packages say for one source, or for an organisation's repositories."""
     folder = packages_folder(settings)
     with packages_lock(folder):
-        packages = Packages(folder, load_registry(settings.registry), settings.home)
+        packages = Packages.of(settings, folder)
     elements = packages.elements_of_sources(with_members(settings, [source_name]))
     return sha256("".join(sorted(map(payload_hash, elements))).encode()).hexdigest()
 

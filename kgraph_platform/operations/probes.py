@@ -27,10 +27,13 @@ def is_streaming(settings: Settings) -> bool:
     return profile_of(settings) == STREAMING
 
 
+def has_local_kafka(settings: Settings) -> bool:
+    return is_streaming(settings) and settings.section(KafkaSettings).is_local
+
+
 def is_taken_down(settings: Settings) -> bool:
     """Return whether this is a local stack, and `kgraph up` has nothing running."""
-    is_local = is_streaming(settings) and settings.section(KafkaSettings).is_local
-    return is_local and Running.read(settings.home) is None
+    return has_local_kafka(settings) and Running.read(settings.home) is None
 
 
 def job_is_running(settings: Settings) -> Verdict:

@@ -3,12 +3,11 @@
 import psutil
 
 from kgraph_platform.durations import format_duration
-from kgraph_platform.engines.profile import STREAMING, profile_of
 from kgraph_platform.flink.cluster import JOBMANAGER
 from kgraph_platform.flink.observe import flink_in_use
 from kgraph_platform.flink.rest import FlinkRest
 from kgraph_platform.gremlin.settings import GremlinSettings
-from kgraph_platform.kafka.settings import KafkaSettings
+from kgraph_platform.operations.probes import has_local_kafka
 from kgraph_platform.operations.verdict import POLL_SECONDS, Verdict, cannot_tell
 from kgraph_platform.processes.running import Process, Running
 from kgraph_platform.settings import Settings
@@ -24,8 +23,7 @@ def is_started_by_up(part: str, settings: Settings) -> bool:
     """Elsewhere, it is Compose or Kubernetes that restarts a part and counts."""
     if part == "gremlin" and settings.section(GremlinSettings).url:
         return False
-    has_own_kafka = profile_of(settings) == STREAMING and settings.section(KafkaSettings).is_local
-    return has_own_kafka or local_process(settings, part) is not None
+    return has_local_kafka(settings) or local_process(settings, part) is not None
 
 
 def local_process(settings: Settings, part: str) -> Process | None:

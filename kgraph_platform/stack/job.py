@@ -176,7 +176,7 @@ class JobControl:
         return planned
 
     def _check_kafka(self) -> None:
-        """A job that cannot reach its topics still takes a checkpoint, so it would pass for working."""
+        """A job that cannot reach its topics may still take a checkpoint, and so pass for working."""
         from kgraph_platform.kafka.admin import KafkaAdmin
 
         with KafkaAdmin(KafkaSettings.of(self._settings)) as admin:

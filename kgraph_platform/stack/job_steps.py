@@ -44,8 +44,11 @@ class JobSteps:
 
     @property
     def folder(self) -> StateFolder:
-        deployed = as_deployed(self._settings, self.record.settings)
-        return StateFolder(state_url(deployed), state_url(self._settings))
+        return StateFolder(self._deployed_state_url, state_url(self._settings))
+
+    @property
+    def _deployed_state_url(self) -> str:
+        return state_url(as_deployed(self._settings, self.record.settings))
 
     def observe(self) -> Observed:
         name, folder = job_name(self._settings.section(KafkaSettings)), self.folder
@@ -142,9 +145,8 @@ class JobSteps:
         final = None
         if step.action == "stop":
             # The savepoint goes where the job already writes, since a new folder may be mistyped.
-            folder = state_url(as_deployed(self._settings, self.record.settings))
             try:
-                final = self.rest.stop(step.job_id, f"{folder}/{step.job_id}")
+                final = self.rest.stop(step.job_id, f"{self._deployed_state_url}/{step.job_id}")
             except FlinkRefusedError as error:
                 self._progress(f"{error} The newest checkpoint will do instead")
         if final is None:

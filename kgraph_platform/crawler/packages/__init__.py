@@ -28,6 +28,8 @@ from kgraph_platform.model.elements import Element
 from kgraph_platform.model.provenance import pinned_source
 from kgraph_platform.registry.definitions import Registry
 from kgraph_platform.registry.generate.linked_data import json_ld_context
+from kgraph_platform.registry.resolve import load_registry
+from kgraph_platform.settings import Settings
 
 __all__ = ["INDEX", "NODES", "Packages", "packages_lock", "publication", "signature", "write_atomically"]
 
@@ -71,6 +73,11 @@ class Packages:
         }
         self.has_changed = False
         """Since they were loaded or written."""
+
+    @classmethod
+    def of(cls, settings: Settings, folder: Path) -> "Packages":
+        """With the user's registry, and the cache in the data folder."""
+        return cls(folder, load_registry(settings.registry), settings.home)
 
     @property
     def sources(self) -> dict[str, dict[str, Any]]:

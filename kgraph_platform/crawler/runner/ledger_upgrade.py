@@ -30,7 +30,6 @@ from kgraph_platform.engines.embedded.erasing import erase_history
 from kgraph_platform.engines.profile import has_embedded_store, open_engine, sqlite_path
 from kgraph_platform.model.elements import Edge, Element
 from kgraph_platform.regexes import regex
-from kgraph_platform.registry.resolve import load_registry
 from kgraph_platform.settings import Settings
 from kgraph_platform.store.base import SOURCE_RECORDS
 from kgraph_platform.store.sqlite import SqliteStore
@@ -65,7 +64,7 @@ def upgrade_ledger(settings: Settings, path: Path) -> None:
     for leftover in draft.parent.glob(f"{draft.name}*"):
         leftover.unlink()
     with closing(Ledger(draft)) as ledger, packages_lock(folder):
-        packages = Packages(folder, load_registry(settings.registry), settings.home)
+        packages = Packages.of(settings, folder)
         known = {*defined_hosts(packages), *_observed(settings)}
         withheld = _copy(path, draft, source, known)
 

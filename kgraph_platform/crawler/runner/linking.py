@@ -18,7 +18,7 @@ from kgraph_platform.crawler.runner.processor import LASTING
 from kgraph_platform.crawler.settings import CrawlSource
 from kgraph_platform.estate.vocabulary import CLOUD_RESOURCE, CLOUD_WORKLOAD, cloud_name
 from kgraph_platform.model.elements import Edge, Element
-from kgraph_platform.model.provenance import PREFIX
+from kgraph_platform.model.provenance import is_observed
 from kgraph_platform.store.base import GraphStore
 
 # An unchanged crawl does not link, and should not pay for importing `link`.
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 LINK_VERSION = 5
 """Raise it when the same facts give other elements, and unchanged sources are linked again."""
 
-_SOURCE = f"{PREFIX}source."
 # A withheld path may lead to a file with more that is withheld.
 _MAX_PASSES = 5
 DOCUMENT_ENDINGS = (".md", ".markdown", ".pdf", ".docx", ".pptx", ".xlsx", ".sql", ".zip", ".jar")
@@ -125,10 +124,7 @@ def cloud_resources(store: GraphStore) -> dict[tuple[str, str], str]:
 
 def observed_names(store: GraphStore) -> Iterator[str]:
     for node in store.nodes(["address", "service"]):
-        # Building the provenance of each source of a shared node would cost more than reading the node.
-        if any(
-            key.startswith(_SOURCE) and value["kind"] != "crawl" for key, value in node.attributes.items()
-        ):
+        if is_observed(node.attributes):
             yield node.attributes["server.address" if node.type == "address" else "service.name"]
 
 
