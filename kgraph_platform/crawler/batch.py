@@ -58,14 +58,20 @@ class _Waiting(NamedTuple):
 
 class Batch:
     def __init__(
-        self, settings: Settings, commit: bool, force: bool, retry: bool, tell: Callable[[str], None]
+        self,
+        settings: Settings,
+        commit: bool,
+        force: bool,
+        retry: bool,
+        tell: Callable[[str], None],
+        may_fork: bool,
     ) -> None:
         """`tell` gets a line for each step that takes time."""
         self.settings = _CheckedOnce(settings.home, settings.registry, settings.file, settings.tables)
         self.commit, self.force, self.retry, self.tell = commit, force, retry, tell
         self.reports: dict[str, CrawlReport] = {}
         self.failures: list[str] = []
-        self._group = Group(self.settings, commit)
+        self._group = Group(self.settings, commit, may_fork=may_fork)
         self._waiting: list[_Waiting] = []
         self._outputs: dict[Path, _Output] = {}
 

@@ -32,7 +32,7 @@ _GROUP_SECONDS = 20
 class Group:
     """All sources share the few files of the packages, so writing those costs more than a small source."""
 
-    def __init__(self, settings: Settings, commit: bool) -> None:
+    def __init__(self, settings: Settings, commit: bool, *, may_fork: bool = False) -> None:
         self._settings = settings
         self._options = settings.section(CrawlSettings)
         self._commits = commit or self._options.commit
@@ -41,6 +41,9 @@ class Group:
         self._runs: list[Run] = []
         self._started = 0.0
         self._sources_read = 0
+        if may_fork and not self._options.parser_service:
+            # Now there is no thread, lock or database that a fork would inherit.
+            self._parsers.client(may_fork=True)
 
     def takes(self, name: str, folder: Path) -> bool:
         """If not, write the group first."""

@@ -46,13 +46,15 @@ def crawl_sources(
     retry: bool = False,
     tell: Callable[[str], None] = lambda text: None,
     show: Callable[[CrawlReport], None] = lambda report: None,
+    may_fork: bool = False,
 ) -> Crawled:
     """Sources and organisations, in any order. One that fails costs only itself.
 
     `tell` gets lines of progress, and `show` the report of each source given, as soon as it is in the graph.
+    `may_fork` lets the first parser be a fork of this process, which starts sooner than a new one.
     """
     organisations = []
-    with closing(Batch(settings, commit, force, retry, tell)) as batch:
+    with closing(Batch(settings, commit, force, retry, tell, may_fork)) as batch:
         for source in sources:
             try:
                 if report := _crawl(batch, source, out or (earlier_outs or {}).get(source.name), show):

@@ -101,6 +101,7 @@ def crawl(
         force=force,
         tell=note,
         show=lambda report: print_report(report, as_json),
+        may_fork=True,
     )
     print_organisations(settings, crawled, as_json)
     crawl_targets.note_gone_folders(settings, {source.location for source, _ in chosen})

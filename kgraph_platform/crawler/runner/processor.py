@@ -75,11 +75,11 @@ class Parsers:
         self._client: ParserClient | None = None
         self._lock = threading.Lock()
 
-    def client(self) -> "ParserClient":
+    def client(self, *, may_fork: bool = False) -> "ParserClient":
         from kgraph_platform.crawler.runner.service.client import ParserClient
 
         with self._lock:
-            self._client = self._client or ParserClient(self._options)
+            self._client = self._client or ParserClient(self._options, may_fork=may_fork)
             return self._client
 
     def stop(self) -> None:

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 
 class ParserClient:
-    def __init__(self, options: CrawlSettings) -> None:
-        self._pool = _open_pool(options)
+    def __init__(self, options: CrawlSettings, *, may_fork: bool = False) -> None:
+        self._pool = _open_pool(options, may_fork)
 
     def parse(self, head: Chunk, stream: BinaryIO) -> Parsed:
         """`stream` gives what follows the head."""
@@ -36,9 +36,9 @@ class ParserClient:
         self._pool.close()
 
 
-def _open_pool(options: CrawlSettings) -> "WorkerPool | RemotePool":
+def _open_pool(options: CrawlSettings, may_fork: bool) -> "WorkerPool | RemotePool":
     if not options.parser_service:
-        return WorkerPool(options)
+        return WorkerPool(options, may_fork=may_fork)
     # Only a shared service needs gRPC, which is slow to import.
     from kgraph_platform.crawler.runner.service.remote import RemotePool
 

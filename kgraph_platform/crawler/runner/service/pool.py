@@ -6,13 +6,14 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty, LifoQueue
 
 import msgspec
 
 from kgraph_platform.crawler.runner.service import worker
+from kgraph_platform.crawler.runner.service.forking import ForkedWorker, can_fork
 from kgraph_platform.crawler.runner.service.messages import Parsed, decode_parsed, read_frame, write_frame
 from kgraph_platform.crawler.settings import CrawlSettings
 
@@ -21,25 +22,38 @@ _START_SECONDS = 60
 # before another starts.
 _ALONE_SECONDS = 1
 
+_Process = subprocess.Popen[bytes] | ForkedWorker
+
+
+def _spawn(channel: socket.socket, memory: int, seconds: float) -> _Process:
+    # -P keeps the current folder, which may be the crawled repository, off the import path.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", worker.__name__, str(memory), str(seconds)],
+        stdin=channel.fileno(),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+
 
 class _Worker:
     def __init__(self, options: CrawlSettings) -> None:
         self._options = options
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: _Process | None = None
         self.ready_since = math.inf
 
-    def _start(self) -> None:
+    def start(self, launch: Callable[[socket.socket, int, float], _Process]) -> bool:
         self.stop()
+        try:
+            self._connect(launch)
+        except (OSError, EOFError):
+            self.stop()
+            return False
+        return True
+
+    def _connect(self, launch: Callable[[socket.socket, int, float], _Process]) -> None:
         self._channel, theirs = socket.socketpair()
-        limits = (str(int(self._options.parse_memory)), str(self._options.parse_timeout))
         with theirs:
-            # -P keeps the current folder, which may be the crawled repository, off the import path.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", worker.__name__, *limits],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
+            self._process = launch(theirs, int(self._options.parse_memory), self._options.parse_timeout)
         self._stream = self._channel.makefile("rwb")
         self._channel.settimeout(_START_SECONDS)
         read_frame(self._stream)
@@ -47,11 +61,8 @@ class _Worker:
         self._channel.settimeout(self._options.parse_timeout)
 
     def parse(self, chunks: Iterable[bytes]) -> Parsed:
-        try:
-            if self._process is None or self._process.poll() is not None:
-                self._start()
-        except (OSError, EOFError):
-            self.stop()
+        is_running = self._process is not None and self._process.poll() is None
+        if not (is_running or self.start(_spawn)):
             return Parsed(note="a parser process did not start", status="UNAVAILABLE")
         try:
             for chunk in chunks:
@@ -97,7 +108,8 @@ class _Worker:
 
 
 class WorkerPool:
-    def __init__(self, options: CrawlSettings) -> None:
+    def __init__(self, options: CrawlSettings, *, may_fork: bool = False) -> None:
+        """With `may_fork`, the first worker starts now, as a fork, where that is safe."""
         self._workers = [_Worker(options) for _ in range(options.workers)]
         self._idle: LifoQueue[_Worker] = LifoQueue()
         self._closed = False
@@ -106,6 +118,8 @@ class WorkerPool:
         self._lock = threading.Lock()
         self._callers = 0
         self._busy_since = 0.0
+        if may_fork and can_fork():
+            self._workers[0].start(ForkedWorker)
 
     @contextmanager
     def _taken(self) -> Iterator[_Worker]:

@@ -10,6 +10,7 @@ import socket
 import sys
 from collections.abc import Iterable
 from io import BufferedIOBase
+from typing import NoReturn
 
 from kgraph_platform.crawler.formats import (
     TYPE_SEPARATOR,
@@ -62,7 +63,7 @@ def _receive(stream: BufferedIOBase) -> tuple[str, Document, list[str]]:
     return head.media_type, Document(head.key, b"".join(chunk.data for chunk in chunks)), head.tickets
 
 
-def _serve(memory: int, seconds: float) -> None:
+def _serve(memory: int, seconds: float) -> NoReturn:
     # The service decides when its workers stop, also after Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logging.disable()
@@ -71,7 +72,7 @@ def _serve(memory: int, seconds: float) -> None:
     # Some systems do not let this limit be set.
     with contextlib.suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
-    stream = socket.socket(fileno=sys.stdin.fileno()).makefile("rwb")
+    stream = socket.socket(fileno=0).makefile("rwb")
     collect_garbage_rarely()
     # An empty first reply says that the worker is ready.
     reply = b""
@@ -85,11 +86,16 @@ def _serve(memory: int, seconds: float) -> None:
         signal.alarm(0)
 
 
-if __name__ == "__main__":
+def serve(memory: int, seconds: float) -> int:
+    """Parses documents until the service has gone, and gives the exit code."""
     try:
-        _serve(int(sys.argv[1]), float(sys.argv[2]))
+        _serve(memory, seconds)
     except MemoryError:
-        # An orderly exit needs memory too, and might end with another code.
-        os._exit(OUT_OF_MEMORY)
+        return OUT_OF_MEMORY
     except (EOFError, ConnectionError):
-        pass
+        return 0
+
+
+if __name__ == "__main__":
+    # An orderly exit needs memory too, and might end with another code.
+    os._exit(serve(int(sys.argv[1]), float(sys.argv[2])))
