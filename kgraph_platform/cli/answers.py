@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from kgraph_platform.questions.impact import Hurt
     from kgraph_platform.questions.owners import Ownership
     from kgraph_platform.questions.team_details import TeamDetails
-    from kgraph_platform.questions.why import Citation, Explanation
+    from kgraph_platform.questions.why import Citation, Explanation, Fact
 
 _VERBS = {
     "calls": "calls",
@@ -275,11 +275,17 @@ def _citation(citation: "Citation") -> str:
 def print_explanation(explanation: "Explanation") -> None:
     row = explanation["dependency"]
     _heading(f"{row['from']} {_verb(row)} {row['to']}: {_evidence(row)}" if row else explanation["name"])
+    # Each variant of a service stores its own edge, and these would all read the same.
+    alike: dict[str, list[Fact]] = {}
     for fact in explanation["evidence"]:
-        say(f"\n{one_line(fact['statement'])}")
-        lines = [("from", _citation(source)) for source in fact["sources"]]
-        lines += [("first seen", moment(seen_ms))] if (seen_ms := fact["first_seen_unix_ms"]) else []
-        print_table([], lines + [("because", reason) for reason in fact["reasons"]], indent="  ")
+        alike.setdefault(fact["statement"], []).append(fact)
+    for statement, facts in alike.items():
+        say(f"\n{one_line(statement)}")
+        lines = [("from", _citation(source)) for fact in facts for source in fact["sources"]]
+        if seen := [seen_ms for fact in facts if (seen_ms := fact["first_seen_unix_ms"])]:
+            lines.append(("first seen", moment(min(seen))))
+        lines += [("because", reason) for fact in facts for reason in fact["reasons"]]
+        print_table([], list(dict.fromkeys(lines)), indent="  ")
     if example := explanation["example_trace"]:
         say(f"\nExample trace{', in which a call failed' * example['failed']}: {example['id']}")
         if example["url"]:

@@ -7,6 +7,7 @@ import pytest
 
 from kgraph_platform.engines.profile import migrate_store
 from kgraph_platform.settings import Settings
+from tests.support.crawling import write_files
 from tests.support.declarations import HERE, declaring
 from tests.support.explorer import box, earlier_and_later, labels, link, query, search
 from tests.support.needs import need_module
@@ -91,6 +92,24 @@ def test_a_map_without_arrows_says_why(page, kgraph, explore):
     page.goto(explore(kgraph.home))
 
     expect(page.locator("#scope")).to_contain_text(kgraph("deps").stderr.strip())
+
+
+def test_evidence_that_several_variants_share_is_shown_once(page, kgraph, explore, tmp_path):
+    stack = "services: {api: {build: ../api}, cache: {image: redis}}"
+    files = {"api/main.py": 'connect("redis://cache:6379")'}
+    files |= {f"{variant}/compose.yaml": stack for variant in ("small", "large")}
+    kgraph("crawl", write_files(tmp_path / "shop", files))
+    assert len(kgraph.json("why", "api", "cache")["evidence"]) == 2
+
+    said = kgraph("why", "api", "cache").stdout
+    assert (said.count("connects_to"), said.count("api/main.py:1")) == (1, 1)
+    assert "small/compose.yaml" in said and "large/compose.yaml" in said
+
+    page.goto(f"{explore(kgraph.home)}/?name=api&to=cache")
+    fact = page.locator(".fact", has_text="connects_to")
+    expect(fact).to_have_count(1)
+    expect(fact.get_by_text("api/main.py:1")).to_have_count(1)
+    expect(fact).to_contain_text(re.compile(r"(?=.*small/compose.yaml)(?=.*large/compose.yaml)"))
 
 
 def test_a_broker_is_drawn_with_its_users_and_a_topic_tells_producers_from_consumers(page, shop):

@@ -10,7 +10,8 @@ export function evidence(why) {
     why.ambiguous.length > 0 &&
       html("p", {}, "Ambiguous between ", joined(why.ambiguous.map(nameLink)), ". An alias in kgraph.toml settles it."),
     why.example_trace && example(why.example_trace),
-    some(why.evidence, fact, 6),
+    // Each variant of a service stores its own edge, and these would all read the same.
+    some([...Map.groupBy(why.evidence, ({ statement }) => statement)], fact, 6),
   ];
 }
 
@@ -24,7 +25,14 @@ function example({ id, url, failed }) {
   );
 }
 
-function fact({ statement, sources, reasons, first_seen_unix_ms: firstSeen }) {
+function distinct(values) {
+  return [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
+}
+
+function fact([statement, facts]) {
+  const sources = distinct(facts.flatMap(({ sources }) => sources));
+  const reasons = distinct(facts.flatMap(({ reasons }) => reasons));
+  const [firstSeen] = facts.map(({ first_seen_unix_ms: seen }) => seen).filter(Boolean).sort((a, b) => a - b);
   return html(
     "li",
     { class: "fact" },
