@@ -34,7 +34,8 @@ def of_environment(graph: Questions) -> list[str]:
 def of_environment_among(env: str, known: list[str]) -> list[str]:
     if environment_key(env) in map(environment_key, known):
         return []
-    return [f"No environment is named '{env}'. There are: {', '.join(known) or 'none'}."]
+    others = f"There are: {', '.join(known)}." if known else "Nothing in the graph states an environment."
+    return [f"No environment is named '{env}'. {others}"]
 
 
 def of_staleness(graph: Questions) -> list[str]:

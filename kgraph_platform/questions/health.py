@@ -66,7 +66,10 @@ def why_empty(store: GraphStore, now_ms: int) -> str:
             "Add traces with `kgraph ingest` or `kgraph pull`."
         )
     if not receiver.get("running"):
-        return "The graph is empty, and no receiver is running. Run `kgraph serve`, or `kgraph ingest PATH`."
+        return (
+            "The graph is empty, and no receiver is running. Read a repository with `kgraph crawl PATH`, "
+            "or add traces with `kgraph ingest PATH`, `kgraph pull` or `kgraph serve`."
+        )
     if refused := sum(counters.get(f"{kind}_requests", 0) for kind in ("bad", "oversized", "unauthorized")):
         return f"The receiver has refused {refused:,} of the requests sent to it. `kgraph status` shows why."
     if not counters.get("spans"):

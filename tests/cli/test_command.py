@@ -37,6 +37,16 @@ def test_an_empty_answer_says_which_stage_is_silent(kgraph):
     assert "no receiver is running" in kgraph("status").stderr
 
 
+def test_an_empty_graph_names_every_way_to_fill_it(kgraph):
+    advice = kgraph("deps").stderr
+    assert all(f"`kgraph {command}" in advice for command in ("crawl", "ingest", "pull", "serve"))
+
+
+def test_an_environment_is_unknown_in_a_graph_that_has_none(kgraph):
+    ingest(kgraph, *call("frontend", "checkout"))
+    assert "Nothing in the graph states an environment." in kgraph("deps", "--env", "prod").stderr
+
+
 def test_an_unknown_name_gets_suggestions(kgraph):
     ingest(kgraph, *call("frontend", "checkout"))
     assert "Did you mean checkout?" in kgraph("deps", "chekout", exit_code=1).stderr
