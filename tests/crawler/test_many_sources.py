@@ -11,7 +11,7 @@ from kgraph_platform.crawler import group
 from kgraph_platform.crawler.packages import Packages
 from kgraph_platform.crawler.runner import ledger_index
 from kgraph_platform.crawler.runner.ledger import Ledger, ledger_path
-from kgraph_platform.crawler.runner.service.client import ParserClient
+from kgraph_platform.crawler.runner.service import pool
 from kgraph_platform.crawler.sources import dead_letters
 from kgraph_platform.settings import Settings
 from tests.support.command import Kgraph
@@ -38,7 +38,7 @@ def outcome(kgraph):
 
 def spy(monkeypatch, owner, name):
     calls, original = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *given, **named: calls.append(given) or original(*given, **named))
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or original(*given))
     return calls
 
 
@@ -53,7 +53,8 @@ def test_neither_order_nor_grouping_matters(kgraph, folders, tmp_path, monkeypat
 
 
 def test_the_parsers_start_once_and_the_packages_are_written_once(kgraph, folders, monkeypatch):
-    starts, writes = spy(monkeypatch, ParserClient, "__init__"), spy(monkeypatch, Packages, "write")
+    monkeypatch.setattr(pool, "can_fork", lambda: False)
+    starts, writes = spy(monkeypatch, pool, "_spawn"), spy(monkeypatch, Packages, "write")
     assert len(kgraph.json("crawl", *reversed(folders))) == 3
     kgraph("crawl", *folders)
     assert (len(starts), len(writes)) == (1, 1)

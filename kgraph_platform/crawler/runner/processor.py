@@ -68,7 +68,7 @@ class _Fetched(NamedTuple):
 
 
 class Parsers:
-    """They start on first use, so that a crawl without changes does not pay for them."""
+    """Unless one is forked, they start on first use, so that a crawl without changes does not pay."""
 
     def __init__(self, options: CrawlSettings) -> None:
         self._options = options
