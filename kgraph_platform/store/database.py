@@ -19,13 +19,15 @@ _WAIT_FOR_WRITER_SECONDS = 600
 _ROWS_PER_STATEMENT = (2_048, 256, 32, 4, 1)
 _DISK_ERRORS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
 _NEARLY_NO_BYTES = 2**20
+# Rows hold several long ids, so larger pages split less often. An existing file keeps its own size.
+_PAGE_BYTES = 16_384
 # Each batch touches most index pages, so rare checkpoints copy each of them far less often.
-_PRAGMAS = """
+_LOG_BYTES = 128 * 2**20
+_PRAGMAS = f"""
 PRAGMA synchronous = FULL;
 PRAGMA cache_size = -65536;
 PRAGMA temp_store = MEMORY;
-PRAGMA wal_autocheckpoint = 32768;
-PRAGMA journal_size_limit = 134217728;
+PRAGMA journal_size_limit = {_LOG_BYTES};
 """
 
 
@@ -93,7 +95,8 @@ class Database:
         retry=retry_if_exception(_is_busy), stop=stop_after_delay(2), wait=wait_random(0, 0.05), reraise=True
     )
     def _connect_shared(self) -> None:
-        self._connect("", "PRAGMA journal_mode = WAL;")
+        self._connect("", f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = WAL;")
+        self._connection.execute(f"PRAGMA wal_autocheckpoint = {_LOG_BYTES // self.page_bytes}")
 
     def _connect_unshared(self) -> None:
         """Read without locks, on a disk where the `-shm` file cannot be written. No writer can run there."""
@@ -116,6 +119,10 @@ class Database:
         except sqlite3.Error:
             self._connection.close()
             raise
+
+    @property
+    def page_bytes(self) -> int:
+        return int(self._connection.execute("PRAGMA page_size").fetchone()[0])
 
     def _current_inode(self) -> int | None:
         return self.path.stat().st_ino if self.path.exists() else None
@@ -173,6 +180,11 @@ class Database:
             self.execute("VACUUM")
             if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
                 raise StoreUnavailableError(f"{self.path}: another process is still reading its old pages")
+
+    def save_as(self, path: Path, page_bytes: int) -> None:
+        with self._explained():
+            self.execute(f"PRAGMA page_size = {page_bytes}")
+            self.execute("VACUUM INTO ?", (str(path),))
 
     def writing(self) -> AbstractContextManager[None]:
         return self._transaction("BEGIN IMMEDIATE")

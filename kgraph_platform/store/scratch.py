@@ -10,7 +10,13 @@ from typing import Any, TypeVar
 from kgraph_platform.errors import KgraphError
 from kgraph_platform.store.database import insert_rows
 
-_PRAGMAS = "PRAGMA journal_mode = OFF; PRAGMA cache_size = -8192; PRAGMA temp_store = FILE;"
+_PRAGMAS = """
+PRAGMA page_size = 16384;
+PRAGMA journal_mode = OFF;
+PRAGMA cache_size = -8192;
+PRAGMA temp_store = FILE;
+PRAGMA threads = 1;
+"""
 _ROWS_IN_MEMORY = 512
 
 T = TypeVar("T")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from itertools import count
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -19,8 +20,7 @@ from kgraph_platform.traces.spans import SpanReader
 _SCHEMA = """
 CREATE TABLE spans (key INTEGER, side INTEGER);
 CREATE TABLE refs (key INTEGER, side INTEGER, whole_key BLOB);
-CREATE TABLE sides (
-    side INTEGER PRIMARY KEY, digest INTEGER UNIQUE, kind TEXT, service TEXT, is_failed INTEGER, labels TEXT);
+CREATE TABLE sides (side INTEGER PRIMARY KEY, kind TEXT, service TEXT, is_failed INTEGER, labels TEXT);
 CREATE TABLE newest (side INTEGER PRIMARY KEY, at_ns INTEGER, whole_key BLOB);
 """
 _NOTE_NEWEST = """
@@ -56,6 +56,7 @@ CREATE INDEX matches_by_parent ON matches (parent);
 _SIDES = "SELECT side, is_failed, labels, at_ns, whole_key FROM newest JOIN sides USING (side)"
 _UNWRITTEN_SPANS = 10_000
 _UNWRITTEN_SIDES = 10_000
+_NUMBERED_SIDES = 100_000
 _SIDES_PER_ROUND = 2_000
 _MAX_INTEGER = 2**63 - 1
 
@@ -73,17 +74,20 @@ class SpilledPairing:
         self._spans: list[tuple[object, ...]] = []
         self._references: list[tuple[object, ...]] = []
         self._seen: set[Side] = set()
+        self._sides: list[tuple[object, ...]] = []
+        self._numbers: dict[int, int] = {}
+        self._next_numbers = count()
 
     def _stand_in(self, labels: Labels, is_failed: bool) -> Side | None:
-        """Write the labels to disk, and return a side without them for the reader to remember."""
+        """Set the labels aside for the disk, and return a side without them for the reader to remember."""
         if (service := self.maker.service_of(labels)) is None:
             return None
         side, text = Side({}, labels[SPAN_KIND], service), canonical_json(labels).decode()
         digest = hash((text, is_failed))
-        row = digest, side.kind, repr(service), int(is_failed), text
-        added = self._scratch.execute("INSERT OR IGNORE INTO sides VALUES (NULL, ?, ?, ?, ?, ?)", *row)
-        number = added.lastrowid if added.rowcount else None
-        side.number = number or self._scratch.value("SELECT side FROM sides WHERE digest = ?", digest)
+        if digest not in self._numbers:
+            self._numbers[digest] = number = next(self._next_numbers)
+            self._sides.append((number, side.kind, repr(service), int(is_failed), text))
+        side.number = self._numbers[digest]
         return side
 
     def add(self, request: Any) -> int:
@@ -98,12 +102,16 @@ class SpilledPairing:
             self._write_spans()
         if len(self._seen) >= _UNWRITTEN_SIDES:
             self._write_newest()
+        if len(self._numbers) >= _NUMBERED_SIDES:
+            # A side that comes again gets a second number, which can change only its example trace.
+            self._numbers.clear()
         return batch.earliest_ns
 
     def _write_spans(self) -> None:
         self._scratch.insert("INSERT INTO spans VALUES {}", self._spans)
         self._scratch.insert("INSERT INTO refs VALUES {}", self._references)
-        self._spans, self._references = [], []
+        self._scratch.insert("INSERT INTO sides VALUES {}", self._sides)
+        self._spans, self._references, self._sides = [], [], []
 
     def _write_newest(self) -> None:
         rows = [(side.number, min(side.newest_ns, _MAX_INTEGER), side.newest_key) for side in self._seen]
@@ -136,8 +144,8 @@ class SpilledPairing:
         query = "SELECT parent, child, count, whole_key FROM matches WHERE parent BETWEEN ? AND ?"
         # In this order, each child is loaded only once.
         rows = self._scratch.rows(f"{query} ORDER BY child, parent", min(parents), max(parents))
-        for parent, child, count, key in rows:
-            yield parents[parent], parents.get(child) or load(child), count, key
+        for parent, child, times, key in rows:
+            yield parents[parent], parents.get(child) or load(child), times, key
 
     def _side(self, is_failed: int, labels: str, newest_ns: int, newest_key: bytes) -> Side:
         side = self.maker.make(_decode_labels(labels), bool(is_failed))

@@ -92,6 +92,19 @@ def test_both_work_beside_a_writer_and_a_graph_is_replaced_only_when_told(kgraph
         assert kgraph.json("status")["stages"]["lifecycle"]["running"]
 
 
+def test_backups_pass_between_stores_with_other_page_sizes(kgraph, fresh, file, registry, monkeypatch):
+    monkeypatch.setattr("kgraph_platform.store.database._PAGE_BYTES", 4_096)
+    with engine_of(fresh, registry) as engine:
+        fresh("restore", file, "--replace")
+        engine.submit(calls(("cart", "db")))
+        assert engine.store.database.page_bytes == 4_096
+    fresh("backup", file)
+    kgraph("restore", file, "--replace")
+    assert kgraph.deps() == {"web -> cart", "cart -> db"}
+    with SqliteStore(kgraph.home / "graph.db") as store:
+        assert store.database.page_bytes > 4_096
+
+
 def test_a_writer_in_the_backup_is_not_taken_for_a_running_one(kgraph, fresh, file, registry):
     with engine_of(kgraph, registry) as engine:
         engine.submit([])

@@ -35,7 +35,7 @@ def test_a_reader_sees_one_moment_while_another_writes(store, connect):
 
 def test_a_full_disk_loses_the_whole_batch_and_may_be_retried(store):
     events = [upsert(service(str(number))) for number in range(2_000)]
-    store.database.execute("PRAGMA max_page_count = 60")
+    store.database.execute("PRAGMA max_page_count = 30")
     with pytest.raises(StoreUnavailableError, match="full"):
         store.apply(events)
     assert (store.counts(), store.log_position().head) == ({}, 0)

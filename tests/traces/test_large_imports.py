@@ -54,6 +54,11 @@ def test_small_rounds_give_the_same_statements_examples_and_counters(read, monke
     assert list(cut.sorted_statements()) == list(whole.sorted_statements())
     assert (cut.examples, cut.details) == (whole.examples, whole.details)
 
+    monkeypatch.setattr(spill, "_NUMBERED_SIDES", 3)
+    renumbered = read(requests)
+    assert list(renumbered.sorted_statements()) == list(whole.sorted_statements())
+    assert (renumbered.examples.keys(), renumbered.details) == (whole.examples.keys(), whole.details)
+
 
 def test_a_full_type_keeps_its_oldest_elements_and_no_edge_to_the_others(read):
     publication = read(pods("z", "m", "b", "a"), max_elements_per_type=2)

@@ -60,6 +60,11 @@ class Saved:
                 copy.put_record(STATUS_RECORDS, name, status)
             copy.migrate(registry)
             copy.renew_epoch()
+            assert isinstance(store, SqliteStore)
+            prepared, page_bytes = self._path, store.database.page_bytes
+            if copy.database.page_bytes != page_bytes:
+                # SQLite copies into a shared file only from one with the same page size.
+                copy.database.save_as(prepared := self._path.with_suffix(".resized"), page_bytes)
             # If the restore is killed from here on, the next command clears what an older release kept.
             cleared_marker(settings).unlink(missing_ok=True)
-            copy_database(self._path, sqlite_path(settings))
+            copy_database(prepared, sqlite_path(settings))
