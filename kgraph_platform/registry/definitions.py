@@ -187,7 +187,7 @@ class Entity(Conditional):
     def required(self) -> tuple[str, ...]:
         return tuple(name for name in self.identifying if name not in self.optional)
 
-    @property
+    @cached_property
     def name_attribute(self) -> str:
         return self.name or self.required[-1]
 

@@ -163,8 +163,8 @@ class GraphStore(Closing):
     def records(self, kind: str) -> dict[str, Record]:
         """Return the records of one kind, by name. They are small JSON documents outside the graph."""
 
-    def record(self, kind: str, name: str) -> Record | None:
-        return self.records(kind).get(name)
+    @abstractmethod
+    def record(self, kind: str, name: str) -> Record | None: ...
 
     @abstractmethod
     def put_record(self, kind: str, name: str, record: Record | None) -> None:

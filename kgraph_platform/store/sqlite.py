@@ -358,6 +358,10 @@ class SqliteStore(GraphStore):
         rows = self.database.rows("SELECT name, record FROM records WHERE kind = ? ORDER BY name", kind)
         return {name: decode(record) for name, record in rows}
 
+    def record(self, kind: str, name: str) -> Record | None:
+        text = self.database.value("SELECT record FROM records WHERE kind = ? AND name = ?", kind, name)
+        return None if text is None else dict(decode(text))
+
     def put_record(self, kind: str, name: str, record: Record | None) -> None:
         with self.database.writing():
             self.database.execute("DELETE FROM records WHERE kind = ? AND name = ?", (kind, name))
