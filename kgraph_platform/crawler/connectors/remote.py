@@ -25,7 +25,7 @@ Names = Annotated[
 
 
 class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     timeout: PositiveSeconds = 30
     """For each answer of the server."""
