@@ -19,6 +19,7 @@ from tests.support.crawling import write_files
 pytestmark = pytest.mark.slow
 
 SOUND = Chunk(".env", dotenv.MEDIA_TYPE, b"PORT=1")
+HUGE = Chunk("compose.yaml", compose.MEDIA_TYPE, b"[" + b"a," * 4_000_000 + b"]")
 
 
 def workers():
@@ -78,10 +79,17 @@ def test_a_service_answers_as_workers_of_ones_own_do(client):
 
 
 def test_exhausted_memory_costs_one_document():
-    huge = Chunk("compose.yaml", compose.MEDIA_TYPE, b"[" + b"a," * 4_000_000 + b"]")
     with closing(ParserClient(CrawlSettings(workers=1, parse_memory="100MiB"))) as client:
-        assert parse(client, huge).status == "RESOURCE_EXHAUSTED"
+        assert parse(client, HUGE).status == "RESOURCE_EXHAUSTED"
         assert parse(client, SOUND).status == "OK"
+
+
+def test_a_failure_within_a_batch_is_blamed_on_its_own_document():
+    last = Chunk(".env", dotenv.MEDIA_TYPE, b"PORT=2")
+    with closing(ParserClient(CrawlSettings(workers=1, parse_memory="100MiB"))) as client:
+        before, failed, after = client.parse_many([SOUND, HUGE, last])
+    assert failed.status == "RESOURCE_EXHAUSTED"
+    assert (before.facts, after.facts) == (b'[["PORT","1",1]]', b'[["PORT","2",1]]')
 
 
 def test_one_service_serves_several_crawlers(kgraph, tmp_path):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from queue import Empty, LifoQueue
 
@@ -60,26 +60,34 @@ class _Worker:
         self.ready_since = min(self.ready_since, time.monotonic())
         self._channel.settimeout(self._options.parse_timeout)
 
-    def parse(self, chunks: Iterable[bytes]) -> Parsed:
+    def parse(self, documents: Sequence[Iterable[bytes]]) -> Iterator[Parsed]:
+        """Each document is a series of chunks. The answers end early with one that cost the process."""
         is_running = self._process is not None and self._process.poll() is None
         if not (is_running or self.start(_spawn)):
-            return Parsed(note="a parser process did not start", status="UNAVAILABLE")
+            yield Parsed(note="a parser process did not start", status="UNAVAILABLE")
+            return
         try:
-            for chunk in chunks:
-                write_frame(self._stream, chunk)
-            write_frame(self._stream, b"")
-            self._stream.flush()
-            return decode_parsed(read_frame(self._stream))
+            self._send(documents)
+            for _ in documents:
+                yield decode_parsed(read_frame(self._stream))
         except TimeoutError:
             self.stop()
             note = f"not parsed within crawl.parse_timeout ({self._options.parse_timeout:g}s)"
-            return Parsed(note=note, status="DEADLINE_EXCEEDED")
+            yield Parsed(note=note, status="DEADLINE_EXCEEDED")
         except (OSError, EOFError, msgspec.DecodeError):
-            return self._after_exit()
+            yield self._after_exit()
         except BaseException:
             # The worker has received part of a document, so it cannot be used again.
             self.stop()
             raise
+
+    def _send(self, documents: Sequence[Iterable[bytes]]) -> None:
+        write_frame(self._stream, len(documents).to_bytes(4))
+        for chunks in documents:
+            for chunk in chunks:
+                write_frame(self._stream, chunk)
+            write_frame(self._stream, b"")
+        self._stream.flush()
 
     def _after_exit(self) -> Parsed:
         code = None
@@ -151,14 +159,21 @@ class WorkerPool:
             self._idle.put(self._spare.pop())
 
     def parse(self, chunks: Iterable[bytes]) -> Parsed:
+        return self._parse([chunks])[0]
+
+    def parse_many(self, documents: list[bytes]) -> list[Parsed]:
+        """They go to a worker together, which then need not wait for this process between them."""
+        answers: list[Parsed] = []
+        while left := documents[len(answers) :]:
+            answers += self._parse([[document] for document in left])
+        return answers
+
+    def _parse(self, documents: Sequence[Iterable[bytes]]) -> list[Parsed]:
         """Waits for a free worker. Workers start on first use."""
         with self._taken() as chosen:
             if self._closed:
-                return Parsed(note="the parser service is stopping", status="UNAVAILABLE")
-            return chosen.parse(chunks)
-
-    def parse_many(self, documents: list[bytes]) -> list[Parsed]:
-        return [self.parse([document]) for document in documents]
+                return [Parsed(note="the parser service is stopping", status="UNAVAILABLE")]
+            return list(chosen.parse(documents))
 
     def close(self) -> None:
         self._closed = True

@@ -63,6 +63,11 @@ def _receive(stream: BufferedIOBase) -> tuple[str, Document, list[str]]:
     return head.media_type, Document(head.key, b"".join(chunk.data for chunk in chunks)), head.tickets
 
 
+def _reply(stream: BufferedIOBase, reply: bytes) -> None:
+    write_frame(stream, reply)
+    stream.flush()
+
+
 def _serve(memory: int, seconds: float) -> NoReturn:
     # The service decides when its workers stop, also after Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -75,15 +80,16 @@ def _serve(memory: int, seconds: float) -> NoReturn:
     stream = socket.socket(fileno=0).makefile("rwb")
     collect_garbage_rarely()
     # An empty first reply says that the worker is ready.
-    reply = b""
+    _reply(stream, b"")
     while True:
-        write_frame(stream, reply)
-        stream.flush()
-        request = _receive(stream)
-        # Ends a parser that hangs after the service itself was killed.
-        signal.alarm(math.ceil(seconds) + _GRACE_SECONDS)
-        reply = encode(parse(*request))
-        signal.alarm(0)
+        # A batch begins with its size. The service reads no reply until it has sent all of it.
+        batch = [_receive(stream) for _ in range(int.from_bytes(read_frame(stream)))]
+        for request in batch:
+            # Ends a parser that hangs after the service itself was killed.
+            signal.alarm(math.ceil(seconds) + _GRACE_SECONDS)
+            reply = encode(parse(*request))
+            signal.alarm(0)
+            _reply(stream, reply)
 
 
 def serve(memory: int, seconds: float) -> int:
