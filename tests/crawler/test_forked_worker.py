@@ -1,4 +1,5 @@
 import multiprocessing
+import signal
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
@@ -79,6 +80,14 @@ def start_beside_a_thread():
         return forks, statuses(client, SOUND)
 
 
+def start_ignoring_children():
+    earlier = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    with closing(ParserClient(CrawlSettings(), may_fork=True)) as client:
+        found = statuses(client, SOUND)
+    signal.signal(signal.SIGCHLD, earlier)
+    return found
+
+
 def test_a_hang_costs_one_document(with_one_thread):
     assert with_one_thread(hang) == ["DEADLINE_EXCEEDED", "OK"]
 
@@ -94,6 +103,10 @@ def test_the_memory_limit_holds_for_what_the_parsers_use(with_one_thread):
 
 def test_a_fork_keeps_none_of_its_parents_files(with_one_thread):
     assert with_one_thread(list_descriptors) == ["0", "1", "2"]
+
+
+def test_a_process_that_ignores_its_children_can_parse(with_one_thread):
+    assert with_one_thread(start_ignoring_children) == ["OK"]
 
 
 def test_a_process_with_threads_does_not_fork(with_one_thread):

@@ -19,7 +19,8 @@ _SELF = Path("/proc/self")
 
 def can_fork() -> bool:
     """Only on Linux, and with one thread. The system libraries of macOS are not safe to use in a fork."""
-    return len(list(_SELF.glob("task/*"))) == 1
+    # A process may inherit the order to ignore its children's ends, and then cannot wait for them.
+    return len(list(_SELF.glob("task/*"))) == 1 and signal.getsignal(signal.SIGCHLD) == signal.SIG_DFL
 
 
 class ForkedWorker:
