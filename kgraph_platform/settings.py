@@ -1,16 +1,16 @@
 """`kgraph.toml` and the `KGRAPH_*` variables that override it."""
 
-import json
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar, get_origin
+from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from kgraph_platform.errors import KgraphError
 
@@ -50,34 +50,26 @@ def _checked_credential(name: str) -> str:
 CredentialName = Annotated[str, AfterValidator(_checked_credential)]
 
 
-class Section(BaseModel):
-    """One table of `kgraph.toml`. Its key `k` is also the variable `KGRAPH_<TABLE>_<K>`, which wins."""
+class Section(BaseSettings):
+    """One table of `kgraph.toml`. Its key `k` is also the variable `KGRAPH_<TABLE>_<K>`."""
 
     table: ClassVar[str]
     # A command imports more sections than it reads, so each one's validator is built on first use.
-    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True, defer_build=True)
-
-    # Pydantic-settings does the same, but importing it is a tenth of a short command.
-    def __init__(self, **values: Any) -> None:
-        values = {key.lower(): value for key, value in values.items()}
-        super().__init__(**_merged(values, dict(self._variables())))
+    model_config = SettingsConfigDict(extra="forbid", frozen=True, env_ignore_empty=True, defer_build=True)
 
     @classmethod
-    def _variables(cls) -> Iterator[tuple[str, Any]]:
-        variables = {name.upper(): text for name, text in os.environ.items()}
-        for key, about in cls.model_fields.items():
-            name = f"KGRAPH_{cls.table}_{key}".upper()
-            if text := variables.get(name):
-                try:
-                    yield key, json.loads(text) if get_origin(about.annotation) in (tuple, dict) else text
-                except ValueError:
-                    raise KgraphError(f"{name}: this is a list or a table; write it as JSON") from None
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
 
-
-def _merged(under: Any, over: Any) -> Any:
-    if isinstance(under, dict) and isinstance(over, dict):
-        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
-    return over
+    def __init__(self, **values: Any) -> None:
+        super().__init__(_env_prefix=f"KGRAPH_{self.table.upper()}_", **values)
 
 
 SectionT = TypeVar("SectionT", bound=Section)
@@ -113,6 +105,8 @@ class Settings:
     def section(self, model: type[SectionT]) -> SectionT:
         try:
             return model(**self.tables.get(model.table, {}))
+        except SettingsError as error:
+            raise KgraphError(f"KGRAPH_{model.table.upper()}_*: {error}; write it as JSON") from None
         except ValidationError as error:
             # The rejected value is left out, since it may be a password.
             faults = (

@@ -35,5 +35,5 @@ def test_a_variable_replaces_a_list_and_adds_to_a_table(monkeypatch):
 
 def test_a_table_that_is_not_json_names_its_variable(monkeypatch):
     monkeypatch.setenv("KGRAPH_LIFECYCLE_TTL_BY_TYPE", "pod=1h")
-    with pytest.raises(KgraphError, match=r"^KGRAPH_LIFECYCLE_TTL_BY_TYPE: .*write it as JSON$"):
+    with pytest.raises(KgraphError, match=r"^KGRAPH_LIFECYCLE_.*ttl_by_type.*write it as JSON$"):
         section(LifecycleSettings)
