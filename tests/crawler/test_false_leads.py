@@ -223,3 +223,16 @@ def test_a_config_map_that_the_source_lacks_is_a_blind_spot_and_no_secret(declar
     graph = declared({"all.yaml": documents(web, *others, *config_maps)})
     gaps = {("unset", "PAY_HOST"), ("unset", "REFUND_URL"), ("no config", "common"), ("no config", "sites")}
     assert blind_spots(graph) == {("web", *gap) for gap in gaps if not is_in_the_source}
+
+
+@pytest.mark.parametrize(
+    ("key", "is_host"),
+    [
+        *((key, False) for key in ("NPM_RUN_COMMAND", "START_SCRIPT", "APP_CMD", "MAKE_TARGET", "RUN_AS")),
+        *((key, False) for key in ("MODE", "ROLE", "ROLES", "PROCESS", "ENTRYPOINT")),
+        *((key, True) for key in ("BACKEND", "QUEUE", "COMMAND_HOST", "JOB_SERVICE", "PROXY_TARGET")),
+    ],
+)
+def test_a_word_that_says_what_a_workload_runs_is_no_host(declared, key, is_host):
+    services = compose(one={"image": "acme/one", "environment": {key: "api"}}, api={"image": "acme/api"})
+    assert rows(declared({"compose.yaml": services})) == ({"one -> api"} if is_host else set())

@@ -25,7 +25,7 @@ from kgraph_platform.store.base import GraphStore
 if TYPE_CHECKING:
     from kgraph_platform.crawler.link import Linked
 
-LINK_VERSION = 5
+LINK_VERSION = 6
 """Raise it when the same facts give other elements, and unchanged sources are linked again."""
 
 # A withheld path may lead to a file with more that is withheld.

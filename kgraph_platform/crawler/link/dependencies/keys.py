@@ -38,10 +38,16 @@ _SELDOM_CALLED = regex(
 # `DB_DRIVER=postgres` does not name the service `postgres`.
 _NOT_A_HOST = word_set("""
     active adapter app backend bucket channel client component connection database db dialect dir driver
-    engine env environment exchange exporter feature group home id index kind label mailer mode module name
-    namespace path platform plugin prefix profile profiles protocol provider queue role schema scheme storage
-    store table topic transport type vendor
+    engine exchange exporter feature group home index mailer namespace path platform plugin prefix protocol
+    provider queue schema scheme storage store table topic transport vendor
 """)
+# These say what a workload is or runs. One image may be started as `api` or `worker`, beside services of
+# those names. Unlike `DB` or `QUEUE`, they name no host when they stand alone either.
+_ABOUT_ITSELF = word_set("""
+    action arg binary cmd command entrypoint env environment executable flavor flavour id job kind label
+    mode module name process profile program role script stage subcommand task tier type variant workload
+""")
+_WHAT_IT_RUNS = regex(r"\b((build|make|run|start|startup) target|(run|start) as)$")
 FRONT_END_WORDS = {"front", "frontend", "public", "site", "spa", "ui", "webapp", "website"}
 """A back end knows the address of its own pages, to put into links."""
 _SITE_WORDS = FRONT_END_WORDS | {"ext", "external"}
@@ -111,8 +117,10 @@ def names_only_a_site(key: str) -> bool:
 
 def names_something_else(key: str) -> bool:
     parts = words(key)
-    is_other = not _NOT_A_HOST.isdisjoint((parts[-1], parts[-1].removesuffix("s")))
-    return key == ARGUMENT or (is_other and len(parts) > 1) or names_a_credential(key)
+    last = {parts[-1], parts[-1].removesuffix("s")}
+    is_about_itself = bool(last & _ABOUT_ITSELF or _WHAT_IT_RUNS.search(" ".join(parts)))
+    is_other = len(parts) > 1 and bool(last & _NOT_A_HOST)
+    return key == ARGUMENT or is_about_itself or is_other or names_a_credential(key)
 
 
 def is_telemetry(key: str, address: str, port: int | None) -> bool:
