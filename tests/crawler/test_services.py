@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.kubernetes_objects import app, documents
 from tests.support.manifests import calls, compose, controller, served, service, services
 
 POSTGRES = {"image": "postgres:17"}
@@ -258,3 +259,22 @@ def test_databases_that_each_project_calls_db_keep_the_names_of_the_whole_deploy
     files = {f"{name}/compose.yaml": compose(**project(name, "db"), **shared) for name in ("cart", "pay")}
     whole = compose(**project("cart", "cart-db"), **project("pay", "pay-db"), **shared)
     assert calls(declared(files | {"compose.yaml": whole})) == {"cart -> cart-db", "pay -> pay-db"}
+
+
+def pod_of(name, **images):
+    containers = [{"name": f"{name}-{part}", "image": image} for part, image in images.items()]
+    return documents(*app(name, containers=containers))
+
+
+def test_the_programs_of_one_image_may_share_a_pod_or_each_have_their_own(declared):
+    apart = "".join(served(name, "acme/store") for name in ("api", "worker", "rpc"))
+    together = pod_of("store", api="acme/store", worker="acme/store", mailer="acme/store")
+    graph = declared({"k8s/all.yaml": apart, "deploy/all.yaml": together})
+    assert services(graph) == {"api", "worker", "rpc", "store-mailer"}
+
+
+def test_a_sidecar_with_an_image_of_its_own_is_not_the_deployment_of_that_image(declared):
+    apart = served("store") + served("proxy")
+    together = pod_of("store", api="acme/store", proxy="acme/proxy")
+    graph = declared({"k8s/all.yaml": apart, "deploy/all.yaml": together})
+    assert services(graph) == {"store", "proxy", "store-proxy"}

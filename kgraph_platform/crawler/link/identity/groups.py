@@ -69,6 +69,8 @@ class Group:
     name: str
     beside: str
     """For a sidecar, the name of its pod's main workload."""
+    is_helper: bool
+    """It is a sidecar with another image than its pod's main workload."""
 
     @property
     def first(self) -> Member:
@@ -92,6 +94,7 @@ class Group:
             *([("sidecar", self.beside, self.name)] if self.beside else []),
             *(("name", name) for name in names),
             *self.origins,
+            *self.programs,
             *(("name", host) for host in hosts if not self.beside),
             *([] if self.beside else [("bare", self.first.bare_name)]),
             *(("name", host) for host in self._hosts_without_release),
@@ -113,6 +116,14 @@ class Group:
         folders = [("folder", first.folder.path, command)] if first.folder else []
         image = without_registry(first.image) if first.has_own_image else ""
         return [*folders, *([("image", image, command)] if image else [])]
+
+    @cached_property
+    def programs(self) -> list[Hashable]:
+        """Its origins, each with its part in them: `worker` for the container `shop-worker` of `shop`."""
+        container = self.first.workload.identity.get("k8s.container.name", "")
+        before, _, part = container.partition(f"{self.beside or self.name}-")
+        part = part if part and not before else self.name
+        return [] if self.is_helper else [(origin, part) for origin in self.origins]
 
 
 class Deployment:
@@ -192,6 +203,7 @@ def _by_name(members: Sequence[Member]) -> list[Group]:
         plain = without_version(names[member.workload.key])
         if plain in member.hosts or (not member.hosts and (plain, member.image) in served):
             names[member.workload.key] = plain
+    images = {member.workload.key: member.image for member in members if member.image}
     groups: dict[tuple[str, str], dict[Scope, Group]] = defaultdict(dict)
     # A patch may leave out the image and the namespace, so whole definitions go first.
     for member in sorted(members, key=lambda member: (not member.image, not member.workload.scope.parts[-1])):
@@ -200,7 +212,8 @@ def _by_name(members: Sequence[Member]) -> list[Group]:
         namesakes, scope = groups[beside, name], workload.scope
         if len(namesakes) == 1 and scope.overlaps(only := next(iter(namesakes))):
             scope = only
-        namesakes.setdefault(scope, Group([], name, beside)).members.append(member)
+        is_helper = workload.beside is not None and images.get(workload.beside) != member.image
+        namesakes.setdefault(scope, Group([], name, beside, is_helper)).members.append(member)
     return [group for namesakes in groups.values() for group in namesakes.values()]
 
 
@@ -225,7 +238,8 @@ def _with_replicas_joined(groups: Iterable[Group]) -> list[Group]:
 
 
 def may_pair(one: Group, other: Group) -> bool:
-    """Each pod has its own sidecars."""
+    """Each pod has its own sidecars, but the programs of one image may share a pod or each have their own."""
     if one.beside and other.beside:
         return one.beside == other.beside
-    return one.beside == other.beside or one.variant.platform != other.variant.platform
+    is_one_program = not set(one.programs).isdisjoint(other.programs)
+    return one.beside == other.beside or one.variant.platform != other.variant.platform or is_one_program
