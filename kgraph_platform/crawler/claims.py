@@ -340,6 +340,10 @@ class Builds(Claim):
     recipe: Recipe = Recipe()
 
 
+MAX_LISTED = 200
+"""Of each list of a `Stage`. Each holds all that it takes from others, so many stages would repeat much."""
+
+
 class Stage(NamedTuple):
     """A stage of a Dockerfile, with all the stages that it takes from."""
 

@@ -169,3 +169,14 @@ def test_a_fixed_ip_address_leads_to_its_service(crawl):
     compose = project('environment: {PAY_URL: "http://10.1.0.4:80"}')
     compose += "  pay: {image: pay, networks: {back: {ipv4_address: 10.1.0.4}}}"
     assert rows(crawl({"compose.yaml": compose})) == {"web -> pay"}
+
+
+@pytest.mark.parametrize(("awaited", "folder"), [("db", "probe/"), ("store", "")])
+def test_a_default_file_that_needs_the_project_above_has_its_paths_from_there(crawl, awaited, folder):
+    probe = f"image: acme/probe, depends_on: [{awaited}], volumes: ['./{folder}config.yaml:/config.yaml']"
+    files = {
+        "compose.yaml": "services:\n  db: {image: postgres}",
+        "probe/compose.yaml": f"services:\n  store: {{image: redis}}\n  probe: {{{probe}}}",
+        "probe/config.yaml": "cache:\n  url: redis://store:6379",
+    }
+    assert "probe -> store" in rows(crawl(files))

@@ -225,3 +225,37 @@ def test_the_products_name_before_a_server_does_not_make_it_another(declared):
         "k8s/all.yaml": served("shop-mysql", "mysql") + served("shop-kafka", "kafka"),
     }
     assert services(declared(files)) == {"shop-mysql", "shop-kafka"}
+
+
+def pointing_at(host):
+    return f"store:\n  url: http://{host}:8080"
+
+
+@pytest.mark.parametrize(
+    ("steps", "volumes", "callees"),
+    [
+        ("COPY api/package*.json .\nCOPY api .\nCOPY web ui", [], "own"),
+        ("COPY api .\nCOPY web ui\nCOPY probe/config/*.yaml .", [], "own probed"),
+        ("COPY package.json .\nCOPY api api\nCOPY web web", [], "own beside"),
+        ("COPY api .\nCOPY web ui", [".:/app"], "own beside probed"),
+        ("COPY . .", [], "own beside probed"),
+        ("FROM acme/base\nCOPY web ui\nCOPY api api", [], "own beside probed"),
+        ("COPY package.json .", [], "own beside probed"),
+        ("COPY web ui\nCOPY server .", [], "own beside probed"),
+        ("COPY web ui\nCOPY ${PART} .", [], "own beside probed"),
+        ("COPY web ui\nRUN --mount=target=. make", [], "own beside probed"),
+        ("COPY web ui\nRUN --mount=type=bind,source=api,target=. --mount=type=cache make", [], "own"),
+    ],
+)
+def test_an_image_has_only_the_files_that_reach_it(declared, steps, volumes, callees):
+    others = {name: {"image": f"acme/{name}"} for name in ("own", "beside", "probed")}
+    files = {
+        "compose.yaml": compose(one={"build": ".", "volumes": volumes}, **others),
+        "Dockerfile": f"FROM node\n{steps}",
+        **dict.fromkeys(("package.json", "api/package.json", "web/package.json"), "{}"),
+        "api/index.js": calling("own"),
+        "web/page.js": "",
+        "settings.yaml": pointing_at("beside"),
+        "probe/config/probe.yaml": pointing_at("probed"),
+    }
+    assert calls(declared(files)) == {f"one -> {callee}" for callee in callees.split()}

@@ -95,28 +95,44 @@ def _file_lists(files: ComposeFiles) -> Iterator[list[str]]:
         keys = by_folder[folder]
         base = [keys.pop(name) for name in _DEFAULT_FILES if name in keys]
         overrides = [keys.pop(name) for name in list(keys) if base and _is_default_name(name)]
+        first = base[:1]
         if base:
-            bases[folder] = base[0]
-            yield base[:1] + overrides[:1]
+            first = [*_base_needed(base[0], [*base, *overrides, *keys.values()], bases, files), base[0]]
+            bases[folder] = first[0]
+            yield first + overrides[:1]
         for key in [*base[1:], *overrides[1:], *keys.values()]:
             services = files.files[key].services
             is_whole = all(_RUNNABLE & service.fields.keys() for service in services)
-            needed = {entry.name for service in services for entry in service.fields.get("depends_on", ())}
-            has_all = needed <= {service.name for service in services} or files.files[key].includes
+            needed = _needed(key, files)
+            has_all = needed <= _defined(key, files) or files.files[key].includes
             is_override = ".override." in PurePosixPath(key).name
             if is_whole and has_all and not is_override:
                 yield [key]
             else:
-                yield [*(base[:1] or _base_above(key, needed, bases, files)), key]
+                yield [*(first or _base_above(key, needed | _defined(key, files), bases, files)), key]
 
 
-def _base_above(key: str, needed: set[str], bases: Mapping[str, str], files: ComposeFiles) -> list[str]:
+def _defined(key: str, files: ComposeFiles) -> set[str]:
+    return {service.name for service in files.files[key].services}
+
+
+def _needed(key: str, files: ComposeFiles) -> set[str]:
+    services = files.files[key].services
+    return {entry.name for service in services for entry in service.fields.get("depends_on", ())}
+
+
+def _base_needed(key: str, beside: list[str], bases: Mapping[str, str], files: ComposeFiles) -> list[str]:
+    """Whatever its name, Compose cannot run a file alone if it waits for services that its folder lacks."""
+    if files.files[key].includes or key in files.included or key in files.extended:
+        return []
+    absent = _needed(key, files).difference(*(_defined(other, files) for other in beside))
+    return _base_above(key, absent, bases, files)
+
+
+def _base_above(key: str, named: set[str], bases: Mapping[str, str], files: ComposeFiles) -> list[str]:
     """Overrides may have a folder of their own. They belong to the project above whose services they name."""
-    named = needed | {service.name for service in files.files[key].services}
     above = (bases[folder] for folder in upwards(folder_of(key)) if folder in bases)
-    return [base for base in above if any(service.name in named for service in files.files[base].services)][
-        :1
-    ]
+    return [base for base in above if named & _defined(base, files)][:1]
 
 
 def _is_only_a_part(keys: list[str], files: ComposeFiles) -> bool:

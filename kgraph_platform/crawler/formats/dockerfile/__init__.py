@@ -6,11 +6,16 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from kgraph_platform.crawler.claims import Claim, Project, Setting, Stage, Stages
+from kgraph_platform.crawler.claims import MAX_LISTED, Claim, Project, Setting, Stage, Stages
 from kgraph_platform.crawler.formats import Document, Format, LimitError, NothingToRead, is_vendored, key_from
 from kgraph_platform.crawler.formats.common.names import name_digest
 from kgraph_platform.crawler.formats.common.values import command_entries, setting_claims
-from kgraph_platform.crawler.formats.dockerfile.instructions import instructions, modules_in, split
+from kgraph_platform.crawler.formats.dockerfile.instructions import (
+    bind_mounts,
+    instructions,
+    modules_in,
+    split,
+)
 from kgraph_platform.crawler.formats.facts import Facts
 from kgraph_platform.crawler.formats.package_manifests.manifest import Package, requirements_of
 from kgraph_platform.model.provenance import Place
@@ -21,8 +26,6 @@ MEDIA_TYPE = "text/x-dockerfile"
 _VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?::?-([^}]{0,512}))?\})")
 _IMAGE = regex(r"((?:[\w.-]+:\d+/)?[\w./-]+)(?::([^@]+))?(?:@(.+))?")
 _MAX_VALUE_LENGTH = 2048
-# Each stage holds all that it takes from others, so many stages would repeat much.
-_MAX_LISTED = 200
 _MAX_STAGES = 256
 _NO_DOCKERFILE = (
     ".md",
@@ -65,7 +68,7 @@ class _State:
 
     def take(self, other: Stage) -> None:
         for own, theirs in zip(self.stage, other, strict=True):
-            own[:] = list(dict.fromkeys(own + theirs))[:_MAX_LISTED]
+            own[:] = list(dict.fromkeys(own + theirs))[:MAX_LISTED]
 
 
 class _Reader:
@@ -94,11 +97,15 @@ class _Reader:
             self._set(words, line, is_kept=instruction == "ENV")
         elif instruction == "EXPOSE":
             ports = (port.lower() for port in words if re.fullmatch(r"[\d-]+(/\w+)?", port))
-            self.state.ports += [port if "/" in port else f"{port}/tcp" for port in ports][:_MAX_LISTED]
+            self.state.ports += [port if "/" in port else f"{port}/tcp" for port in ports][:MAX_LISTED]
         elif instruction == "FROM":
             self._start(words, line)
         elif instruction in ("COPY", "ADD"):
-            self._copy(written, words[:-1])
+            origin = next((word.partition("=")[2] for word in written if word.startswith("--from=")), "")
+            self._copy(origin, words[:-1])
+        elif instruction == "RUN":
+            for mount in bind_mounts(written):
+                self._copy(mount.get("from", ""), [self._filled(mount.get("source", mount.get("src", ".")))])
 
     def _filled(self, word: str) -> str:
         word = _VARIABLE.sub(lambda use: self._values.get(use[1] or use[2]) or use[3] or use[0], word)
@@ -121,7 +128,7 @@ class _Reader:
         base = words[0].lower()
         earlier = self.named.get(base, _State())
         self.state = _State(
-            ports=earlier.ports[:_MAX_LISTED],
+            ports=earlier.ports[:MAX_LISTED],
             variables=dict(earlier.variables),
             commands=dict(earlier.commands),
         )
@@ -135,12 +142,11 @@ class _Reader:
         if len(words) == 3:
             self.named[words[2].lower()] = self.state
 
-    def _copy(self, written: list[str], sources: list[str]) -> None:
-        origin = next((word.partition("=")[2].lower() for word in written if word.startswith("--from=")), "")
+    def _copy(self, origin: str, sources: list[str]) -> None:
         if not origin:
             paths = (key_from(".", source.lstrip("/")) for source in sources if not source.startswith("<<"))
             self.state.take(Stage([], list(filter(None, paths)), []))
-        elif other := self.named.get(origin) or self._numbered.get(origin):
+        elif other := self.named.get(origin.lower()) or self._numbered.get(origin):
             self.state.take(other.stage)
 
 
@@ -175,4 +181,4 @@ def _claims(facts: Facts) -> Iterator[Claim]:
 
 _NAMES = ("dockerfile", "dockerfile[._-]*", "*[._-]dockerfile", "containerfile", "containerfile.*")
 
-FORMATS = [Format(MEDIA_TYPE, _NAMES, _parse, _recognises, version=3, claims=_claims)]
+FORMATS = [Format(MEDIA_TYPE, _NAMES, _parse, _recognises, version=4, claims=_claims)]

@@ -55,6 +55,14 @@ def split(arguments: str) -> list[str]:
     return [re.sub(r""""([^"]*)"|'([^']*)'""", r"\1\2", word) for word in words]
 
 
+def bind_mounts(words: list[str]) -> Iterator[dict[str, str]]:
+    """The options of each mount that lends a `RUN` files, which it may build from without a `COPY`."""
+    for word in (word for word in words if word.startswith("--mount=")):
+        options = dict(option.partition("=")[::2] for option in word.removeprefix("--mount=").split(","))
+        if options.get("type", "bind") == "bind":
+            yield options
+
+
 def modules_in(words: list[str]) -> Iterator[str]:
     """The names of the modules that a command builds, copies or starts."""
     options: set[str] = set()

@@ -6,17 +6,12 @@ from functools import cache, cached_property
 
 from kgraph_platform.crawler.claims import BuiltHere, Claims, Uses, WorkloadKey
 from kgraph_platform.crawler.formats import folder_of, upwards
-from kgraph_platform.crawler.formats.common.word_sets import word_set
 from kgraph_platform.crawler.formats.config.kinds import is_named_as_config
 from kgraph_platform.crawler.link.builds.folders import Imaged, module_of
 from kgraph_platform.crawler.link.builds.projects import Projects, is_within, parts_below
-from kgraph_platform.crawler.link.builds.recipes import BuildFolder
+from kgraph_platform.crawler.link.builds.recipes import BUILT, SOURCE_ENDINGS, BuildFolder
 from kgraph_platform.crawler.link.images import is_infrastructure
 from kgraph_platform.crawler.link.variants import is_beside_the_code
-from kgraph_platform.regexes import regex
-
-_SOURCE_ENDINGS = tuple(f".{ending}" for ending in word_set("js mjs jsx ts tsx php py rb go java kt cs rs"))
-_BUILT = regex(r"(^|/)(target|build|dist|bin|out|publish)(/|$)|\.[jw]ar$|[*$]")
 
 
 class Files:
@@ -33,6 +28,7 @@ class Files:
         self._built: dict[str, list[WorkloadKey]] = defaultdict(list)
         self._by_dockerfile: dict[str, list[WorkloadKey]] = defaultdict(list)
         self._given: dict[str, list[WorkloadKey]] = defaultdict(list)
+        self._mounts: dict[WorkloadKey, list[str]] = {}
         self._stock: set[WorkloadKey] = set()
         self._modules: dict[WorkloadKey, str] = {}
         self._handlers: dict[WorkloadKey, tuple[str, ...]] = {}
@@ -43,6 +39,7 @@ class Files:
                 self._stock.add(key)
             if folder:
                 self._add_build(key, folder, with_code)
+            self._mounts[key] = workload.mounts
             if workload.handlers:
                 self._handlers[key] = tuple(f"/{module}" for module in workload.handlers)
             # The tree that holds its own folder is there for building, and holds the other services too.
@@ -86,6 +83,7 @@ class Files:
         if functions := self.functions_around(file):
             module = f"/{file.rpartition('.')[0]}"
             return [key for key in owners if key not in functions or module.endswith(functions[key])]
+        owners = [key for key in owners if self._may_have(key, file)]
         # A proxy's or a database's file may lie among an application's.
         given = self.mounted_by(file) if owners else []
         if given and self._stock.issuperset(given):
@@ -100,14 +98,25 @@ class Files:
 
     def functions_around(self, file: str) -> dict[WorkloadKey, tuple[str, ...]]:
         """Functions that start in different files of one folder each run their own, and what it imports."""
-        owners = self._owners(folder_of(file)) if self._handlers and file.endswith(_SOURCE_ENDINGS) else ()
+        owners = self._owners(folder_of(file)) if self._handlers and file.endswith(SOURCE_ENDINGS) else ()
         functions = {key: self._handlers[key] for key in owners if key in self._handlers}
         return functions if len({modules[0] for modules in functions.values()}) > 1 else {}
+
+    def _may_have(self, key: WorkloadKey, file: str) -> bool:
+        """A build's context may hold much that never reaches the container."""
+        folder = self._folders[key]
+        if not folder.holds_only_copies or folder.copies_file(file):
+            return True
+        if any(is_within(file, path) for path in self._mounts[key]):
+            return True
+        # What lies beside its code, such as `.env.example`, shows what it is given when it starts.
+        beside = (folder_of(path) for path in folder.copies if path not in self._projects.packages)
+        return folder_of(file) == folder.path and folder.path in beside and not file.endswith(SOURCE_ENDINGS)
 
     def _takes_a_build(self, key: WorkloadKey) -> bool:
         """Whether its image may hold what is made of any file, or we cannot tell what it holds."""
         copies = self._folders[key].copies
-        return not copies or any(map(_BUILT.search, copies))
+        return not copies or any("*" in path or BUILT.search(path) for path in copies)
 
     def _is_at_home(self, dockerfile: str, key: WorkloadKey) -> bool:
         return self._projects.own_dockerfile(self._folders[key].path) == dockerfile
@@ -150,7 +159,7 @@ class Files:
         keys = [key for path in upwards(folder_of(file)) for key in self._given.get(path, ())]
         keys = self._given.get(file, []) + keys
         # A web server hands such files out, and does not run them.
-        is_served = file.endswith(_SOURCE_ENDINGS) and not is_named_as_config(file)
+        is_served = file.endswith(SOURCE_ENDINGS) and not is_named_as_config(file)
         return [key for key in dict.fromkeys(keys) if not (is_served and key in self._stock)]
 
     def libraries_of(self, key: WorkloadKey) -> list[str]:

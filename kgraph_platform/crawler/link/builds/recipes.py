@@ -4,17 +4,24 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from kgraph_platform.crawler.claims import Recipe, Stage
+from kgraph_platform.crawler.claims import MAX_LISTED, Recipe, Stage
 from kgraph_platform.crawler.formats import folder_of, key_from, upwards
 from kgraph_platform.crawler.formats.common.names import name_digest
+from kgraph_platform.crawler.formats.common.word_sets import word_set
 from kgraph_platform.crawler.link.builds.projects import Projects, is_packaging, is_within, parts_below
-from kgraph_platform.crawler.link.images import is_infrastructure
+from kgraph_platform.crawler.link.images import is_infrastructure, is_runtime, is_stock
 from kgraph_platform.crawler.link.variants import is_about_deploying
 from kgraph_platform.model.provenance import Place
+from kgraph_platform.regexes import regex
 
+SOURCE_ENDINGS = tuple(f".{ending}" for ending in word_set("js mjs jsx ts tsx php py rb go java kt cs rs"))
+BUILT = regex(r"(^|/)(target|build|dist|bin|out|publish)(/|$)|\.[jw]ar$|\$")
+"""A path that a build makes, or that a variable chooses."""
+_WILDCARD = regex(r"[*?]")
 _UNKNOWN_STAGE = Stage([], [], [])
 
 
@@ -28,6 +35,16 @@ class BuildFolder(NamedTuple):
     """The files and folders that the Dockerfile puts into the image."""
     is_infrastructure: bool = False
     """The image is a stock server with some files added."""
+    holds_only_copies: bool = False
+    """The image gets its code by `copies`, and nothing that is built beforehand from other files."""
+
+    def copies_file(self, file: str) -> bool:
+        return any(
+            any(fnmatchcase(above, path) for above in upwards(file))
+            if _WILDCARD.search(path)
+            else is_within(file, path)
+            for path in self.copies
+        )
 
 
 class Recipes:
@@ -47,22 +64,46 @@ class Recipes:
         folders = {folder_of(key) for key in self._listing}
         return {*self._listing, *(above for folder in folders for above in upwards(folder))}
 
+    @cached_property
+    def _with_code(self) -> set[str]:
+        folders = {folder_of(key) for key in self._listing if key.endswith(SOURCE_ENDINGS)}
+        return {above for folder in folders for above in upwards(folder)}
+
+    def _are_all_it_holds(self, copies: Sequence[str]) -> bool:
+        """An image without code gets it in some other way, and a path that the source lacks is a build's."""
+        fixed = (
+            folder_of(_WILDCARD.split(path)[0] + "*") if _WILDCARD.search(path) else path for path in copies
+        )
+        return (
+            len(copies) < MAX_LISTED
+            and not any(map(BUILT.search, copies))
+            and self._paths.issuperset(fixed)
+            and any(
+                path.endswith(SOURCE_ENDINGS) or path.removesuffix("/*") in self._with_code for path in copies
+            )
+        )
+
     def folder(self, context: str, recipe: Recipe, place: Place) -> BuildFolder:
         projects = self._projects
         dockerfile = self._dockerfile(context, recipe.dockerfile)
         stages = projects.dockerfiles[dockerfile].by_name if dockerfile in projects.dockerfiles else {}
         stage = stages.get(recipe.target) or stages.get("", _UNKNOWN_STAGE)
         copies = tuple(filter(None, (key_from(context, path) for path in stage.copies)))
-        is_stock = bool(stage.bases) and all(map(is_infrastructure, stage.bases))
+        is_server = bool(stage.bases) and all(map(is_infrastructure, stage.bases))
         home = folder_of(dockerfile) if dockerfile and is_within(dockerfile, context) else context
-        if is_stock:
+        if is_server:
             # A proxy's folder, `docker/` in an application's, is not the application.
             path = home if projects.source_of(home) == "." else projects.source_of(home)
         else:
             words = [recipe.target, *re.split(r"\.|[_-]?Dockerfile[_-]?", posixpath.basename(dockerfile))]
             stated = [recipe.arguments, [name_digest(word) for word in words if word]]
             path = self._code(projects.source_of(context), home, copies, stated, stage.programs)
-        return BuildFolder(path, place, True, dockerfile, copies, is_stock)
+        # A context may be only a guess, and a base image of the team's own may hold the rest of the code.
+        is_selective = "." not in stage.copies and any(
+            is_stock(base) or is_runtime(base) for base in stage.bases
+        )
+        holds_only_copies = is_selective and self._are_all_it_holds(copies)
+        return BuildFolder(path, place, True, dockerfile, copies, is_server, holds_only_copies)
 
     def _dockerfile(self, context: str, named: str) -> str:
         projects, usual = self._projects, posixpath.normpath(f"{context}/Dockerfile")
