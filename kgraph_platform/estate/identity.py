@@ -32,6 +32,7 @@ _ALIAS_TARGETS: tuple[tuple[Role, ...], ...] = (
     ("workload",),
     ("server", "resource", "topic", "managed"),
 )
+_STORES = ("server", "topic", "managed")
 _STATED = "its manifest sets the service name of {workload} to {service}"
 _TRACED = "the spans of {service} come from the workload {workload}"
 
@@ -110,10 +111,33 @@ class Identity:
                 for member in self._named(short, *roles)
                 if wanted in map(str.casefold, self.spellings(member))
             )
+            if self.needs_a_service(alias):
+                things = [thing for thing in things if self._graph.role(thing) not in _STORES]
             if len(things) == 1:
                 return things
             ambiguous = ambiguous or things
         return ambiguous
+
+    @memoized
+    def needs_a_service(self, alias: Alias) -> bool:
+        """A store often has its product's name, and must not stand in for a service not yet traced."""
+        named = self._workloads.groups_named(alias.name.rpartition("/")[2])
+        meant = (
+            group
+            for group in named
+            if alias.name.casefold() in map(str.casefold, self.spellings(group.leader))
+        )
+        return "/" not in alias.to and any(map(self._is_a_program, meant))
+
+    def _is_a_program(self, group: Group) -> bool:
+        """Whether it runs a team's own code and calls something. A team may also build a store's image."""
+
+        def ends(*edge_types: str) -> list[str]:
+            links = (self._graph.out(member.id, name) for member in group.members for name in edge_types)
+            return [link.end for own in links for link in own]
+
+        images = (self._graph.node(end).attributes.get("declared.service.images") for end in ends("deploys"))
+        return bool(ends("connects_to", "depends_on") and (ends("built_from", "runs") or any(images)))
 
     def _aliased(self, member: Member) -> Resolution | None:
         is_aliasable = self._aliases and self._graph.role(member.id) != "server"

@@ -243,7 +243,9 @@ class Resolver:
     def _unused_aliases(self) -> Iterator[UnusedAlias]:
         for alias in self._aliases:
             targets = self._identity.alias_targets(alias)
-            if len(targets) != 1:
+            if not targets and self._identity.needs_a_service(alias):
+                problem = f"no service or workload is named {alias.to}"
+            elif len(targets) != 1:
                 problem = f"{'several things are' if targets else 'nothing is'} named {alias.to}"
             elif alias not in self._identity.used_aliases:
                 problem = f"nothing is named {alias.name}"

@@ -284,3 +284,30 @@ def test_telemetry_is_left_out_unless_asked_for(kgraph):
             declared.address("compose/shop", "collector:4317", **{"server.telemetry": True}),
         )
     assert (kgraph.deps(), kgraph.deps("--telemetry")) == (set(), {"web -> collector:4317"})
+
+
+def test_an_alias_for_a_program_waits_for_its_service_and_takes_no_store_of_that_name(kgraph, tmp_path):
+    def alias(name, to):
+        text = f'[[identity.aliases]]\nname = "{name}"\nto = "{to}"\nreason = "One."'
+        (tmp_path / "kgraph.toml").write_text(text)
+
+    with Declared(kgraph, is_linked=True) as declared:
+        declared.compose("local", "web", uses=["api:80"])
+        declared.compose("local", "api", uses=["db:5432"], owners=["sales"])
+        declared.compose("local", "db", owners=["sales"])
+        declared.node(
+            "cloud.resource", {"cloud.service.name": "aws/elasticache", "cloud.service.resource": "shop"}
+        )
+    alias("db", "shop")
+    assert kgraph.deps() == {"web -> api", "api -> shop"}
+    alias("api", "aws/elasticache/shop")
+    assert "web -> shop" in kgraph.deps()
+    alias("api", "shop")
+    assert kgraph.deps() == {"web -> api", "api -> db"}
+    assert [each["problem"] for each in kgraph.json("drift")["unused_aliases"]] == [
+        "no service or workload is named shop"
+    ]
+
+    ingest(kgraph, Span("shop", "server"))
+    assert kgraph.deps() == {"web -> shop", "shop -> db"}
+    assert "elasticache/shop ->" not in kgraph("changes").stdout
