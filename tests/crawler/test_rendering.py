@@ -278,3 +278,25 @@ def test_a_name_that_a_template_spells_out_keeps_the_releases_name(kgraph, tmp_p
     }
     kgraph("crawl", write_files(tmp_path / "repo", files), "--check")
     assert kgraph.deps() == {"api -> books:5432", "ui-shop -> loans:5432"}
+
+
+@pytest.mark.slow
+def test_the_ledger_says_which_files_were_read_with_a_chart(kgraph, tmp_path):
+    need_program("helm", "Helm")
+
+    def read_with_chart():
+        kgraph("crawl", root, "--force")
+        return {
+            row["file"]
+            for row in kgraph.json("ledger")
+            if row["reason"] == "read as part of chart/Chart.yaml"
+        }
+
+    more = dict.fromkeys(("chart/values-prod.yaml", "chart/values-arm.yaml", "values.yaml"), "size: 2")
+    root = write_files(tmp_path / "shop", CHART | more)
+    assert read_with_chart() == {
+        *("chart/templates/pod.yaml", "common/templates/_name.tpl"),
+        *("chart/values.yaml", "chart/values-prod.yaml"),
+    }
+    write_files(root, {"chart/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0, type: library}"})
+    assert not read_with_chart()

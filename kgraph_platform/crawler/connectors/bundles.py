@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from kgraph_platform.crawler.connectors import Connector, Item, Skip, Unlisted
+from kgraph_platform.crawler.connectors import PART_OF, Connector, Item, Skip, Unlisted
 from kgraph_platform.crawler.connectors.tuples import (
     KEY,
     MEDIA_TYPE,
@@ -94,7 +94,7 @@ class _Bundling(Connector):
         for key, media_type in heads.items():
             # A chart may be both a dependency of another and installed by itself.
             if key in users and not (media_type == HELM and folder_of(key) in (self._requested or ())):
-                yield Skip(key, f"a part of {users[key]}")
+                yield Skip(key, PART_OF + users[key])
             else:
                 yield Item(key, self._version(needs.get(key, []), media_type, key in installed), media_type)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
+from kgraph_platform.crawler.connectors import LEFT_OUT
 from kgraph_platform.crawler.connectors.tuples import Outcome
 from kgraph_platform.crawler.formats.common.withheld import tickets_in
 from kgraph_platform.crawler.settings import CrawlSource
@@ -224,8 +225,13 @@ class Ledger:
         self._db.execute(query, (json.dumps(list(tickets)),))
 
     def entries(self) -> Iterator[Entry]:
+        from kgraph_platform.crawler.runner.chart_parts import ChartParts
+
         query = "SELECT key, fate, reason, media_type FROM items LEFT JOIN documents USING (key) ORDER BY key"
-        return map(Entry._make, self._db.execute(query))
+        parts = ChartParts(self._db.execute("SELECT key, fate, reason FROM items"))
+        for entry in map(Entry._make, self._db.execute(query)):
+            chart = entry.fate == "skipped" and entry.reason not in LEFT_OUT and parts.chart_of(entry.key)
+            yield entry._replace(reason=f"read as part of {chart}") if chart else entry
 
     def listing(self) -> Iterator[str]:
         return (key for (key,) in self._db.execute("SELECT key FROM items"))

@@ -66,6 +66,15 @@ def may_be_values(data: bytes) -> bool:
     return len(data) < _MAX_SHARED_SIZE and b"apiVersion" not in data
 
 
+def _is_for_an_environment(path: str) -> bool:
+    return bool(_VALUES_FILE.fullmatch(path)) and any(map(environment_named, re.split("[/._-]", path)))
+
+
+def is_always_rendered(path: str) -> bool:
+    """Whether a file, by its path within a chart, is read with it without anything that asks for it."""
+    return path == "values.yaml" or path.startswith("templates/") or _is_for_an_environment(path)
+
+
 def _holds(paths: Iterable[str], dependency: str) -> bool:
     return any(map(re.compile(rf"charts/{re.escape(dependency)}(/|-v?\d.*\.tgz$)").match, paths))
 
@@ -113,8 +122,7 @@ class Chart:
 
     def values_files(self) -> list[str]:
         """The keys of the values files that are named after an environment."""
-        paths = filter(_VALUES_FILE.fullmatch, sorted(self.files))
-        return [self.keys[path] for path in paths if any(map(environment_named, re.split("[/._-]", path)))]
+        return [self.keys[path] for path in sorted(self.files) if _is_for_an_environment(path)]
 
     def other_values_files(self) -> list[str]:
         """The keys of those that are named after something else, such as `values-arm.yaml`."""
