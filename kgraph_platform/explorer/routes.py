@@ -225,7 +225,7 @@ def show(asking: Asking, name: Name) -> Details:
 
 @_route
 def impact(asking: Asking, name: Name, observed: Observed = False) -> list[Hurt]:
-    """Who is hurt if it goes."""
+    """Who is affected if it fails."""
     return asking.impact(name, observed)
 
 

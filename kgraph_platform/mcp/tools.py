@@ -115,8 +115,8 @@ class ShowTool(Tool[Details]):
 
 
 class ImpactTool(Tool[list[Hurt]]):
-    """List who is hurt, directly or not, if a service, database, table, topic, broker, cloud resource, host,
-    node or zone fails or is removed. Use it for a blast radius, and for whom to warn.
+    """List who is affected, directly or not, if a service, database, table, topic, broker, cloud resource,
+    host, node or zone fails or is removed. Use it for a blast radius, and for whom to warn.
 
     The nearest come first, each with its `owners` and the `path` that leads to it. One that is not
     `synchronous` is reached through a queue or topic. An empty list is no all-clear.
@@ -140,9 +140,9 @@ class ImpactTool(Tool[list[Hurt]]):
         distances = Counter(hurt["distance"] for hurt in result)
         teams = Counter(team for hurt in result for team in hurt["owners"] or ["nobody"])
         lists = {
-            "All that are hurt, by distance": [f"{count:,} at {at}" for at, count in distances.items()],
+            "All that are affected, by distance": [f"{count:,} at {at}" for at, count in distances.items()],
             "By owner": [f"{team} ({count:,})" for team, count in teams.most_common()],
-            "Entries that are hurt": [hurt["name"] for hurt in result if "hosts" in hurt],
+            "Entries that are affected": [hurt["name"] for hurt in result if "hosts" in hurt],
         }
         return [f"{title}: {some(items, 12)}." for title, items in lists.items() if items]
 

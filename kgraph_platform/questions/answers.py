@@ -108,7 +108,7 @@ class Questions(Closing):
             return [spot for thing in things_named(view, name) for spot in blind_spots(view.estate, thing)]
 
     def impact_blind_spots(self, name: str) -> list[BlindSpot]:
-        """Those that no traces make up for, of whatever is not known to be hurt if `name` goes."""
+        """Those that no traces make up for, of whatever is not known to be affected if `name` fails."""
         with self.viewing() as view:
             spots = hiding_users(view.estate, {thing.name for thing in view.find_all(name)})
             hurt = {found["name"] for found in impact(view, name, False)} if spots else set()

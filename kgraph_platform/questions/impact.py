@@ -1,4 +1,4 @@
-"""Who is hurt if something goes."""
+"""Who is affected if something fails."""
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterator

@@ -102,7 +102,7 @@ def _service_remarks(service: Service) -> Iterator[Phrase]:
     if service["owners"]:
         yield ["owned by ", *_names(service["owners"])]
     if hurt := service["hurt"]:
-        yield ["hurts ", *_names([found["name"] for found in hurt])]
+        yield ["affects ", *_names([found["name"] for found in hurt])]
     elif hurt is not None:
         yield ["the graph knows of nothing else that needs it"]
 

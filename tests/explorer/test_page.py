@@ -53,7 +53,7 @@ def test_a_click_shows_details_another_the_impact_and_the_url_holds_both(page, s
     for text in ("@shop/ordering", "CODEOWNERS:", "node-1", "GET /checkout/{id}", "compose.yaml:"):
         expect(panel).to_contain_text(text)
     link(page, "Impact").click()
-    expect(panel).to_contain_text("4 services are hurt if checkout goes")
+    expect(panel).to_contain_text("4 services are affected if checkout fails")
     assert query(page) == {"name": "checkout", "impact": "1"}
     page.reload()
     expect(page.locator(".node.hurt")).to_have_count(4)

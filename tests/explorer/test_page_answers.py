@@ -49,7 +49,7 @@ def test_search_does_not_guess_among_namesakes(page, namesakes):
 def test_a_host_and_a_node_of_one_name_have_an_impact(page, namesakes):
     page.goto(f"{namesakes}/?name=n1&impact=1")
 
-    expect(page.locator(".verdict")).to_contain_text("2 services are hurt")
+    expect(page.locator(".verdict")).to_contain_text("2 services are affected")
 
 
 def test_an_unknown_environment_gets_no_answer_and_is_not_listed(page, shop):
@@ -61,7 +61,7 @@ def test_an_unknown_environment_gets_no_answer_and_is_not_listed(page, shop):
     expect(environments.locator("option")).to_have_text(["All environments", "production"])
     link(page, "production").click()
     expect(page.locator(".verdict")).to_contain_text(
-        "5 services are hurt if orders-db goes. Counted only in production"
+        "5 services are affected if orders-db fails. Counted only in production"
     )
 
     page.goto(f"{shop}/?env=PROD")
@@ -76,7 +76,7 @@ def test_the_flags_of_a_command_work_in_a_link_and_are_shown(page, shop):
     expect(link(page, "All paths")).to_have_attribute("aria-current", "true")
     expect(page.locator(".victim", has_not_text="declared only")).to_have_count(0)
     link(page, "without recordings ×").click()  # noqa: RUF001
-    expect(page.locator(".verdict")).to_have_text("5 services are hurt if orders-db goes.")
+    expect(page.locator(".verdict")).to_have_text("5 services are affected if orders-db fails.")
 
 
 def test_drift_on_an_empty_graph_gives_no_all_clear(page, kgraph, explore):

@@ -110,7 +110,7 @@ def test_after_a_search_and_i_the_answer_has_the_focus_however_fast_the_keys_com
     waiting.pop().continue_()
 
     expect(page.locator(".verdict")).to_be_focused()
-    expect(page.locator(".verdict")).to_contain_text("hurt if orders-db goes")
+    expect(page.locator(".verdict")).to_contain_text("affected if orders-db fails")
 
 
 def test_on_a_phone_an_impact_is_on_the_screen_and_tables_have_room(page, shop):

@@ -60,7 +60,7 @@ def test_a_cut_impact_starts_with_the_nearest_and_counts_the_whole(large):
 
     assert [hurt["name"] for hurt in answer["result"]] == ["hub", "web", "app-0"]
     assert answer["notes"][1:] == [
-        "All that are hurt, by distance: 2 at 1, 400 at 2.",
+        "All that are affected, by distance: 2 at 1, 400 at 2.",
         "By owner: team-0 (200), team-1 (200), nobody (2).",
     ]
 

@@ -84,7 +84,7 @@ def test_a_graph_that_is_being_written_is_read_whole_and_left_alone(kgraph, git)
         text = kgraph("diff", "HEAD").stdout
 
         assert contents_of(kgraph.home) == before
-    assert "hurts mobile, web, gateway" in text
+    assert "affects mobile, web, gateway" in text
     assert "still seen in traces" in text
 
 

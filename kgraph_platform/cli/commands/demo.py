@@ -13,7 +13,7 @@ from kgraph_platform.cli.output import note, print_table, say
 
 _NEXT = {
     "ui": "the map, in a browser",
-    "impact orders-db": "who is hurt if it goes",
+    "impact orders-db": "who is affected if it fails",
     "why checkout catalog": "the evidence for one dependency",
     "owners": "teams, and what says so",
     "show checkout": "all about one service",

@@ -64,7 +64,7 @@ def show(graph: "Questions", name: str, as_json: bool) -> None:
 @json_option
 @question
 def impact(graph: "Questions", name: str, observed: bool, as_json: bool) -> None:
-    """List who is hurt if a service, database, topic, host, node or zone goes."""
+    """List who is affected if a service, database, topic, host, node or zone fails."""
     from kgraph_platform.questions import caveats
 
     hurt = graph.impact(name, observed=observed)

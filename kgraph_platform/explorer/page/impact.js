@@ -1,4 +1,4 @@
-// The panel's answer to "who is hurt if it goes".
+// The panel's answer to "who is affected if it fails".
 
 import { isRefusal } from "./api.js";
 import { blindSpotsSection } from "./blind-spots.js";
@@ -20,7 +20,7 @@ export function impact(name, { details, hurt, spots }, now, status) {
     html(
       "p",
       { class: "verdict", tabindex: -1 },
-      [verdict, " hurt if ", named(name), " goes."],
+      [verdict, " affected if ", named(name), " fails."],
       limits.some(Boolean) && muted(" Counted only ", joined(limits.filter(Boolean)), "."),
     ),
     !hurt.length &&

@@ -73,7 +73,7 @@ export function insteadOfMap(map, status, now) {
   }
   if (drawing.overview) return !drawing.overview.width && overviewSheet(drawing, crumbs(map, status, now));
   const reason = scope.impact
-    ? "No service is known to be hurt."
+    ? "No service is known to be affected."
     : drawing.hidden
       ? `No dependency here is ${now.only}. The filter hides ${drawing.hidden.toLocaleString("en")}.`
       : "No service is in this part of the graph.";

@@ -88,7 +88,7 @@ function heading(details, now) {
         "div",
         { class: "segments" },
         link({ impact: null, observed: null }, "Details", { "aria-current": !now.impact }),
-        link({ impact: 1, view: null }, "Impact", { "aria-current": Boolean(now.impact), title: "Who is hurt if it goes (i)" }),
+        link({ impact: 1, view: null }, "Impact", { "aria-current": Boolean(now.impact), title: "Who is affected if it fails (i)" }),
       ),
       isOnMap && link({ ...selecting(now.name), around: now.name, view: null }, "Neighbourhood", { class: "button" }),
     ),
