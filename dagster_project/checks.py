@@ -131,6 +131,13 @@ JOB_IS_RUNNING = Check(
     sensor="flink",
     observes=True,
 )
+EVERY_FILE_WAS_READ = Check(
+    "crawl",
+    "has_no_dead_letters",
+    "Every crawled file could be read.",
+    declared.every_file_was_read,
+    "Mend or exclude the `files` in this check's metadata, and materialize that partition of `crawl`.",
+)
 
 CHECKS = [
     Check(
@@ -247,13 +254,7 @@ CHECKS = [
         "Read the last run of `pull_sources`, mend the cause, and materialize that partition of `pull`.",
         sensor="evidence",
     ),
-    Check(
-        "crawl",
-        "has_no_dead_letters",
-        "Every crawled file could be read.",
-        declared.every_file_was_read,
-        "Mend or exclude the `files` in this check's metadata, and materialize that partition of `crawl`.",
-    ),
+    EVERY_FILE_WAS_READ,
     Check(
         "drift_report",
         "has_no_findings",

@@ -3,11 +3,14 @@
 import dagster as dg
 from pydantic import Field
 
+from dagster_project.checks import EVERY_FILE_WAS_READ
+from dagster_project.evaluations import latest_materialization, record
 from dagster_project.metadata import shown
 from dagster_project.resources import DEPLOY_POOL, KgraphResource
 from kgraph_platform.operations import forgetting
 from kgraph_platform.operations.backup.actions import back_up_to_folder
 from kgraph_platform.operations.rollout import job_facts
+from kgraph_platform.operations.verdict import run_check
 from kgraph_platform.stack.job import JobControl
 
 _MODEL = dg.AssetSelection.groups("model", "generated")
@@ -18,7 +21,8 @@ regenerate = dg.define_asset_job(
 deploy = dg.define_asset_job(
     "deploy",
     _MODEL | dg.AssetSelection.groups("platform").materializable(),
-    description="Bring the store, the topics and the job up to date, in that order. State is kept.",
+    description="Bring the store, the topics and the job up to date, in that order. State is kept. "
+    "Launch it with Materialize all.",
 )
 
 
@@ -100,6 +104,9 @@ def forget(context: dg.OpExecutionContext, config: ForgetConfig, kgraph: KgraphR
     _log_observation(
         context, "store_schema", "A source was forgotten.", source=config.name, elements=retracted
     )
+    # The source's dead letters went with it.
+    if latest_materialization(context.instance, EVERY_FILE_WAS_READ):
+        record(context.instance, EVERY_FILE_WAS_READ, run_check(EVERY_FILE_WAS_READ.evaluate, settings))
     if is_listed:
         context.log.warning(f"{settings.file} still lists that source, so its schedule will read it again.")
 

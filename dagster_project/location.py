@@ -65,7 +65,11 @@ def definitions_for(settings: Settings) -> dg.Definitions:
             *([schedules.pull_schedule(options, pulls)] if pulls else ()),
             *([schedules.backup_schedule(options, backup.schedule)] if backup.folder else ()),
         ],
-        sensors=[sensors.rollout_sensor(options, is_streaming), *sensors.watchers(applying, options)],
+        sensors=[
+            sensors.rollout_sensor(options, is_streaming),
+            sensors.failed_run_sensor([checks.REGISTRY_IS_VALID, *applying], options),
+            *sensors.watchers(applying, options),
+        ],
         resources={"kgraph": KgraphResource(home=str(settings.home))},
         # Run in one process, since most steps take less time than starting a new one.
         executor=dg.in_process_executor,

@@ -6,6 +6,8 @@ from typing import Any
 
 import dagster as dg
 
+from kgraph_platform.operations.advice import in_ui_terms
+
 _MARKUP = re.compile(r"[\\\[\]<*~#|]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -32,4 +34,4 @@ def shown(facts: Mapping[str, Any]) -> dict[str, Any]:
 def _shown(name: str, value: Any) -> Any:
     if name == "flink_ui":
         return dg.MetadataValue.url(value)
-    return code_block(value) if isinstance(value, list) else value
+    return code_block(map(in_ui_terms, value)) if isinstance(value, list) else value

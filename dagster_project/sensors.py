@@ -4,13 +4,11 @@ import os
 from contextlib import suppress
 
 import dagster as dg
-from dagster._core.definitions.asset_checks.asset_check_evaluation import (
-    AssetCheckEvaluationTargetMaterializationData,
-)
 from pydantic import SecretStr
 
 from dagster_project import jobs
 from dagster_project.checks import JOB_IS_RUNNING, Check, poll
+from dagster_project.evaluations import evaluation, failed_run_before, latest_materialization, record
 from dagster_project.metadata import prose, shown
 from dagster_project.resources import KgraphResource
 from dagster_project.schedules import REVISION_TAG
@@ -65,6 +63,27 @@ def rollout_sensor(options: DagsterSettings, is_streaming: bool) -> dg.SensorDef
         )
 
     return roll_out
+
+
+def failed_run_sensor(checks: list[Check], options: DagsterSettings) -> dg.SensorDefinition:
+    """The UI shows a check that a failed run never made as red, and without a word."""
+    unpolled = [check for check in checks if check.sensor is None]
+
+    @dg.sensor(
+        name="failed_run_sensor",
+        minimum_interval_seconds=round(options.poll_interval),
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Says on each check that a failed run did not reach where to find the cause.",
+    )
+    def explain(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        for check in unpolled:
+            if run := failed_run_before(context.instance, check):
+                detail = f"Cannot tell: a run failed before it made this check. Its id is {run.run_id[:8]}."
+                step = "Open that run under Runs, mend the cause that it gives, and click Re-execute all."
+                record(context.instance, check, Verdict("unknown", detail, step=step))
+        return dg.SkipReason("Each check that a failed run did not reach says so.")
+
+    return explain
 
 
 def watchers(checks: list[Check], options: DagsterSettings) -> list[dg.SensorDefinition]:
@@ -145,27 +164,20 @@ class _Tick:
         return annotated
 
     def _record(self, check: Check, verdict: Verdict) -> None:
-        latest = self._latest_materialization(check)
-        if check.observes and verdict.state == "ok" and (news := _materialization(check, verdict, latest)):
+        instance = self._context.instance
+        latest = latest_materialization(instance, check)
+        if check.observes and (news := _materialization(check, verdict, latest)):
             # Store it at once, so that this tick's evaluations can name it.
-            self._context.instance.report_runless_asset_event(news)
-            latest = self._latest_materialization(check)
-        # The UI colours an asset only by evaluations that name its latest materialization.
-        target = _target(latest) if latest else None
-        signature = f"{verdict.state} {verdict.marker} {target and target.storage_id}"
+            instance.report_runless_asset_event(news)
+            latest = latest_materialization(instance, check)
+        signature = f"{verdict.state} {verdict.marker} {latest and latest.storage_id}"
         is_due = self._watch.should_record(check.name, signature, now_ms(), self._options.heartbeat)
         if is_due or self._is_hidden(check):
-            self._events.append(
-                dg.AssetCheckEvaluation(**check.fields(verdict), target_materialization_data=target)
-            )
+            self._events.append(evaluation(check, verdict, latest))
             if check.observes and verdict.state != "unknown":
                 self._events.append(
                     dg.AssetObservation(check.asset, prose(verdict.detail), metadata=shown(verdict.facts))
                 )
-
-    def _latest_materialization(self, check: Check) -> dg.EventLogRecord | None:
-        found = self._context.instance.fetch_materializations(dg.AssetKey(check.asset), limit=1)
-        return next(iter(found.records), None)
 
     def _is_hidden(self, check: Check) -> bool:
         """A run that plans a check hides the sensor's result, even if it then skips the check."""
@@ -185,24 +197,22 @@ class _Tick:
             self._watch.announced(check.name)
 
 
-def _target(record: dg.EventLogRecord) -> AssetCheckEvaluationTargetMaterializationData:
-    return AssetCheckEvaluationTargetMaterializationData(
-        storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp
-    )
-
-
 def _materialization(
-    check: Check, working: Verdict, latest: dg.EventLogRecord | None
+    check: Check, verdict: Verdict, latest: dg.EventLogRecord | None
 ) -> dg.AssetMaterialization | None:
     """Describe what began outside a run. The UI would call it missing, or link to a job that has ended."""
     if check is not JOB_IS_RUNNING:
-        return None if latest else dg.AssetMaterialization(check.asset, "A sensor first saw it working.")
+        is_first = verdict.state == "ok" and not latest
+        return dg.AssetMaterialization(check.asset, "A sensor first saw it working.") if is_first else None
+    # The link matters most for a new job that is failing, since Flink's page has the cause.
+    if verdict.state not in ("ok", "failed") or not verdict.facts.get("job_id"):
+        return None
     metadata = latest.asset_materialization.metadata if latest and latest.asset_materialization else {}
-    if metadata.get("job_id") == dg.MetadataValue.text(working.facts["job_id"]):
+    if metadata.get("job_id") == dg.MetadataValue.text(verdict.facts["job_id"]):
         return None
     return dg.AssetMaterialization(
         check.asset,
-        "A sensor saw a new job running.",
-        shown({name: working.facts[name] for name in ("job_name", "job_id", "flink_ui")}),
-        tags={"dagster/data_version": working.facts["hash"] or "unknown"},
+        "A sensor saw a new job.",
+        shown({name: verdict.facts[name] for name in ("job_name", "job_id", "flink_ui")}),
+        tags={"dagster/data_version": verdict.facts["hash"] or "unknown"},
     )

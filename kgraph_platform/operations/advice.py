@@ -1,4 +1,4 @@
-"""Words the library's advice, which names commands, in the terms of Dagster's UI."""
+"""Words the library's advice, which names commands and their options, in the terms of Dagster's UI."""
 
 import re
 
@@ -13,9 +13,19 @@ _JOBS = {
 _COMMAND = re.compile(r"(?:\b([Rr]un) )?`kgraph ([^`]+)`")
 _VERBS = {"Run": "Launch", "run": "launch", None: "the job"}
 
+# Each pattern includes the words before the option, so that a quoted command line stays as it is.
+_PHRASES = {
+    "with --force": "with `force: true` for `crawl_source` in the Launchpad",
+    "add --even-if-empty": "set `even_if_empty: true` for `rebuild_store` in the Launchpad",
+    "Try a longer --since": "Give the source a longer `since` in kgraph.toml",
+    "Raise --limit": "Raise the source's `limit` in kgraph.toml",
+    "`kgraph up` creates it": "Launch `deploy` to create it",
+    "run `kgraph crawl PATH --name [^`]*`": "correct its `path` in kgraph.toml",
+}
+
 
 def in_ui_terms(text: str) -> str:
-    """Name the job in place of each command that has one."""
+    """Name the job in place of each command that has one, and the config in place of each option."""
 
     def job(command: re.Match[str]) -> str:
         for pattern, name in _JOBS.items():
@@ -23,4 +33,6 @@ def in_ui_terms(text: str) -> str:
                 return f"{_VERBS[command[1]]} {name}"
         return command[0]
 
+    for phrase, worded in _PHRASES.items():
+        text = re.sub(phrase, worded, text)
     return _COMMAND.sub(job, text)

@@ -7,6 +7,7 @@ from kgraph_platform.crawler.settings import packages_folder
 from kgraph_platform.crawler.sources import dead_letters, with_members
 from kgraph_platform.engines.profile import open_store
 from kgraph_platform.model.elements import payload_hash
+from kgraph_platform.operations.forgetting import listed_sources
 from kgraph_platform.operations.verdict import Verdict, cannot_tell
 from kgraph_platform.questions.answers import Questions
 from kgraph_platform.questions.deps import is_weak
@@ -35,7 +36,13 @@ def every_file_was_read(settings: Settings) -> Verdict:
         return Verdict("ok", "No crawled source has a dead letter.")
     files = [f"{letter.source}: {letter.key}: {letter.reason}" for letter in letters[:SHOWN_ROWS]]
     detail = f"Files that could not be read, and keep what they said before: {len(letters):,}. {files[0]}"
-    return Verdict("warning", detail, {"files": files})
+    step = ""
+    if unlisted := sorted({letter.source for letter in letters} - listed_sources(settings)):
+        step = (
+            f"{settings.file.name} does not list {unlisted[0]}, so Dagster cannot crawl it. "
+            "Launch `forget_source` with that `name`, or list it and click Reload definitions."
+        )
+    return Verdict("warning", detail, {"files": files}, step=step)
 
 
 def drift_report(settings: Settings) -> Drift:

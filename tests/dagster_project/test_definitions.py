@@ -111,6 +111,7 @@ def test_the_embedded_profile_shows_only_what_applies(load):
     assert not [name for name in names if "collector" in name or "arangodb" in name]
     assert {each.name for each in definitions.sensors} == {
         "rollout_sensor",
+        "failed_run_sensor",
         "settings_sensor",
         "evidence_sensor",
     }

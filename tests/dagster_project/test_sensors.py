@@ -9,7 +9,7 @@ from kgraph_platform.engines.profile import claim_streaming, migrate_store
 from kgraph_platform.operations.instance import instance_variables
 from kgraph_platform.operations.verdict import Verdict, unanswered
 from kgraph_platform.settings import Settings
-from tests.support.dagster import Webhook, tick_of
+from tests.support.dagster import Webhook, execute, tick_of
 from tests.support.needs import need_module
 from tests.support.statuses import see_job, want
 
@@ -19,6 +19,7 @@ import dagster as dg  # noqa: E402
 
 from dagster_project.checks import CHECKS, JOB_IS_RUNNING, REGISTRY_IS_VALID  # noqa: E402
 from dagster_project.definitions import defs  # noqa: E402
+from tests.dagster_project.test_definitions import BROKEN, PULL, SOURCES, STREAMING  # noqa: E402
 
 RUNBOOK = Path(__file__).parents[2] / "docs" / "runbook.md"
 EVERY_CHECK = [REGISTRY_IS_VALID, *CHECKS]
@@ -92,8 +93,6 @@ def test_each_check_gives_a_next_step_and_a_section_that_exists():
 
 @pytest.mark.slow
 def test_the_next_steps_name_only_what_the_ui_has(load):
-    from tests.dagster_project.test_definitions import PULL, SOURCES, STREAMING
-
     repository = load(STREAMING + SOURCES + PULL.format("http://tempo.example")).get_repository_def()
     steps = " ".join(check.step for check in EVERY_CHECK)
     launched = set(re.findall(r"(?:[Ll]aunch|run of) `([^`]+)`", steps))
@@ -162,12 +161,61 @@ def test_a_stopped_job_keeps_its_warning_after_a_run_that_skips_the_check(daemon
 
 
 @pytest.mark.slow
-def test_the_link_to_flink_follows_the_job(daemon, instance, monkeypatch):
-    for job_id in ("a1", "a1", "b2"):
-        see_job(monkeypatch, "running", job_id)
+@pytest.mark.parametrize("health", ["running", "sick", "ended"])
+def test_the_link_to_flink_follows_the_job(daemon, instance, monkeypatch, health):
+    for seen in (("running", "a1"), ("running", "a1"), (health, "b2")):
+        see_job(monkeypatch, *seen)
         daemon.tick("flink")
     records = instance.fetch_materializations(dg.AssetKey("flink_job"), limit=9).records
     links = [record.asset_materialization.metadata["flink_ui"].url for record in records]
     assert [link.split("/")[-2] for link in links] == ["b2", "a1"]
     evaluation = instance.get_latest_asset_check_evaluation_record(JOB_IS_RUNNING.key).event.dagster_event
     assert evaluation.event_specific_data.target_materialization_data.storage_id == records[0].storage_id
+
+
+@pytest.mark.slow
+def test_a_check_that_a_failed_run_never_made_names_that_run(load, instance):
+    daemon = Daemon(load(), instance)
+    Path("registry/own.yaml").write_text(BROKEN)
+    run_id = execute(daemon.definitions, "deploy", instance=instance).run_id
+    daemon.tick("failed_run")
+    assert daemon.shown("registry", "is_valid").startswith("red: ")
+    for check in (("registry", "is_compatible"), ("store_schema", "matches_store")):
+        assert re.match(rf"yellow: Cannot tell.*{run_id[:8]}.*\nNext: .*\nRunbook: ", daemon.shown(*check))
+
+    instance.create_run_for_job(daemon.definitions.resolve_job_def("deploy"))
+    daemon.tick("failed_run")
+    assert daemon.shown("registry", "is_compatible") == "grey", "a run that has not ended will make it"
+
+
+@pytest.mark.slow
+def test_the_dead_letters_of_a_source_that_left_go_when_it_is_forgotten(load, instance):
+    Path("shop/docker-compose.yaml").write_text("services: [")
+    execute(load(SOURCES), "crawl_sources", partition_key="shop", instance=instance)
+    daemon = Daemon(load('[[crawl.sources]]\nname = "other"\npath = "empty"\n'), instance)
+    assert "Next: Mend or exclude" in daemon.shown("crawl", "has_no_dead_letters")
+    execute(daemon.definitions, "crawl_sources", partition_key="other", instance=instance)
+    assert "Launch `forget_source`" in daemon.shown("crawl", "has_no_dead_letters")
+
+    config = {"ops": {"forget": {"config": {"name": "shop"}}}}
+    daemon.definitions.resolve_job_def("forget_source").execute_in_process(config, instance=instance)
+    assert daemon.shown("crawl", "has_no_dead_letters").startswith("green")
+
+
+@pytest.mark.slow
+def test_a_refused_crawl_names_the_config_or_the_setting_that_helps(load):
+    definitions = load(SOURCES)
+
+    def crawl(**config):
+        job = definitions.resolve_job_def("crawl_sources")
+        job.execute_in_process({"ops": {"crawl_source": {"config": config}}}, partition_key="shop")
+
+    crawl()
+    Path("shop/compose.yaml").unlink()
+    with pytest.raises(dg.Failure, match="again with `force: true` for `crawl_source` in the Launchpad"):
+        crawl()
+    Path("shop").rename("moved")
+    with pytest.raises(dg.Failure, match=r"correct its `path` in kgraph\.toml.*`forget_source`"):
+        crawl()
+    Path("moved").rename("shop")
+    crawl(force=True)

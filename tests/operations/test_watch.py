@@ -102,6 +102,11 @@ def test_a_check_that_raises_or_hangs_costs_only_itself(settings):
             "the job `deploy` with `restore_from` in the config of `flink_job`",
         ),
         ("Run `kgraph up`.", "Run `kgraph up`."),
+        ("or add --even-if-empty.", "or set `even_if_empty: true` for `rebuild_store` in the Launchpad."),
+        ("Try a longer --since.", "Give the source a longer `since` in kgraph.toml."),
+        ("Raise --limit.", "Raise the source's `limit` in kgraph.toml."),
+        ("`kgraph up` creates it.", "Launch `deploy` to create it."),
+        ("git checkout --force failed", "git checkout --force failed"),
     ],
 )
 def test_advice_names_the_job_in_place_of_its_command(text, worded):
