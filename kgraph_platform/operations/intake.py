@@ -5,7 +5,7 @@ from contextlib import suppress
 from kgraph_platform.durations import format_duration
 from kgraph_platform.engines.profile import STREAMING, NoGraphError, open_store, profile_of
 from kgraph_platform.kafka.settings import KafkaSettings
-from kgraph_platform.operations.probes import DOWN, is_taken_down
+from kgraph_platform.operations.probes import planned_absence, step_if_hung
 from kgraph_platform.operations.restarts import local_process, started_ms
 from kgraph_platform.operations.verdict import Verdict, cannot_tell, unanswered
 from kgraph_platform.questions.health import health
@@ -19,8 +19,8 @@ _RECORD_DELAY_MS = 5_000
 
 
 def receiver_is_up(settings: Settings) -> Verdict:
-    if is_taken_down(settings):
-        return cannot_tell(DOWN)
+    if absence := planned_absence(settings):
+        return absence
     records: dict[str, Record] = {}
     with suppress(NoGraphError), open_store(settings) as store:
         records = store.records(STATUS_RECORDS)
@@ -44,7 +44,7 @@ def receiver_is_up(settings: Settings) -> Verdict:
         return Verdict("ok", "The receiver was stopped, and a Collector has taken over.", marker="replaced")
     silence = f" for {_since(updated_ms)}" if record else ""
     detail = f"The receiver has given no sign of life{silence}, so the spans that are sent to it may be lost."
-    return Verdict("failed", detail, marker="silent")
+    return Verdict("failed", detail, marker="silent", step=step_if_hung(settings, "receiver"))
 
 
 def evidence_is_fresh(settings: Settings) -> Verdict:

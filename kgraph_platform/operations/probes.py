@@ -14,13 +14,12 @@ from kgraph_platform.gremlin.settings import GremlinSettings
 from kgraph_platform.kafka.settings import KafkaSettings
 from kgraph_platform.operations.faulty_settings import dagster_options
 from kgraph_platform.operations.verdict import POLL_SECONDS, Verdict, cannot_tell, unanswered
-from kgraph_platform.processes.running import Running
+from kgraph_platform.processes.running import Running, supervised
 from kgraph_platform.settings import Settings
+from kgraph_platform.stack import updown
 from kgraph_platform.stack.job import JobControl
 from kgraph_platform.store.base import STATUS_RECORDS, StoreUnavailableError, now_ms
 from kgraph_platform.store.lease import holder_of
-
-DOWN = "kgraph is not up. Start it with `kgraph up`."
 
 
 def is_streaming(settings: Settings) -> bool:
@@ -31,9 +30,24 @@ def has_local_kafka(settings: Settings) -> bool:
     return is_streaming(settings) and settings.section(KafkaSettings).is_local
 
 
-def is_taken_down(settings: Settings) -> bool:
-    """Return whether this is a local stack, and `kgraph up` has nothing running."""
-    return has_local_kafka(settings) and Running.read(settings.home) is None
+def planned_absence(settings: Settings) -> Verdict | None:
+    """Return the verdict on a missing part if it is missing on purpose, which must raise no alarm."""
+    if updown.is_at_work(settings):
+        return unanswered("`kgraph up` or `kgraph down` is at work.")
+    if has_local_kafka(settings) and Running.read(settings.home) is None:
+        return cannot_tell("kgraph is not up. Start it with `kgraph up`.")
+    return None
+
+
+def step_if_hung(settings: Settings, part: str) -> str:
+    """Advise on a silent part whose process is alive. The supervisor restarts only one that has ended."""
+    process = supervised(settings.home).get(part)
+    if not (process and process.is_alive()):
+        return ""
+    return (
+        f"Its process is alive, so read `kgraph logs {part}`. "
+        f"Unless it is still starting, run `kill -9 {process.pid}`, and kgraph starts a new one."
+    )
 
 
 def job_is_running(settings: Settings) -> Verdict:
@@ -94,8 +108,8 @@ def indexer_is_keeping_up(settings: Settings) -> Verdict:
     with open_store(settings) as store:
         holder, position = holder_of(store, INDEXER), Position.read(store)
         problem = (store.record(STATUS_RECORDS, INDEXER) or {}).get("problem")
-    if not holder and is_taken_down(settings):
-        return cannot_tell(DOWN)
+    if not holder and (absence := planned_absence(settings)):
+        return absence
     facts: dict[str, Any] = {"holder": holder}
     delay = max(0, now_ms() - position.caught_up_at_unix_ms) / 1000
     if position.caught_up_at_unix_ms:
@@ -103,7 +117,8 @@ def indexer_is_keeping_up(settings: Settings) -> Verdict:
     with suppress(StoreUnavailableError), KafkaAdmin(kafka) as admin:
         facts["lag"] = admin.indexer_lag()
     if not holder:
-        return Verdict("failed", "No indexer is running, so the store gets no changes.", facts, "absent")
+        detail = "No indexer is running, so the store gets no changes."
+        return Verdict("failed", detail, facts, "absent", step_if_hung(settings, "indexer"))
     if problem:
         step = "Do as it says, or bring back the server that it names. It then carries on by itself."
         return Verdict("failed", f"The indexer is running, but reports: {problem}", facts, "problem", step)
@@ -122,9 +137,12 @@ def gremlin_answers(settings: Settings) -> Verdict:
     try:
         check_health(gremlin, POLL_SECONDS)
     except GremlinError as error:
+        if not gremlin.url and (absence := planned_absence(settings)):
+            return absence
         running = Running.read(settings.home)
         if gremlin.url or (running and "gremlin" in running.parts):
-            return Verdict("failed", str(error), facts)
+            step = "" if gremlin.url else step_if_hung(settings, "gremlin")
+            return Verdict("failed", str(error), facts, step=step)
         return cannot_tell("`kgraph up` has started no Gremlin server, and gremlin.url names none.", facts)
     return Verdict("ok", "It answers a traversal.", facts)
 

@@ -29,6 +29,10 @@ from kgraph_platform.traces.receiver.settings import ReceiverSettings
 
 Progress = Callable[[str], None]
 
+_LOCK = "up.lock"
+# `is_at_work` takes the lock for a moment, which must not turn anyone away.
+_LOCK_SECONDS = 1
+
 # A supervisor that was started before an upgrade runs this too, so the module must keep its name.
 _REVIVE = (sys.executable, "-P", "-m", "kgraph_platform.stack.revive")
 _SHOWN_LOG_LINES = 20
@@ -108,11 +112,22 @@ def _job_marker(settings: Settings) -> Path:
     return settings.home / "job-started"
 
 
+def is_at_work(settings: Settings) -> bool:
+    """Return whether `up` or `down` is starting or stopping the parts just now."""
+    if (file := settings.home / _LOCK).exists():
+        try:
+            with FileLock(file, timeout=_LOCK_SECONDS / 4):
+                pass
+        except Timeout:
+            return True
+    return False
+
+
 @contextmanager
 def _locked(settings: Settings) -> Iterator[None]:
     settings.home.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(settings.home / "up.lock").acquire(blocking=False)
+        lock = FileLock(settings.home / _LOCK).acquire(_LOCK_SECONDS)
     except Timeout:
         raise KgraphError(
             f"Another `kgraph up` or `kgraph down` is at work on {settings.home}. Wait for it to finish."

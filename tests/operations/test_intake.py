@@ -86,3 +86,13 @@ def test_a_local_receiver_fails_as_soon_as_it_has_ended(streaming, monkeypatch):
     assert intake.receiver_is_up(streaming).state == "unknown", "the record is its predecessor's"
     say(streaming, "receiver")
     assert intake.receiver_is_up(streaming).state == "ok"
+
+
+def test_a_local_receiver_that_hangs_is_to_be_killed(streaming, monkeypatch):
+    say(streaming, "receiver", seconds_ago=600)
+    assert not intake.receiver_is_up(streaming).step, "the usual step fits a receiver elsewhere"
+    supervise(streaming, receiver=Process.of(os.getpid()))
+    monkeypatch.setattr(intake, "started_ms", lambda _: now_ms() - 3_600_000)
+    verdict = intake.receiver_is_up(streaming)
+    assert verdict.state == "failed"
+    assert f"`kill -9 {os.getpid()}`" in verdict.step

@@ -2,6 +2,7 @@ import os
 import time
 
 import pytest
+from filelock import FileLock
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
 
 from kgraph_platform.engines.profile import open_store
@@ -76,6 +77,22 @@ def test_a_restart_by_flink_shows_with_its_cause(streaming, monkeypatch):
     assert "The TaskManager is gone." in verdict.detail and verdict.facts == {"recent_restarts": 2}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "check", [probes.indexer_is_keeping_up, probes.gremlin_answers, intake.receiver_is_up]
+)
+def test_a_part_that_up_or_down_is_working_on_raises_no_alarm(streaming, monkeypatch, check):
+    need_module("gremlin_python", "gremlin")
+    need_module("confluent_kafka", "streaming")
+    monkeypatch.setattr("kgraph_platform.kafka.admin.KafkaAdmin.indexer_lag", lambda _: 0)
+    streaming.tables.update(gremlin={"port": free_port()}, kafka={"port": free_port()})
+    say(streaming, "receiver", seconds_ago=3_600, running=False)
+    supervise(streaming, gremlin=Process.of(os.getpid()))
+    with FileLock(streaming.home / "up.lock"):
+        assert check(streaming).is_unanswered
+    assert check(streaming).state == "failed"
+
+
 def test_a_gremlin_server_that_the_settings_name_must_answer(settings):
     need_module("gremlin_python", "gremlin")
     assert not probes.has_gremlin(settings)
@@ -92,6 +109,8 @@ def test_the_indexer_fails_when_absent_troubled_or_long_behind(on_kafka):
         return probes.indexer_is_keeping_up(on_kafka)
 
     assert "No indexer is running" in look().detail
+    supervise(on_kafka, indexer=Process.of(os.getpid()))
+    assert f"`kill -9 {os.getpid()}`" in look().step
     with open_store(on_kafka, "writer") as store:
         assert Lease(store, "indexer", 600).acquire()
         write(on_kafka, "events", b"1", b"2")

@@ -78,7 +78,7 @@ def _servers(settings: Settings) -> Iterator[Finding]:
         return
     reports = {report.name: report for report in part_reports(settings)}
     for name, report in reports.items():
-        # A live process does not show that a part works, and the indexer has a check of its own.
+        # A live process does not show that a part works, and the indexer and the receiver have checks.
         if name in ("kafka", "flink", "job") or report.state == "down":
             yield _part(report, has_own.get(name, True) and not supervised(settings.home))
     if reports["job"].state == "up":
@@ -90,9 +90,13 @@ def _servers(settings: Settings) -> Iterator[Finding]:
     fix = "Change it with kafka-configs.sh --alter, as the runbook says."
     yield Finding.of("topics", run_check(checks.topics_have_right_policy, settings), fix)
     fix = "Read its log, with `kgraph logs indexer`. `kgraph up` or `kgraph indexer` starts one."
+    fix = probes.step_if_hung(settings, "indexer") or fix
     yield Finding.of("indexer", run_check(probes.indexer_is_keeping_up, settings), fix)
     fix = "See `kgraph dead-letters list --streaming`."
     yield Finding.of("dead letters", run_check(topics.no_dead_letters_are_new, settings), fix, is_minor=True)
+    if "receiver" not in reports or reports["receiver"].state != "down":
+        fix = probes.step_if_hung(settings, "receiver") or "Read its log, and start it again."
+        yield Finding.of("receiver", run_check(intake.receiver_is_up, settings), fix)
     fix = "Point an SDK or a Collector at kgraph. `kgraph status` shows where the spans stop."
     yield Finding.of("evidence", run_check(intake.evidence_is_fresh, settings), fix, is_minor=True)
 
