@@ -341,7 +341,7 @@ class Builds(Claim):
 
 
 MAX_LISTED = 200
-"""Of each list of a `Stage`. Each holds all that it takes from others, so many stages would repeat much."""
+"""The longest list in a `Stage`. A stage holds all that it takes from others, so lists would pile up."""
 
 
 class Stage(NamedTuple):

@@ -13,9 +13,9 @@ from kgraph_platform.errors import KgraphError
 from kgraph_platform.settings import Settings
 
 EXCLUDED, NOT_INCLUDED = LEFT_OUT = ("excluded", "not included")
-PART_OF = "a part of "
-"""Before the key of the chart or overlay that another is read with."""
 """The reasons for which a source's patterns skip an item."""
+PART_OF = "a part of "
+"""This comes before the key of the chart or overlay that an item is read with."""
 
 
 class Item(NamedTuple):
