@@ -63,7 +63,9 @@ class FlinkSettings(Section):
     options: dict[str, str | int | float | bool] = Field(
         default={},
         description="More of Flink's own configuration, for the job and the local cluster, "
-        'such as `{ "state.backend.rocksdb.thread.num" = 4 }`.',
+        'such as `{ "state.backend.rocksdb.thread.num" = 4 }`. It cannot change what recovery depends on: '
+        "the state backend, Python's execution mode, the maximum parallelism, and the checkpoints' folder, "
+        "kind and retention.",
     )
 
     @model_validator(mode="after")
