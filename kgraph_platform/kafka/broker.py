@@ -29,11 +29,15 @@ def broker_part(settings: Settings) -> Part | None:
     kafka = KafkaSettings.of(settings)
     if not kafka.is_local:
         return None
+    folder = settings.home / "kafka"
     return Part(
         "kafka",
-        prepare_broker(kafka, settings.home / "kafka", find_java(), resolve_jars(POM)),
+        prepare_broker(kafka, folder, find_java(), resolve_jars(POM)),
         lambda: KafkaAdmin(kafka).is_up(),
         ports={"kafka.port": kafka.port, "kafka.controller_port": kafka.controller_port},
+        # After a crash Kafka rebuilds its indexes. If it cannot write them, it takes its logs for corrupt,
+        # and empties them.
+        needs_room_in=str(folder),
     )
 
 

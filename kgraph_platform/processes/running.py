@@ -1,6 +1,7 @@
 """The processes that `kgraph up` starts: how each is described, and how it is found again."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from kgraph_platform.errors import check_format_version
 
 VERSION = 1
 STOP_SECONDS = 30
+_ROOM_BYTES = 100 * 2**20
 # -P keeps the current folder, which may be any repository, off the import path.
 KGRAPH = (sys.executable, "-P", "-m", "kgraph_platform")
 SUPERVISOR_MODULE = "kgraph_platform.processes.supervisor"
@@ -38,6 +40,18 @@ class Part:
     """Each port that the part listens on, under the name of its setting, such as `kafka.port`."""
     after_restart: Sequence[str] = ()
     """A command that restores what a restart loses. It shares the part's environment and log."""
+    needs_room_in: str | None = None
+    """The part is not started while this folder's disk is nearly full."""
+
+
+def lack_of_room(name: str, folder: str | None) -> str | None:
+    """Say why a part that needs room in the folder must not start, or return `None`."""
+    if folder and (free := shutil.disk_usage(folder).free) < _ROOM_BYTES:
+        return (
+            f"The part '{name}' is not started, since it could lose its data: the disk of {folder} "
+            f"has {free // 2**20} MiB free, and it needs {_ROOM_BYTES // 2**20}. Make room."
+        )
+    return None
 
 
 class Process(msgspec.Struct, frozen=True):

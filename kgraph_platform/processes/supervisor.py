@@ -18,12 +18,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from kgraph_platform.errors import KgraphError
 from kgraph_platform.processes.running import (
     STOP_SECONDS,
     SUPERVISOR_MODULE,
     Part,
     Process,
     Running,
+    lack_of_room,
     log_file,
 )
 
@@ -33,6 +35,8 @@ _KEEP_RUNNING = "keep running"
 _MAX_LOG_BYTES = 20 * 2**20
 _LONGEST_PAUSE_SECONDS = 30
 _STABLE_AFTER_SECONDS = 60
+# Whatever filled a disk may take new room again at once.
+_ROOM_LASTS_SECONDS = 3
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +48,17 @@ class Supervisor:
         self._process = process
 
     def start(self, part: Part) -> None:
-        self.send([part.name, list(part.argv), dict(part.env), dict(part.ports), list(part.after_restart)])
+        if lack := lack_of_room(part.name, part.needs_room_in):
+            raise KgraphError(lack)
+        fields = (
+            part.name,
+            part.argv,
+            dict(part.env),
+            dict(part.ports),
+            part.after_restart,
+            part.needs_room_in,
+        )
+        self.send(fields)
 
     def send(self, message: object) -> None:
         print(json.dumps(message), file=self._process.stdin, flush=True)
@@ -94,7 +108,9 @@ class _Child:
         env: dict[str, str],
         ports: dict[str, int],
         after_restart: list[str],
+        needs_room_in: str | None,
     ) -> None:
+        self._needs_room_in, self._lacks_room = needs_room_in, False
         self.ports = ports
         self._after_restart = after_restart
         self._restore_process: subprocess.Popen[bytes] | None = None
@@ -132,13 +148,22 @@ class _Child:
             self._pause = 0.5 if was_stable else min(2 * self._pause + 0.5, _LONGEST_PAUSE_SECONDS)
             self._restart_at = now + self._pause
             logger.warning("%s ended with status %d.", self.name, self._popen.returncode)
-        if self._restart_at is not None and now >= self._restart_at:
+        if self._restart_at is not None and self._has_room(now) and now >= self._restart_at:
             self._restart_at = now + _LONGEST_PAUSE_SECONDS
             self._start(self.process.restarts + 1)
         if self._log.exists() and self._log.stat().st_size > _MAX_LOG_BYTES:
             # The part keeps the file open, so it is emptied in place.
             shutil.copyfile(self._log, self._log.with_suffix(".log.1"))
             os.truncate(self._log, 0)
+
+    def _has_room(self, now: float) -> bool:
+        """Put the restart off while the disk is full."""
+        if lack := lack_of_room(self.name, self._needs_room_in):
+            self._restart_at = now + _ROOM_LASTS_SECONDS
+            if not self._lacks_room:
+                logger.warning("%s", lack)
+        self._lacks_room = bool(lack)
+        return not lack
 
     def stop(self) -> None:
         if self._restart_at is None:

@@ -8,7 +8,7 @@ from kgraph_platform.flink.observe import flink_in_use, job_status
 from kgraph_platform.flink.rest import FlinkRest
 from kgraph_platform.flink.settings import FlinkSettings
 from kgraph_platform.kafka.settings import KafkaSettings
-from kgraph_platform.processes.running import Process, Running
+from kgraph_platform.processes.running import Process, Running, lack_of_room
 from kgraph_platform.settings import Settings
 
 State = Literal["up", "down", "unknown"]
@@ -78,7 +78,8 @@ def _kafka(settings: Settings, is_started: bool) -> PartReport:
             admin.existing_topics()
             facts["lag"] = {"job": sum(admin.job_lag().values()), "indexer": admin.indexer_lag()}
     except KgraphError as error:
-        return PartReport("kafka", "down", str(error), facts)
+        lack = lack_of_room("kafka", str(settings.home)) if kafka.is_local else None
+        return PartReport("kafka", "down", lack or str(error), facts)
     return PartReport("kafka", "up", kafka.servers, facts)
 
 

@@ -1,6 +1,7 @@
 """The faults. Each does its harm, undoes what only an operator could undo, and says what it did."""
 
 import os
+import signal
 import struct
 import time
 from contextlib import suppress
@@ -13,6 +14,7 @@ from confluent_kafka import Producer
 from kgraph_platform.durations import NS_PER_MS, NS_PER_SECOND
 from kgraph_platform.engines.streaming.records import DeadLetter
 from kgraph_platform.kafka.clients import Writer
+from kgraph_platform.processes.running import supervised
 from tests.e2e.profiles import calls
 from tests.faults.trial import has_succeeded
 from tests.support.command import wait_for
@@ -46,7 +48,7 @@ def freeze(part, trial):
 
 
 def fill_the_disk(trial):
-    """Whatever a part frees is taken again."""
+    """Whatever a part frees is taken again. Kafka ends, if it has not, and so has its logs to recover."""
     filler, seconds = trial.stack.folder / "filler", trial.dice.randrange(15, 40)
     assert os.path.ismount(trial.stack.folder), "only the campaign's own disk may be filled"
     with filler.open("wb", buffering=0) as file:
@@ -54,6 +56,8 @@ def fill_the_disk(trial):
             with suppress(OSError):
                 while file.write(bytes(2**20)):
                     pass
+            if second == 2 and (kafka := supervised(trial.stack.home)["kafka"]).is_alive():
+                os.kill(kafka.pid, signal.SIGKILL)
             if second == seconds // 2:
                 trial.ask_status()
             time.sleep(1)

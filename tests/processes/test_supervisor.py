@@ -3,12 +3,15 @@ import os
 import shutil
 import signal
 import sys
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
+from kgraph_platform.errors import KgraphError
 from kgraph_platform.processes import logs
 from kgraph_platform.processes.running import Part, Process, Running, log_file, recorded_port, supervised
-from kgraph_platform.processes.supervisor import stop_all, supervising
+from kgraph_platform.processes.supervisor import _Child, stop_all, supervising
 from tests.support.command import wait_for
 from tests.support.processes import Child
 
@@ -52,6 +55,40 @@ def test_what_a_restart_loses_is_put_back_only_then(home):
     assert wait_for(lambda: logs.last_lines(home, "one", 9)) == ["here"]
     os.kill(wait_for(lambda: supervised(home))["one"].pid, signal.SIGKILL)
     wait_for(lambda: sorted(logs.last_lines(home, "one", 9)) == ["here", "here", "mended, here"])
+
+
+@pytest.fixture
+def free_bytes(monkeypatch):
+    usage = SimpleNamespace(free=2**30)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    return usage
+
+
+def test_a_part_that_needs_room_is_refused_on_a_full_disk(home, free_bytes):
+    free_bytes.free = 5 * 2**20
+    with (
+        pytest.raises(KgraphError, match=r"'one' is not started.* has 5 MiB free"),
+        supervising(home) as supervisor,
+    ):
+        supervisor.start(Part("one", SLEEPER, lambda: True, needs_room_in=str(home)))
+    assert not log_file(home, "one").exists()
+
+
+def test_it_is_started_again_only_once_the_room_has_lasted(home, free_bytes, caplog):
+    log_file(home, "one").parent.mkdir()
+    child = _Child(home, "one", ["true"], {}, {}, [], str(home))
+    wait_for(lambda: not child.process.is_alive())
+
+    def restarts_at(second, free):
+        free_bytes.free = free
+        with patch("time.monotonic", return_value=second):
+            child.poll()
+        return child.process.restarts
+
+    moments = [(0, 0), (100, 0), (101, 2**30), (102, 0), (104, 2**30), (105, 2**30)]
+    assert [restarts_at(*moment) for moment in moments] == [0, 0, 0, 0, 0, 1]
+    assert caplog.text.count("Make room.") == 2
+    child.stop()
 
 
 @pytest.mark.slow
