@@ -133,3 +133,10 @@ def test_spaces_around_a_protocol_do_not_hide_the_broker():
 def test_a_run_of_operators_in_terraform_is_refused_with_its_line():
     result = parsed("main.tf", b"locals {\n  a = { b " + b"=" * 1000 + b" 1 }\n}\n")
     assert result.note == "main.tf, line 2: this is not valid HCL"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("composer.json", '{"name": N}'), ("pyproject.toml", "[project]\nname = N")]
+)
+def test_an_endless_number_in_a_manifest_is_named(name, text):
+    assert parsed(name, text.replace("N", "1" * 5_000).encode()).note == "a number in it has too many digits"

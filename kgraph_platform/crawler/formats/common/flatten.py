@@ -61,6 +61,8 @@ def load_toml(text: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"line \d+", str(error))
         raise ParseError(f"{line[0] if line else 'its end'}: not valid TOML") from None
+    except ValueError:
+        raise ParseError("a number in it has too many digits") from None
     lines = _toml_lines(text)
 
     def located(value: Any, path: KeyPath, line: int) -> Any:

@@ -41,6 +41,8 @@ def _json(text: str) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         raise ParseError(f"line {error.lineno}: not valid JSON") from None
+    except ValueError:
+        raise ParseError("a number in it has too many digits") from None
 
 
 def requirements(text: str) -> Manifest:
