@@ -68,7 +68,7 @@ def running(folder):
 def kill_a_leader(trial):
     """The graph must go on filling while the broker is away."""
     stack = trial.stack
-    admin = AdminClient(stack.kafka.client_config())
+    admin = AdminClient(stack.kafka.client_config() | {"log_level": 0})
 
     def partitions():
         topics = admin.list_topics(timeout=60).topics

@@ -140,3 +140,8 @@ def test_a_run_of_operators_in_terraform_is_refused_with_its_line():
 )
 def test_an_endless_number_in_a_manifest_is_named(name, text):
     assert parsed(name, text.replace("N", "1" * 5_000).encode()).note == "a number in it has too many digits"
+
+
+def test_half_of_a_surrogate_pair_costs_no_other_fact():
+    assert b"express" in parsed("package.json", rb'{"dependencies": {"\ud800": "1", "express": "4"}}').facts
+    assert b"8080" in parsed("Dockerfile", b'FROM node\nEXPOSE 8080\nCOPY ["\\ud800", "."]\n').facts

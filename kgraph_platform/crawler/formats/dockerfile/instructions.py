@@ -1,9 +1,9 @@
 """A Dockerfile's instructions, and the modules that their commands name."""
 
-import json
 import re
 from collections.abc import Iterator
 
+from kgraph_platform.crawler.formats.common.json_text import json_loaded
 from kgraph_platform.crawler.formats.common.names import module_name
 from kgraph_platform.regexes import regex
 
@@ -48,7 +48,7 @@ def split(arguments: str) -> list[str]:
     options, bracket, rest = arguments.partition("[")
     if bracket and all(word.startswith("--") for word in options.split()):
         try:
-            return options.split() + [str(part) for part in json.loads(bracket + rest)]
+            return options.split() + [str(part) for part in json_loaded(bracket + rest)]
         except (ValueError, RecursionError):
             pass
     words = re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", arguments)

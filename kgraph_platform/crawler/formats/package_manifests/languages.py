@@ -7,6 +7,7 @@ from typing import Any
 
 from kgraph_platform.crawler.formats import ParseError
 from kgraph_platform.crawler.formats.common.flatten import load_toml
+from kgraph_platform.crawler.formats.common.json_text import json_loaded
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_text, at, texts
 from kgraph_platform.crawler.formats.package_manifests.manifest import Manifest, Package, packages
 from kgraph_platform.regexes import regex
@@ -38,7 +39,7 @@ def _versions(table: Any) -> Iterator[tuple[str, str]]:
 
 def _json(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json_loaded(text)
     except json.JSONDecodeError as error:
         raise ParseError(f"line {error.lineno}: not valid JSON") from None
     except ValueError:

@@ -12,12 +12,10 @@ import yaml
 from kgraph_platform.crawler.formats import ParseError
 from kgraph_platform.crawler.formats.cloud.stack import is_known
 from kgraph_platform.crawler.formats.common.cloud_references import UNKNOWN
+from kgraph_platform.crawler.formats.common.json_text import json_loaded
 from kgraph_platform.crawler.formats.common.located_yaml import Text, load_all, load_typed
 from kgraph_platform.crawler.formats.terraform.syntax import located
 from kgraph_platform.crawler.formats.terraform.values import REST, Budget, Invalid, is_handle
-from kgraph_platform.regexes import regex
-
-_SURROGATES = regex(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 
 
 class Encoded(Text):
@@ -93,11 +91,6 @@ def _encoded(text: str, value: Any) -> Encoded:
     result = Encoded(text)
     result.structure, result.line = value, 0
     return result
-
-
-def json_loaded(text: str) -> Any:
-    """Half of a surrogate pair could not be stored, so it is replaced."""
-    return json.loads(_SURROGATES.sub(lambda found: found[1] or "\\ufffd", text))
 
 
 def json_decoded(text: str) -> Any:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from kgraph_platform.crawler.formats import ParseError
+from kgraph_platform.crawler.formats.common.json_text import json_loaded
 from kgraph_platform.crawler.formats.common.located_yaml import dicts
-from kgraph_platform.crawler.formats.terraform.encodings import json_loaded, with_places
+from kgraph_platform.crawler.formats.terraform.encodings import with_places
 from kgraph_platform.crawler.formats.terraform.hcl import parse_body, parse_template
 from kgraph_platform.crawler.formats.terraform.syntax import Body, Expression, Items, Literal, Pairs
 

@@ -7,9 +7,10 @@ from typing import Any
 from kgraph_platform.crawler.formats import CannotRead, Document, NothingToRead, ParseError, folder_of
 from kgraph_platform.crawler.formats.cloud.stack import Block, Stack
 from kgraph_platform.crawler.formats.cloud.table import rows, text_at
+from kgraph_platform.crawler.formats.common.json_text import json_loaded
 from kgraph_platform.crawler.formats.common.located_yaml import as_dict, as_list, as_text, at, dicts
 from kgraph_platform.crawler.formats.terraform.backends import OUTPUTS, state_name
-from kgraph_platform.crawler.formats.terraform.encodings import json_loaded, with_places
+from kgraph_platform.crawler.formats.terraform.encodings import with_places
 from kgraph_platform.crawler.formats.terraform.labels import label_at
 from kgraph_platform.crawler.formats.terraform.state.plans import Plan
 from kgraph_platform.crawler.formats.terraform.state.secrets import without_marked
