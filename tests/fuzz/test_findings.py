@@ -145,3 +145,9 @@ def test_an_endless_number_in_a_manifest_is_named(name, text):
 def test_half_of_a_surrogate_pair_costs_no_other_fact():
     assert b"express" in parsed("package.json", rb'{"dependencies": {"\ud800": "1", "express": "4"}}').facts
     assert b"8080" in parsed("Dockerfile", b'FROM node\nEXPOSE 8080\nCOPY ["\\ud800", "."]\n').facts
+
+
+@pytest.mark.parametrize("index", ["1e999", "9" * 5_000], ids=["power", "endless"])
+def test_an_index_after_a_dot_must_be_a_whole_number(index):
+    result = parsed("main.tf", f"locals {{\n  a = var.b.{index}\n}}\n".encode())
+    assert result.note == "main.tf, line 2: this is not valid HCL"
