@@ -202,8 +202,10 @@ class _Reader:
     def _key(self, step: Node) -> Expression:
         if step.type == "get_attr":
             return Literal(str(self._word(step.children[-1])))
+        if key := next(iter(self._expressions(step.children[0])), None):
+            return key
         try:
-            return next(iter(self._expressions(step.children[0])), None) or Literal(int(self._word(step)[1:]))
+            return Literal(int(self._word(step)[1:]))
         except ValueError:
             # The grammar takes any number after a dot, though only digits are an index.
             raise self._error(step) from None

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
@@ -47,6 +47,10 @@ class BuildFolder(NamedTuple):
         )
 
 
+def _folders_above(keys: Iterable[str]) -> set[str]:
+    return {above for folder in set(map(folder_of, keys)) for above in upwards(folder)}
+
+
 class Recipes:
     def __init__(self, projects: Projects, listing: Collection[str]) -> None:
         self._projects = projects
@@ -61,13 +65,11 @@ class Recipes:
 
     @cached_property
     def _paths(self) -> set[str]:
-        folders = {folder_of(key) for key in self._listing}
-        return {*self._listing, *(above for folder in folders for above in upwards(folder))}
+        return {*self._listing, *_folders_above(self._listing)}
 
     @cached_property
     def _with_code(self) -> set[str]:
-        folders = {folder_of(key) for key in self._listing if key.endswith(SOURCE_ENDINGS)}
-        return {above for folder in folders for above in upwards(folder)}
+        return _folders_above(key for key in self._listing if key.endswith(SOURCE_ENDINGS))
 
     def _are_all_it_holds(self, copies: Sequence[str]) -> bool:
         """An image without code gets it in some other way, and a path that the source lacks is a build's."""
