@@ -150,9 +150,10 @@ def _flink_options(flink: FlinkSettings, state: str) -> dict[str, str]:
         "state.backend.rocksdb.use-bloom-filter": "true",
         # Each checkpoint adds a file, so RocksDB compacts often. LZ4 is faster than the default, Snappy.
         "state.backend.rocksdb.compression.per.level": "LZ4_COMPRESSION",
-        "restart-strategy.type": "exponential-delay",
-        "restart-strategy.exponential-delay.max-backoff": "15 s",
-        "restart-strategy.exponential-delay.reset-backoff-threshold": "2 min",
+        # Flink's exponential delay goes by the wall clock, so setting that back would hold a restart up.
+        "restart-strategy.type": "fixed-delay",
+        "restart-strategy.fixed-delay.delay": "5 s",
+        "restart-strategy.fixed-delay.attempts": str(2**31 - 1),
         **flink.option_texts,
         # Recovery depends on these, so they cannot be overridden. Another execution mode would silently lose
         # the state.

@@ -66,14 +66,21 @@ def fill_the_disk(trial):
 
 
 def skew_the_servers_clock(trial):
-    """That of Kafka, Flink and Gremlin, against the receiver's and the indexer's."""
+    """That of Kafka, Flink and Gremlin, against the receiver's and the indexer's.
+
+    The job restarts while the clock is ahead. Its next restart must not wait for that time to come.
+    """
     minutes = trial.dice.randrange(5, 45)
     try:
-        for offset in (minutes, -minutes):
-            set_servers_clock(trial.stack, 60 * offset)
-            time.sleep(10)
+        set_servers_clock(trial.stack, 60 * minutes)
+        trial.stack.kill("taskmanager")
+        time.sleep(20)
+        set_servers_clock(trial.stack, -60 * minutes)
+        time.sleep(10)
     finally:
         set_servers_clock(trial.stack, 0)
+    trial.await_recovery()
+    trial.stack.kill("taskmanager")
     return f"{minutes} min each way"
 
 
